@@ -1,0 +1,104 @@
+/* Views of bytes, a growing byte string, and small allocations. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* Row loops read and write whole vectors, so this many bytes must be addressable past any text they see. */
+enum { SLACK_BYTES = 64 };
+
+/* Borrowed bytes. They may hold NUL and need not be UTF-8. */
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} span;
+
+/* Owned bytes, followed by a NUL and SLACK_BYTES once anything was reserved. Zeroed means empty. */
+typedef struct {
+    uint8_t *data;
+    size_t size, capacity;
+} bytes;
+
+static inline span span_of(const char *text)
+{
+    return (span){(const uint8_t *)text, strlen(text)};
+}
+
+static inline span span_from(span whole, size_t start)
+{
+    return (span){whole.data + start, whole.size - start};
+}
+
+static inline bool span_equal(span a, span b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline span bytes_span(const bytes *text)
+{
+    return (span){text->data, text->size};
+}
+
+static inline size_t size_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t size_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline size_t size_clamp(size_t value, size_t low, size_t high)
+{
+    return size_max(low, size_min(value, high));
+}
+
+ALWAYS_INLINE uint64_t load_u64(const uint8_t *from)
+{
+    uint64_t word;
+    memcpy(&word, from, sizeof word);
+    return word;
+}
+
+/* Copies with no branch for short text, touching up to SLACK_BYTES past both ends. Returns the copy's end. */
+ALWAYS_INLINE uint8_t *copy_with_slack(uint8_t *to, span from)
+{
+    if (LIKELY(from.size <= SLACK_BYTES))
+        memcpy(to, from.data, SLACK_BYTES);
+    else
+        memcpy(to, from.data, from.size);
+    return to + from.size;
+}
+
+/* Orders as memcmp does, a prefix first. */
+int span_compare(span a, span b);
+span span_trim_spaces(span text);
+
+/* Returns room for `extra` more bytes at the end; bytes_grew() then counts those that were written. */
+uint8_t *bytes_reserve(bytes *text, size_t extra);
+void bytes_grew(bytes *text, size_t written);
+void bytes_append(bytes *text, span more);
+void bytes_printf(bytes *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bytes bytes_copy(span text);
+void bytes_free(bytes *text);
+
+/* These end the process with exit 3 when the system has no memory, so they never return NULL. */
+void *allocate(size_t count, size_t item_bytes); /* zeroed */
+void *reallocate(void *items, size_t count, size_t item_bytes);
+char *string_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void out_of_memory(void);
+
+/* Adds a zeroed item to an array that only this macro has sized, and is that item. */
+#define APPEND(items, count)                                                                                 \
+    (*((items) = array_with_room((items), (count), sizeof *(items)), &(items)[(count)++]))
+void *array_with_room(void *items, size_t count, size_t item_bytes);

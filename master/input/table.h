@@ -1,0 +1,61 @@
+/* An input table: its files, and what their first lines say about it. */
+#pragma once
+
+#include "common/key.h"
+#include "common/row.h"
+
+/* As the command line gives them for one table. All of it is borrowed. */
+typedef struct {
+    bool has_separator;
+    uint8_t separator;
+    bool has_quote, no_quote; /* --quote CHAR, --quote none */
+    uint8_t quote;
+    bool has_comment;
+    uint8_t comment;
+    bool no_header, pad;
+    bytes *column_names; /* --columns */
+    size_t column_count;
+    uint64_t skip_rows;
+    const char *encoding; /* or NULL */
+    null_spellings nulls;
+} input_options;
+
+typedef struct {
+    const char *const
+        *paths; /* files, folders, globs or "-": one for a table, all of them for tagged lines */
+    size_t path_count;
+    bool tagged;
+    const input_options *options;
+    const span *key_names; /* what --on calls columns that this table must have, to find its header by */
+    size_t key_name_count;
+    size_t row_limit_bytes;
+    size_t memory_bytes; /* bounds a decompressor's window */
+    const char *temp_dir;
+    bool read_twice;                               /* what comes from a pipe must be spooled */
+    void (*warn)(void *context, const char *text); /* called on any thread */
+    void *warn_context;
+} table_request;
+
+typedef struct table_files table_files;
+
+typedef struct {
+    const char *name;         /* its first path, as given */
+    dialect format;           /* `quote` is '"' even where quotes are data */
+    uint32_t columns;         /* 0 for a table with no header and no bytes */
+    bool has_names;           /* from a header or --columns */
+    bytes *names;             /* each column's; column1, column2, ... without them */
+    bytes *raw_names;         /* the header's fields as they stand in the file; NULL without a header */
+    uint64_t estimated_bytes; /* of all its text, once decompressed; what was seen so far if !is_sized */
+    bool is_sized;            /* false for a pipe that has not ended */
+    bool is_plain;            /* only regular files, neither compressed nor converted */
+    size_t file_count;
+    table_files *files;
+} table;
+
+/* Lists the files and reads the start of the first that is not empty. The request must outlive the table. */
+table *table_open(const table_request *request, failure *why);
+void table_free(table *input); /* takes NULL */
+
+/* About `size` bytes of data rows, with SLACK_BYTES after them: from places spread over a plain table, else
+ * from the start that table_open() read. Row starts are guessed, so some rows may be bad. */
+bytes table_sample(const table *input, size_t size);

@@ -1,0 +1,33 @@
+/* Where output goes: standard output, a device or pipe, a file, or a folder of parts. A file or folder
+ * appears whole at destination_publish(), or not at all. One thread uses it at a time. */
+#pragma once
+
+#include "common/compress.h"
+#include "common/failure.h"
+
+typedef struct destination destination;
+
+/* By the name's ending: .gz or .zst. `path` may be NULL. */
+compression destination_packing(const char *path);
+bool destination_is_folder(const char *path);
+/* Whether two paths, which need not exist, would be one file, or one lies inside the other. Devices such as
+ * /dev/null never clash. */
+bool destination_paths_clash(const char *a, const char *b);
+
+/* NULL or "-" is standard output. `header` is plain text, and starts the file or each part, compressed as the
+ * name asks. Nothing is written to a stream before the first destination_write() or destination_finish(). */
+destination *destination_open(const char *path, span header, failure *why);
+/* Takes whole rows, already compressed as the name asks. A folder starts a new part every so often. */
+bool destination_write(destination *out, span rows, failure *why);
+
+/* For a folder: the absolute path of the place inside it where others may write parts. */
+const char *destination_staging(const destination *out);
+/* Takes a finished part, named relative to destination_staging(), as the folder's next one. */
+bool destination_adopt(destination *out, const char *name, failure *why);
+
+/* Does all that can fail for want of space, so that several outputs can then be published together. */
+bool destination_finish(destination *out, failure *why);
+bool destination_publish(destination *out, failure *why);
+/* Removes whatever was not published, and folders that were made for it. Safe while another thread writes. */
+void destination_abandon(destination *out);
+void destination_free(destination *out); /* abandons it first; takes NULL */

@@ -1,0 +1,53 @@
+/* Links: ZeroMQ sockets that are encrypted and authenticated, never block, and never drop silently.
+ * One thread uses a link. Nothing here bounds a queue: senders keep to their credits. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/failure.h"
+#include "proto/address.h"
+#include "proto/secret.h"
+
+#define LINK_MAX_FRAME_BYTES (72 * MIB)
+
+typedef struct network network;
+typedef struct net_link net_link;
+
+/* `key` is NULL for --insecure. With no `io_threads`, it has only embedded links, and costs next to nothing.
+ */
+network *network_new(const secret *key, unsigned io_threads, failure *why);
+void network_free(network *net); /* after its links; takes NULL */
+
+/* Which of a listener's callers a packet came from or goes to. Comparable with memcmp. */
+typedef struct {
+    uint8_t size, id[7];
+} link_route;
+
+typedef struct {
+    link_route route;
+    buffer *header;
+    buffer *payload; /* or NULL; has SLACK_BYTES after it, and is not copied on an embedded link */
+} packet;
+
+/* A NULL address means the network's embedded endpoint. link_listen() fills in the port that it got. */
+net_link *link_listen(network *net, address *where, failure *why);
+/* Keeps trying until it first connects. After that, a broken link stays broken. */
+net_link *link_connect(network *net, const address *where, failure *why);
+void link_close(net_link *link); /* drops what is still queued; takes NULL */
+
+/* Takes over the packet's buffers, and may overwrite the slack after the payload. False if the other end is
+ * known to be gone. */
+bool link_send(net_link *link, packet *outgoing);
+/* False if nothing waits. Packets that are malformed or not authenticated are dropped. */
+bool link_receive(net_link *link, packet *incoming);
+
+typedef enum {
+    LINK_CONNECTING, /* nothing has answered yet */
+    LINK_UP,
+    LINK_REFUSED, /* something answered, but does not share our secret, or our --insecure */
+    LINK_BROKEN,  /* it was up; packets that arrived before can still be received */
+} link_state;
+
+link_state link_check(net_link *link); /* of one made by link_connect() */
+
+/* Sleeps until a link has a packet or a new state, a descriptor is readable, or the time is up. */
+void link_wait(net_link *const *links, size_t link_count, const int *fds, size_t fd_count, int timeout_ms);
