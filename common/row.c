@@ -166,7 +166,7 @@ field_value field_read(const dialect *format, span raw, uint8_t *scratch)
     field_value field = {{whole.data + 1, whole.size - 2}, true, whole.size == raw.size};
     if (holds(field.value, format->quote)) {
         size_t size = 0;
-        for (size_t i = 0; i < field.value.size; i += 1 + (field.value.data[i] == format->quote))
+        for (size_t i = 0; i < field.value.size; i += 1U + (field.value.data[i] == format->quote))
             scratch[size++] = field.value.data[i];
         field.value = (span){scratch, size};
     }
