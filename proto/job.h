@@ -48,6 +48,9 @@ typedef enum {
     PIECE_KEY_PART,
 } piece_kind;
 
+/* As the `field` of a PIECE_KEY_PART: a null part, since its side is missing from this shape. */
+#define NULL_FIELD UINT32_MAX
+
 typedef struct {
     piece_kind kind;
     side from; /* with `field`, what the two copying kinds copy */
