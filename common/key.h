@@ -1,7 +1,7 @@
 /* Keys as they are compared. Equal keys have equal bytes, and memcmp gives --order key.
  *
  * A key of one part is that part. A longer one is its parts, each escaped, with a zero byte between them.
- * A null part is empty. */
+ * A null part is empty. Under --numeric, a part is a number as decimal.h has it, or text after a mark. */
 #pragma once
 
 #include "common/failure.h"
@@ -41,3 +41,5 @@ shown key_show(const key_rules *rules, size_t parts, span key);
 
 /* Appends the key that `key`, made under `rules`, would be under `looser`, which includes them. */
 void key_loosen(const key_rules *rules, const key_rules *looser, size_t parts, span key, bytes *to);
+/* Whether a key has a null part. */
+bool key_has_null(size_t parts, span key);

@@ -15,7 +15,8 @@ typedef struct {
 /* A key that both sides repeat. */
 typedef struct {
     bytes key;        /* cut at SAMPLE_KEY_BYTES */
-    uint64_t rows[2]; /* by side */
+    uint64_t rows[2]; /* by side: all of the build side's, and the probe side's that were seen here */
+    side build;
 } heavy_key;
 
 typedef struct {
@@ -41,7 +42,7 @@ typedef struct {
 
 /* `sample_bytes` bounds all the samples together. */
 void tally_init(tally *counts, size_t table_count, size_t sample_bytes);
-/* `from` has as many tables. */
+/* `from` has as many tables. The probe rows of one heavy key add up; of two keys, the heavier stays. */
 void tally_add(tally *into, const tally *from);
 void tally_free(tally *counts);
 

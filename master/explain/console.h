@@ -1,0 +1,28 @@
+/* Standard error: errors, warnings and the progress line. Any thread may call these. Text from users must
+ * have been through show(). */
+#pragma once
+
+#include "master/explain/style.h"
+#include "master/outcome.h"
+
+typedef enum { VERBOSITY_NORMAL, VERBOSITY_QUIET, VERBOSITY_VERBOSE } verbosity;
+
+/* Starts the delay before progress shows. Errors and warnings also print without this. */
+void console_open(verbosity level);
+/* Takes the progress line away for good. exit() does so too; call it before ending by a signal. */
+void console_close(void);
+
+void console_error(const failure *why);
+/* The text has no line end. */
+void console_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Prints whole lines as they are. */
+void console_print(span lines);
+
+/* Cheap to call often: it draws only on a terminal, and at most ten times a second. */
+void console_progress(const progress *now);
+/* Call before the first byte of output goes to `fd`. If that may reach the terminal, progress ends. */
+void console_before_rows(int fd);
+
+bool console_shows_warnings(void);
+bool console_shows_summary(void);
+style console_style(void);

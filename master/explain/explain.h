@@ -1,0 +1,22 @@
+/* Tells the user what a job did. The warnings and the summary go to the console, if it shows them. */
+#pragma once
+
+#include "master/explain/style.h"
+#include "master/outcome.h"
+
+/* A job in the user's words, none of them escaped yet. All is borrowed. Zero the rest. */
+typedef struct {
+    const job *plan;
+    const char *table_names[MAX_TABLES];
+    const char *key_names[MAX_TABLES]; /* by join, such as "customer=id"; or NULL */
+    const char *rejects_path;          /* or NULL */
+    bool warned_of_heavy_key[MAX_TABLES];
+} explainer;
+
+/* During the run, with a join's heaviest key and its rows so far. Warns once, past ten million pairs. */
+void explain_heavy_key(explainer *story, size_t join, const heavy_key *heaviest, uint64_t rows_out);
+/* After the run: every warning that comes from the data, then the summary. */
+void explain_outcome(explainer *story, const outcome *result);
+
+/* The JSON for --report. The caller frees it. */
+bytes explain_report(const job *plan, const outcome *result);

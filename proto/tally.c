@@ -1,0 +1,83 @@
+#include "proto/tally.h"
+
+#include <stdlib.h>
+
+/* Enough that the samples of a table of 10,000 rows hold every key. */
+enum { SAMPLE_COUNT = 12288, SAMPLES_PER_JOIN = 4 };
+
+const char *const null_words[NULL_WORD_COUNT] = {"NULL", "null", "NA", "N/A"};
+
+void tally_init(tally *counts, size_t table_count, size_t sample_bytes)
+{
+    *counts = (tally){.table_count = table_count, .join_count = table_count ? table_count - 1 : 0};
+    counts->tables = allocate(table_count, sizeof *counts->tables);
+    counts->joins = allocate(counts->join_count, sizeof *counts->joins);
+    for (size_t j = 0; j < counts->join_count; j++) {
+        sample empty = {.max_count = SAMPLE_COUNT,
+                        .max_bytes = sample_bytes / (SAMPLES_PER_JOIN * counts->join_count)};
+        for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
+            /* Estimates multiply the two sides' strides, so their choices must be independent. */
+            empty.random = which == SIDE_LEFT ? 0 : 0x9e3779b97f4a7c15;
+            counts->joins[j].matched_keys[which] = counts->joins[j].unmatched_keys[which] = empty;
+        }
+    }
+}
+
+static void add_heavy_key(heavy_key *into, const heavy_key *from)
+{
+    if (heavy_key_pairs(into) && span_equal(bytes_span(&into->key), bytes_span(&from->key))) {
+        side build = into->build, probe = side_other(build);
+        into->rows[probe] += from->rows[probe];
+        if (from->rows[build] > into->rows[build])
+            into->rows[build] = from->rows[build];
+    } else if (heavy_key_pairs(from) > heavy_key_pairs(into)) {
+        bytes_free(&into->key);
+        *into = *from;
+        into->key = bytes_copy(bytes_span(&from->key));
+    }
+}
+
+static void add_join(join_tally *into, const join_tally *from)
+{
+    for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
+        into->matched[which] += from->matched[which];
+        into->unmatched[which] += from->unmatched[which];
+        into->null_keys[which] += from->null_keys[which];
+        sample_merge(&into->matched_keys[which], &from->matched_keys[which]);
+        sample_merge(&into->unmatched_keys[which], &from->unmatched_keys[which]);
+    }
+    for (size_t word = 0; word < NULL_WORD_COUNT; word++)
+        into->null_word_rows[word] += from->null_word_rows[word];
+    into->rows_out += from->rows_out;
+    into->spilled_bytes += from->spilled_bytes;
+    into->splits += from->splits;
+    into->blocks += from->blocks;
+    add_heavy_key(&into->heaviest, &from->heaviest);
+}
+
+void tally_add(tally *into, const tally *from)
+{
+    for (size_t t = 0; t < into->table_count; t++) {
+        into->tables[t].rows += from->tables[t].rows;
+        into->tables[t].skipped += from->tables[t].skipped;
+        into->tables[t].rejected += from->tables[t].rejected;
+    }
+    for (size_t j = 0; j < into->join_count; j++)
+        add_join(&into->joins[j], &from->joins[j]);
+    into->sort_spilled_bytes += from->sort_spilled_bytes;
+    into->sort_splits += from->sort_splits;
+}
+
+void tally_free(tally *counts)
+{
+    for (size_t j = 0; j < counts->join_count; j++) {
+        bytes_free(&counts->joins[j].heaviest.key);
+        for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
+            sample_free(&counts->joins[j].matched_keys[which]);
+            sample_free(&counts->joins[j].unmatched_keys[which]);
+        }
+    }
+    free(counts->tables);
+    free(counts->joins);
+    *counts = (tally){0};
+}
