@@ -1,0 +1,16 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB test_sources CONFIGURE_DEPENDS unit/*_test.c sim/*.c)
+foreach(source ${test_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE master PkgConfig::CMOCKA)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()
+
+# The benchmark builds these for itself. Here they meet the same warnings and linters as the rest.
+foreach(tool generate digest)
+  add_executable(bench-${tool} bench/${tool}.c)
+  target_link_libraries(bench-${tool} PRIVATE m)
+endforeach()
