@@ -30,7 +30,8 @@ typedef struct {
 
 /* A NULL address means the network's embedded endpoint. link_listen() fills in the port that it got. */
 net_link *link_listen(network *net, address *where, failure *why);
-/* Keeps trying until it first connects. After that, a broken link stays broken. */
+/* Keeps trying until it first connects or is refused, and holds packets until then. Both need the link to be
+ * passed to link_wait() or link_check(). A broken link stays broken. */
 net_link *link_connect(network *net, const address *where, failure *why);
 void link_close(net_link *link); /* drops what is still queued; takes NULL */
 
@@ -49,5 +50,6 @@ typedef enum {
 
 link_state link_check(net_link *link); /* of one made by link_connect() */
 
-/* Sleeps until a link has a packet or a new state, a descriptor is readable, or the time is up. */
+/* Sleeps until a link has a packet or a new state, a descriptor is readable, or the time is up. A negative
+ * time is never up. */
 void link_wait(net_link *const *links, size_t link_count, const int *fds, size_t fd_count, int timeout_ms);

@@ -1,0 +1,248 @@
+/* A listener is a ROUTER and a caller a DEALER. libzmq would reconnect a caller in mid-stream, so it is told
+ * never to retry: a caller dials again by itself, only until it is first up, and holds its packets until
+ * then. It learns what became of each attempt from its socket's monitor. */
+#include "proto/link.h"
+
+#include "common/thread.h"
+#include "proto/link_network.h"
+#include "proto/link_packet.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <zmq.h>
+
+#define EMBEDDED_ENDPOINT "inproc://worker"
+#define NEVER UINT64_MAX
+
+enum {
+    REDIAL_MS = 50,
+    /* A listener that cannot decrypt us only hangs up, as does one that happens to be dying. */
+    HANG_UPS_FOR_REFUSAL = 3,
+    WATCHED_EVENTS = ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED,
+};
+
+struct net_link {
+    packet_socket wire;
+    char *endpoint;
+    void *monitor; /* of a TCP caller */
+    link_state state;
+    bool state_is_news;
+    unsigned hang_ups;
+    uint64_t redial_at_ms;
+    packet *held;
+    size_t held_count;
+};
+
+static net_link *link_new(network *net, key_role role, const address *where, failure *why)
+{
+    bool listens = role == ROLE_LISTENER;
+    void *socket = network_socket(net, listens ? ZMQ_ROUTER : ZMQ_DEALER, why);
+    if (!socket)
+        return NULL;
+    net_link *link = allocate(1, sizeof *link);
+    link->wire = (packet_socket){socket, listens, !where, listens && where && network_is_secure(net)};
+    link->endpoint =
+        where ? string_printf("tcp://%s", address_show(where).text) : string_printf(EMBEDDED_ENDPOINT);
+    link->state = listens || !where ? LINK_UP : LINK_CONNECTING;
+    link->redial_at_ms = NEVER;
+    if (!where || network_prepare_tcp(net, socket, role, where, why))
+        return link;
+    link_close(link);
+    return NULL;
+}
+
+static net_link *give_up(net_link *link, const char *action, failure *why)
+{
+    fail(why, STATUS_SYSTEM, "cannot %s %s: %s", action, strchr(link->endpoint, '/') + 2,
+         zmq_strerror(errno));
+    link_close(link);
+    return NULL;
+}
+
+net_link *link_listen(network *net, address *where, failure *why)
+{
+    net_link *link = link_new(net, ROLE_LISTENER, where, why);
+    if (!link)
+        return NULL;
+    char bound[2 * sizeof(address)];
+    size_t size = sizeof bound;
+    if (zmq_bind(link->wire.socket, link->endpoint) != 0 ||
+        zmq_getsockopt(link->wire.socket, ZMQ_LAST_ENDPOINT, bound, &size) != 0)
+        return give_up(link, "listen on", why);
+    if (where)
+        where->port = (uint16_t)strtoul(strrchr(bound, ':') + 1, NULL, 10);
+    return link;
+}
+
+static bool start_monitor(network *net, net_link *link, failure *why)
+{
+    static atomic_ullong monitors_made;
+    char *endpoint = string_printf("inproc://monitor-%llu", atomic_fetch_add(&monitors_made, 1));
+    link->monitor = network_socket(net, ZMQ_PAIR, why);
+    bool ok = link->monitor && zmq_socket_monitor(link->wire.socket, endpoint, WATCHED_EVENTS) == 0 &&
+              zmq_connect(link->monitor, endpoint) == 0;
+    free(endpoint);
+    return ok;
+}
+
+net_link *link_connect(network *net, const address *where, failure *why)
+{
+    net_link *link = link_new(net, ROLE_CALLER, where, why);
+    if (link &&
+        ((where && !start_monitor(net, link, why)) || zmq_connect(link->wire.socket, link->endpoint) != 0))
+        return give_up(link, "connect to", why);
+    return link;
+}
+
+static void drop_packet(packet *unsent)
+{
+    buffer_release(unsent->header);
+    buffer_release(unsent->payload);
+    unsent->header = unsent->payload = NULL;
+}
+
+static void enter_state(net_link *link, link_state state)
+{
+    link->state = state;
+    link->state_is_news = true;
+    link->redial_at_ms = NEVER;
+    for (size_t i = 0; i < link->held_count; i++) {
+        if (state == LINK_UP)
+            packet_send(&link->wire, &link->held[i]);
+        else
+            drop_packet(&link->held[i]);
+    }
+    free(link->held);
+    link->held = NULL;
+    link->held_count = 0;
+}
+
+void link_close(net_link *link)
+{
+    if (!link)
+        return;
+    enter_state(link, LINK_BROKEN);
+    if (link->monitor) {
+        /* An event with no reader would block the I/O thread. */
+        zmq_socket_monitor(link->wire.socket, NULL, 0);
+        zmq_close(link->monitor);
+    }
+    zmq_close(link->wire.socket);
+    free(link->endpoint);
+    free(link);
+}
+
+static void note_event(net_link *link, uint16_t event)
+{
+    if (link->state == LINK_UP && event == ZMQ_EVENT_DISCONNECTED)
+        enter_state(link, LINK_BROKEN);
+    if (link->state != LINK_CONNECTING)
+        return;
+    if (event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED)
+        enter_state(link, LINK_UP);
+    else if (event == ZMQ_EVENT_DISCONNECTED && ++link->hang_ups == HANG_UPS_FOR_REFUSAL)
+        enter_state(link, LINK_REFUSED);
+    else
+        link->redial_at_ms = clock_ms() + REDIAL_MS;
+}
+
+static void drain_monitor(net_link *link)
+{
+    uint16_t event;
+    char endpoint;
+    while (link->monitor && zmq_recv(link->monitor, &event, sizeof event, ZMQ_DONTWAIT) >= 0) {
+        zmq_recv(link->monitor, &endpoint, sizeof endpoint, ZMQ_DONTWAIT);
+        note_event(link, event);
+    }
+}
+
+static void redial_if_due(net_link *link)
+{
+    if (link->redial_at_ms == NEVER || clock_ms() < link->redial_at_ms)
+        return;
+    drain_monitor(link); /* so that nothing from the last attempt is taken for news of the next */
+    zmq_disconnect(link->wire.socket, link->endpoint);
+    link->redial_at_ms = zmq_connect(link->wire.socket, link->endpoint) == 0 ? NEVER : clock_ms() + REDIAL_MS;
+}
+
+static void tend(net_link *link)
+{
+    drain_monitor(link);
+    redial_if_due(link);
+}
+
+bool link_send(net_link *link, packet *outgoing)
+{
+    if (link->state == LINK_CONNECTING)
+        tend(link);
+    if (link->state == LINK_CONNECTING) {
+        APPEND(link->held, link->held_count) = *outgoing;
+        outgoing->header = outgoing->payload = NULL;
+        return true;
+    }
+    if (link->state != LINK_UP) {
+        drop_packet(outgoing);
+        return false;
+    }
+    bool sent = packet_send(&link->wire, outgoing);
+    if (!sent && !link->wire.routed)
+        enter_state(link, LINK_BROKEN);
+    return sent;
+}
+
+bool link_receive(net_link *link, packet *incoming)
+{
+    if (packet_receive(&link->wire, incoming))
+        return true;
+    tend(link);
+    return false;
+}
+
+link_state link_check(net_link *link)
+{
+    tend(link);
+    link->state_is_news = false;
+    return link->state;
+}
+
+/* Polls once. `items` has each link's socket and monitor, then the descriptors. True if the caller has
+ * something to see. */
+static bool poll_links(net_link *const *links, size_t link_count, zmq_pollitem_t *items, size_t item_count,
+                       uint64_t until_ms)
+{
+    for (size_t i = 0; i < link_count; i++) {
+        redial_if_due(links[i]);
+        until_ms = size_min(until_ms, links[i]->state_is_news ? 0 : links[i]->redial_at_ms);
+    }
+    uint64_t now_ms = clock_ms();
+    long timeout_ms = until_ms == NEVER ? -1 : (long)(until_ms - size_min(until_ms, now_ms));
+    int ready = zmq_poll(items, (int)item_count, timeout_ms);
+    bool news = false;
+    for (size_t i = 0; i < link_count; i++) {
+        items++;
+        if (links[i]->monitor && (items++)->revents) {
+            drain_monitor(links[i]);
+            ready--;
+        }
+        news |= links[i]->state_is_news;
+        links[i]->state_is_news = false;
+    }
+    return news || ready != 0; /* an error here is a signal, which the caller may be waiting for */
+}
+
+void link_wait(net_link *const *links, size_t link_count, const int *fds, size_t fd_count, int timeout_ms)
+{
+    zmq_pollitem_t *items = allocate(2 * link_count + fd_count, sizeof *items);
+    size_t count = 0;
+    for (size_t i = 0; i < link_count; i++) {
+        items[count++] = (zmq_pollitem_t){.socket = links[i]->wire.socket, .events = ZMQ_POLLIN};
+        if (links[i]->monitor)
+            items[count++] = (zmq_pollitem_t){.socket = links[i]->monitor, .events = ZMQ_POLLIN};
+    }
+    for (size_t i = 0; i < fd_count; i++)
+        items[count++] = (zmq_pollitem_t){.fd = fds[i], .events = ZMQ_POLLIN};
+    uint64_t until_ms = timeout_ms < 0 ? NEVER : clock_ms() + (uint64_t)timeout_ms;
+    while (!poll_links(links, link_count, items, count, until_ms) && clock_ms() < until_ms)
+        continue;
+    free(items);
+}
