@@ -9,9 +9,9 @@ typedef struct destination destination;
 
 /* By the name's ending: .gz or .zst. `path` may be NULL. */
 compression destination_packing(const char *path);
-bool destination_is_folder(const char *path);
+bool destination_is_folder(const char *path); /* it ends in a slash */
 /* Whether two paths, which need not exist, would be one file, or one lies inside the other. Devices such as
- * /dev/null never clash. */
+ * /dev/null never clash, nor does NULL. "-" is standard output. */
 bool destination_paths_clash(const char *a, const char *b);
 
 /* NULL or "-" is standard output. `header` is plain text, and starts the file or each part, compressed as the
@@ -25,7 +25,8 @@ const char *destination_staging(const destination *out);
 /* Takes a finished part, named relative to destination_staging(), as the folder's next one. */
 bool destination_adopt(destination *out, const char *name, failure *why);
 
-/* Does all that can fail for want of space, so that several outputs can then be published together. */
+/* Does all that can fail for want of space, so that several outputs can then be published together.
+ * From here until it is published, a file has a hidden name that SIGKILL would leave behind. */
 bool destination_finish(destination *out, failure *why);
 bool destination_publish(destination *out, failure *why);
 /* Removes whatever was not published, and folders that were made for it. Safe while another thread writes. */
