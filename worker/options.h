@@ -28,8 +28,8 @@ typedef struct {
 extern const flag_group shared_flags;
 extern const flag_program worker_program;
 
-/* Checks what was given, and fills in the defaults. */
-bool shared_options_settle(shared_options *options, failure *why);
+/* Fills in the defaults. */
+void shared_options_settle(shared_options *options);
 /* Prints --help or --version to standard output, and returns whether either was asked for. */
 bool shared_options_answer(const shared_options *options, const flag_program *program);
 

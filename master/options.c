@@ -1,0 +1,238 @@
+/* Checks the master's options against each other, and works out what they leave unsaid. */
+#include "master/options.h"
+
+#include "master/options_columns.h"
+#include "master/options_flags.h"
+#include "master/output/destination.h"
+
+#include <stdlib.h>
+
+enum { DEFAULT_TIMEOUT_MS = 10 * 1000 };
+
+static bool settle_cluster(master_options *options, failure *why)
+{
+    cluster_options *cluster = &options->cluster;
+    if (!cluster->workers)
+        cluster->workers = getenv("MTJOIN_WORKERS");
+    if (cluster->workers && (!*cluster->workers || strcmp(cluster->workers, "local") == 0))
+        cluster->workers = NULL;
+    if (!cluster->workers && (cluster->status || cluster->min_workers > 1))
+        return fail(why, STATUS_USAGE, "--%s needs --workers HOST,HOST,... or $MTJOIN_WORKERS",
+                    cluster->status ? "status" : "min-workers");
+    if (cluster->status && options->path_count)
+        return fail(why, STATUS_USAGE, "--status joins nothing; leave out either it or the files");
+    cluster->shared_storage = cluster->shared_storage && cluster->workers;
+    return true;
+}
+
+static bool has_cross_join(const given_options *given)
+{
+    for (size_t i = 0; i < given->how.count; i++)
+        if (given->how.values[i].number == JOIN_CROSS)
+            return true;
+    return false;
+}
+
+static bool settle_tables(const given_options *given, failure *why)
+{
+    master_options *options = given->options;
+    options->tagged = !given->on.count && !has_cross_join(given);
+    if (!options->path_count)
+        return fail(why, STATUS_USAGE, "no files to join; try --on id left.csv right.csv, or --help");
+    if (options->tagged && given->table_option)
+        return fail(why, STATUS_USAGE,
+                    "--%s is for tables, and without --on the files are read as tagged lines",
+                    given->table_option);
+    size_t count = options->tagged ? 2 : options->path_count, standard_inputs = 0;
+    if (count < 2)
+        return fail(why, STATUS_USAGE, "a join needs two tables or more, and only %s is given",
+                    show_path(options->paths[0]).text);
+    if (count > MAX_TABLES)
+        return fail(why, STATUS_INPUT,
+                    "%zu tables are over the limit of %d; to read many files as one table, give their folder "
+                    "or put the glob in quotes",
+                    count, MAX_TABLES);
+    if (given->highest_scope > count)
+        return fail(why, STATUS_USAGE, "--for %zu names no table: there are %zu", given->highest_scope,
+                    count);
+    for (size_t i = 0; i < options->path_count; i++)
+        standard_inputs += strcmp(options->paths[i], "-") == 0;
+    if (standard_inputs > 1)
+        return fail(why, STATUS_USAGE, "standard input (-) can be read only once");
+    options->table_count = count;
+    options->join_count = count - 1;
+    return true;
+}
+
+static bool check_marks(const input_options *input, failure *why)
+{
+    uint8_t quote = input->has_quote ? input->quote : '"';
+    if (input->has_separator && input->separator == quote)
+        return fail(why, STATUS_USAGE, "--delimiter is the same as the quote; --quote sets another");
+    if (input->has_quote && quote == ' ')
+        return fail(why, STATUS_USAGE, "--quote cannot be a space");
+    if (input->has_comment && input->has_separator && input->comment == input->separator)
+        return fail(why, STATUS_USAGE, "--comment is the same as --delimiter");
+    if (input->has_comment && !input->no_quote && input->comment == quote)
+        return fail(why, STATUS_USAGE, "--comment is the same as the quote; --quote sets another");
+    return true;
+}
+
+static bool check_count(const per_join *option, size_t joins, const char *hint, failure *why)
+{
+    if (option->count <= 1 || option->count == joins)
+        return true;
+    const char *name = option->values[0].option->name;
+    if (joins == 1)
+        return fail(why, STATUS_USAGE, "--%s is given %zu times for one join%s", name, option->count, hint);
+    return fail(why, STATUS_USAGE,
+                "--%s is given %zu times for %zu joins; give it once for all, or once for each", name,
+                option->count, joins);
+}
+
+static const flag_value *value_for(const per_join *option, size_t join)
+{
+    return &option->values[option->count > 1 ? join : 0];
+}
+
+static bool settle_keys(const given_options *given, size_t keyed_joins, failure *why)
+{
+    master_options *options = given->options;
+    if (options->tagged)
+        return true;
+    if (keyed_joins && !given->on.count)
+        return fail(why, STATUS_USAGE, "every join but a cross join needs --on");
+    if (keyed_joins < options->join_count && given->on.count > keyed_joins)
+        return fail(why, STATUS_USAGE, "a cross join takes no --on");
+    if (!check_count(&given->on, keyed_joins, "; for a key of several columns, write --on a,b", why))
+        return false;
+    for (size_t j = 0, keyed = 0; j < options->join_count; j++)
+        if (options->joins[j].how != JOIN_CROSS &&
+            !column_list_parse_keys(value_for(&given->on, keyed++)->text, options->joins[j].on, why))
+            return false;
+    return true;
+}
+
+/* Cross joins may be counted, as for --how, or passed over, as for --on. */
+static bool settle_validation(const given_options *given, size_t keyed_joins, failure *why)
+{
+    master_options *options = given->options;
+    bool for_each = given->validate.count == options->join_count || !keyed_joins;
+    if (!check_count(&given->validate, for_each ? options->join_count : keyed_joins, "", why))
+        return false;
+    for (size_t j = 0, counted = 0; given->validate.count && j < options->join_count; j++) {
+        join_options *join = &options->joins[j];
+        if (join->how == JOIN_CROSS && !for_each)
+            continue;
+        uint64_t rule = value_for(&given->validate, counted++)->number;
+        join->unique[SIDE_LEFT] = !(rule & VALIDATE_MANY_LEFT);
+        join->unique[SIDE_RIGHT] = !(rule & VALIDATE_MANY_RIGHT);
+        if (join->how == JOIN_CROSS && (join->unique[SIDE_LEFT] || join->unique[SIDE_RIGHT]))
+            return fail(why, STATUS_USAGE, "a cross join has no key, so its --validate can only be m:m");
+    }
+    return true;
+}
+
+static bool settle_joins(const given_options *given, failure *why)
+{
+    master_options *options = given->options;
+    if (!check_count(&given->how, options->join_count, "", why))
+        return false;
+    options->has_how = given->how.count > 0;
+    size_t keyed_joins = 0;
+    for (size_t j = 0; j < options->join_count; j++) {
+        options->joins[j].how = options->has_how ? (join_kind)value_for(&given->how, j)->number : JOIN_INNER;
+        keyed_joins += options->joins[j].how != JOIN_CROSS;
+    }
+    return settle_keys(given, keyed_joins, why) && settle_validation(given, keyed_joins, why);
+}
+
+static bool has_extension(const char *path, const char *extension)
+{
+    size_t end = strlen(path), size = strlen(extension);
+    if (destination_packing(path) != COMPRESSION_NONE)
+        end = (size_t)(strrchr(path, '.') - path);
+    else if (destination_is_folder(path))
+        end--;
+    return end >= size && strncasecmp(path + end - size, extension, size) == 0;
+}
+
+static bool settle_output(const given_options *given, failure *why)
+{
+    output_options *output = &given->options->output;
+    if (given->options->tagged && !given->has_order)
+        output->order = ORDER_KEY;
+    if (!output->has_separator && output->path) {
+        bool tabs = has_extension(output->path, ".tsv");
+        output->has_separator = tabs || has_extension(output->path, ".csv");
+        output->separator = tabs ? '\t' : ',';
+    }
+    return output->separator != '"' || fail(why, STATUS_USAGE, "--out-delimiter cannot be the quote");
+}
+
+static bool check_destinations(const master_options *options, failure *why)
+{
+    const char *names[] = {"the output", "--unmatched-left", "--unmatched-right", "--rejects", "--report"};
+    const char *paths[] = {options->output.path ? options->output.path : "-", options->unmatched[SIDE_LEFT],
+                           options->unmatched[SIDE_RIGHT], options->rejects, options->report};
+    if (options->table_count > 2 && (options->unmatched[SIDE_LEFT] || options->unmatched[SIDE_RIGHT]))
+        return fail(why, STATUS_USAGE, "--unmatched-%s is for a join of two tables, and there are %zu",
+                    options->unmatched[SIDE_LEFT] ? "left" : "right", options->table_count);
+    for (size_t b = 1; b < COUNT_OF(paths); b++) {
+        if (paths[b] && destination_is_folder(paths[b]))
+            return fail(why, STATUS_USAGE, "%s takes a file, not the folder %s", names[b],
+                        show_path(paths[b]).text);
+        for (size_t a = 0; paths[b] && a < b; a++) {
+            if (!paths[a])
+                continue;
+            int streams = (strcmp(paths[a], "-") == 0) + (strcmp(paths[b], "-") == 0);
+            if (streams == 2 || (streams == 0 && destination_paths_clash(paths[a], paths[b])))
+                return fail(why, STATUS_USAGE, "%s and %s both go to %s; give each a path of its own",
+                            names[a], names[b], streams ? "standard output" : show_path(paths[a]).text);
+        }
+    }
+    return true;
+}
+
+static bool settle(const given_options *given, failure *why)
+{
+    master_options *options = given->options;
+    if (options->shared.help || options->shared.version)
+        return true;
+    shared_options_settle(&options->shared);
+    if (!settle_cluster(options, why))
+        return false;
+    if (options->cluster.status)
+        return true;
+    if (!settle_tables(given, why))
+        return false;
+    for (size_t i = 0; i < options->table_count; i++)
+        if (!check_marks(&options->inputs[i], why))
+            return false;
+    return settle_joins(given, why) && settle_output(given, why) && check_destinations(options, why);
+}
+
+bool master_options_parse(int argc, char *const *argv, master_options *options, failure *why)
+{
+    *options =
+        (master_options){.output.fill = "", .cluster = {.timeout_ms = DEFAULT_TIMEOUT_MS, .min_workers = 1}};
+    given_options given = {.options = options};
+    bool ok = options_read(argc, argv, &given, why) && settle(&given, why);
+    free(given.on.values);
+    free(given.how.values);
+    free(given.validate.values);
+    return ok;
+}
+
+void master_options_free(master_options *options)
+{
+    for (size_t i = 0; i < COUNT_OF(options->inputs); i++)
+        options_free_input(&options->inputs[i]);
+    for (size_t j = 0; j < COUNT_OF(options->joins); j++) {
+        column_list_free(&options->joins[j].on[SIDE_LEFT]);
+        column_list_free(&options->joins[j].on[SIDE_RIGHT]);
+    }
+    column_list_free(&options->output.select);
+    free(options->paths);
+    *options = (master_options){0};
+}
