@@ -55,13 +55,26 @@ static void add_join(join_tally *into, const join_tally *from)
     add_heavy_key(&into->heaviest, &from->heaviest);
 }
 
+static void add_table(table_tally *into, const table_tally *from)
+{
+    into->rows += from->rows;
+    into->skipped += from->skipped;
+    into->rejected += from->rejected;
+    into->untagged += from->untagged;
+}
+
+table_tally tally_all_tables(const tally *counts)
+{
+    table_tally all = {0};
+    for (size_t t = 0; t < counts->table_count; t++)
+        add_table(&all, &counts->tables[t]);
+    return all;
+}
+
 void tally_add(tally *into, const tally *from)
 {
-    for (size_t t = 0; t < into->table_count; t++) {
-        into->tables[t].rows += from->tables[t].rows;
-        into->tables[t].skipped += from->tables[t].skipped;
-        into->tables[t].rejected += from->tables[t].rejected;
-    }
+    for (size_t t = 0; t < into->table_count; t++)
+        add_table(&into->tables[t], &from->tables[t]);
     for (size_t j = 0; j < into->join_count; j++)
         add_join(&into->joins[j], &from->joins[j]);
     into->sort_spilled_bytes += from->sort_spilled_bytes;

@@ -10,6 +10,7 @@ extern const char *const null_words[NULL_WORD_COUNT];
 
 typedef struct {
     uint64_t rows, skipped, rejected;
+    uint64_t untagged; /* the skipped lines that had text, but neither tag */
 } table_tally;
 
 /* A key that both sides repeat. */
@@ -44,6 +45,7 @@ typedef struct {
 void tally_init(tally *counts, size_t table_count, size_t sample_bytes);
 /* `from` has as many tables. The probe rows of one heavy key add up; of two keys, the heavier stays. */
 void tally_add(tally *into, const tally *from);
+table_tally tally_all_tables(const tally *counts);
 void tally_free(tally *counts);
 
 static inline uint64_t heavy_key_pairs(const heavy_key *heavy)

@@ -7,7 +7,7 @@
 
 typedef enum { VERBOSITY_NORMAL, VERBOSITY_QUIET, VERBOSITY_VERBOSE } verbosity;
 
-/* Starts the delay before progress shows. Errors and warnings also print without this. */
+/* Call before any thread starts. Errors and warnings also print without it. */
 void console_open(verbosity level);
 /* Takes the progress line away for good. exit() does so too; call it before ending by a signal. */
 void console_close(void);

@@ -1,0 +1,121 @@
+#include "master/explain/explain.h"
+
+#include "master/explain/console.h"
+#include "master/explain/names.h"
+#include "master/explain/near_miss.h"
+#include "master/explain/summary.h"
+
+enum { HEAVY_FROM_ROWS = 100000, HEAVY_EARLY_PAIRS = 10000000, EXAMPLE_COLUMNS = 60 };
+
+static void warn_of_heavy_key(explainer *story, size_t join, const heavy_key *heaviest, uint64_t rows_out,
+                              const char *when)
+{
+    uint64_t pairs = heavy_key_pairs(heaviest);
+    bool makes_pairs = story->plan->joins[join].pair.field_count && story->plan->joins[join].key_parts;
+    if (story->warned_of_heavy_key[join] || !makes_pairs || heaviest->rows[SIDE_LEFT] < 2 ||
+        heaviest->rows[SIDE_RIGHT] < 2 || pairs <= rows_out / 2)
+        return;
+    story->warned_of_heavy_key[join] = true;
+    console_warn("the key '%s' makes %s rows%s: it is in %s rows of %s and %s of %s\n"
+                 "  %s",
+                 names_key(story, join, bytes_span(&heaviest->key)).text, figure_count(pairs).text, when,
+                 figure_count(heaviest->rows[SIDE_LEFT]).text, names_side(story, join, SIDE_LEFT).text,
+                 figure_count(heaviest->rows[SIDE_RIGHT]).text, names_side(story, join, SIDE_RIGHT).text,
+                 "If it stands for no value, name it with --null; --validate refuses repeated keys.");
+}
+
+void explain_heavy_key(explainer *story, size_t join, const heavy_key *heaviest, uint64_t rows_out)
+{
+    if (heavy_key_pairs(heaviest) > HEAVY_EARLY_PAIRS)
+        warn_of_heavy_key(story, join, heaviest, rows_out, " so far");
+}
+
+static void warn_of_near_misses(const explainer *story, size_t join, const join_tally *counts)
+{
+    near_miss found[NEAR_MISS_SETS];
+    near_miss_find(&story->plan->keys, &story->plan->joins[join], counts, found);
+    for (unsigned set = 0; set < NEAR_MISS_SETS; set++) {
+        const near_miss *miss = &found[set];
+        if (!miss->rows)
+            continue;
+        side other = side_other(miss->from);
+        bytes options = {0};
+        near_miss_describe(set, &options);
+        console_warn("about %s unmatched row%s of %s would match with %s\n  For example, '%s' is '%s' in %s.",
+                     figure_count(miss->rows).text, plural(miss->rows),
+                     names_side(story, join, miss->from).text, (const char *)options.data,
+                     names_key(story, join, miss->example[miss->from]).text,
+                     names_key(story, join, miss->example[other]).text, names_side(story, join, other).text);
+        bytes_free(&options);
+    }
+}
+
+static void warn_if_nothing_matched(const explainer *story, size_t join, const join_tally *counts)
+{
+    if (!story->plan->joins[join].key_parts || counts->matched[SIDE_LEFT] || counts->matched[SIDE_RIGHT] ||
+        !counts->unmatched[SIDE_LEFT] || !counts->unmatched[SIDE_RIGHT])
+        return;
+    bytes text = bytes_copy(span_of("no key matched"));
+    if (story->key_names[join])
+        bytes_printf(&text, " on %s", show_path(story->key_names[join]).text);
+    for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
+        bytes_printf(&text, "%s%s has ", which == SIDE_LEFT ? "\n  " : "; ",
+                     names_side(story, join, which).text);
+        if (counts->null_keys[which] == counts->unmatched[which])
+            bytes_append(&text, span_of("only null keys"));
+        else
+            names_sample(story, join, &counts->unmatched_keys[which], EXAMPLE_COLUMNS, &text);
+    }
+    console_warn("%s", (const char *)text.data);
+    bytes_free(&text);
+}
+
+static void warn_of_null_words(const explainer *story, size_t join, const join_tally *counts)
+{
+    for (size_t word = 0; word < NULL_WORD_COUNT; word++) {
+        uint64_t pairs = counts->null_word_rows[word];
+        if (pairs)
+            console_warn("'%s' matched as a key in %s pair%s of rows of %s and %s\n"
+                         "  If it stands for no value, use --null %s",
+                         null_words[word], figure_count(pairs).text, plural(pairs),
+                         names_side(story, join, SIDE_LEFT).text, names_side(story, join, SIDE_RIGHT).text,
+                         null_words[word]);
+    }
+}
+
+static void warn_of_dropped_rows(const explainer *story, const tally *counts)
+{
+    table_tally all = tally_all_tables(counts);
+    if (all.untagged)
+        console_warn("skipped %s line%s with no A: or B: tag", figure_count(all.untagged).text,
+                     plural(all.untagged));
+    if (all.rejected && story->rejects_path)
+        console_warn("left out %s bad row%s; see %s", figure_count(all.rejected).text, plural(all.rejected),
+                     show_path(story->rejects_path).text);
+}
+
+static void give_warnings(explainer *story, const tally *counts)
+{
+    warn_of_dropped_rows(story, counts);
+    for (size_t j = 0; j < counts->join_count; j++) {
+        const join_tally *join = &counts->joins[j];
+        warn_if_nothing_matched(story, j, join);
+        warn_of_near_misses(story, j, join);
+        warn_of_null_words(story, j, join);
+        if (join->rows_out >= HEAVY_FROM_ROWS)
+            warn_of_heavy_key(story, j, &join->heaviest, join->rows_out, "");
+    }
+}
+
+void explain_outcome(explainer *story, const outcome *result)
+{
+    if (console_shows_warnings())
+        give_warnings(story, &result->counts);
+    if (console_shows_summary()) {
+        style look = console_style();
+        bytes text = {0};
+        summary_write(story, result, &look, &text);
+        console_print(bytes_span(&text));
+        bytes_free(&text);
+    }
+}

@@ -1,0 +1,52 @@
+#include "master/explain/names.h"
+
+#include <stdio.h>
+
+enum { MAX_EXAMPLES = 5 };
+
+#define MORE_KEYS ", ..."
+
+shown names_side(const explainer *story, size_t join, side which)
+{
+    if (which == SIDE_RIGHT || join == 0)
+        return show_path(story->table_names[join + (which == SIDE_RIGHT)]);
+    shown name;
+    snprintf(name.text, sizeof name.text, "join %zu's result", join);
+    return name;
+}
+
+shown names_key(const explainer *story, size_t join, span key)
+{
+    return key_show(&story->plan->keys, story->plan->joins[join].key_parts, key);
+}
+
+static bool is_among(span key, const span *keys, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (span_equal(key, keys[i]))
+            return true;
+    return false;
+}
+
+void names_sample(const explainer *story, size_t join, const sample *keys, size_t columns, bytes *to)
+{
+    span listed[MAX_EXAMPLES];
+    size_t count = 0, cursor = 0, used = strlen(MORE_KEYS);
+    bytes_reserve(to, 0);
+    for (span key; sample_next(keys, &cursor, &key);) {
+        if (is_among(key, listed, count))
+            continue;
+        shown text = names_key(story, join, key);
+        size_t marks = strlen(count ? ", ''" : "''"),
+               room = columns > used + marks ? columns - used - marks : 0;
+        if (count == MAX_EXAMPLES || (count && text_columns(text.text) > room)) {
+            bytes_append(to, span_of(MORE_KEYS));
+            return;
+        }
+        bytes_append(to, span_of(count ? ", '" : "'"));
+        text_append_tail(text.text, room, to);
+        bytes_append(to, span_of("'"));
+        used += marks + text_columns(text.text);
+        listed[count++] = key;
+    }
+}

@@ -1,0 +1,179 @@
+#include "master/explain/summary.h"
+
+#include "master/explain/names.h"
+
+enum {
+    LEAST_COLUMNS = 40, /* a narrower terminal wraps the lines */
+    LEAST_NAME_COLUMNS = 8,
+    LEAST_BAR_CELLS = 6,
+    MOST_BAR_CELLS = 20,
+    PERCENT_COLUMNS = 6,
+};
+
+/* The columns that every line with a bar shares: name, rows, bar, percentage. */
+typedef struct {
+    const explainer *story;
+    const outcome *result;
+    style look;
+    size_t name_columns, count_columns, bar_cells;
+    bytes *text;
+} page;
+
+static uint64_t side_rows(const page *out, size_t join, side which)
+{
+    const tally *counts = &out->result->counts;
+    if (which == SIDE_LEFT && join)
+        return counts->joins[join - 1].rows_out;
+    return counts->tables[join + (which == SIDE_RIGHT)].rows;
+}
+
+static bool lists_workers(const outcome *result)
+{
+    return result->worker_count > 1;
+}
+
+static void widen(page *out, const char *name, uint64_t rows)
+{
+    out->name_columns = size_max(out->name_columns, text_columns(name));
+    out->count_columns = size_max(out->count_columns, strlen(figure_count(rows).text));
+}
+
+static void lay_out(page *out)
+{
+    for (size_t j = 0; j < out->story->plan->join_count; j++)
+        for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++)
+            widen(out, names_side(out->story, j, which).text, side_rows(out, j, which));
+    for (size_t w = 0; lists_workers(out->result) && w < out->result->worker_count; w++)
+        widen(out, show_path(out->result->workers[w].address).text, out->result->workers[w].rows_mapped);
+    size_t fixed = strlen("  "
+                          "  "
+                          " rows  "
+                          " "
+                          " matched") +
+                   out->count_columns + PERCENT_COLUMNS;
+    size_t room = size_max(out->look.columns, fixed + LEAST_NAME_COLUMNS + LEAST_BAR_CELLS) - fixed;
+    out->name_columns =
+        size_min(out->name_columns, room - size_max(LEAST_BAR_CELLS, size_min(room / 3, MOST_BAR_CELLS)));
+    out->bar_cells = size_min(room - out->name_columns, MOST_BAR_CELLS);
+}
+
+static void write_rows(const page *out, const char *name, uint64_t rows)
+{
+    bytes fitted = {0};
+    text_append_tail(name, out->name_columns, &fitted);
+    size_t padding = out->name_columns - text_columns((const char *)fitted.data);
+    bytes_printf(out->text, "  %s  %*s row%s", (const char *)fitted.data, (int)(padding + out->count_columns),
+                 figure_count(rows).text, plural(rows));
+    bytes_free(&fitted);
+}
+
+static void write_share(const page *out, uint64_t rows, uint64_t part, uint64_t whole, const char *of_what)
+{
+    bytes_append(out->text, span_of(rows == 1 ? "   " : "  "));
+    style_bar(&out->look, part, whole, out->bar_cells, out->text);
+    bytes_printf(out->text, " %*s %s", PERCENT_COLUMNS, figure_percent(part, whole).text, of_what);
+}
+
+static void write_unmatched(const page *out, size_t join, side which)
+{
+    const join_tally *counts = &out->result->counts.joins[join];
+    bytes line = {0};
+    bytes_printf(&line, "    %s unmatched", figure_count(counts->unmatched[which]).text);
+    if (counts->null_keys[which])
+        bytes_printf(&line, " (%s null)", figure_count(counts->null_keys[which]).text);
+    size_t used = line.size + strlen(": ");
+    if (counts->unmatched_keys[which].count && used + 2 * (size_t)LEAST_NAME_COLUMNS <= out->look.columns) {
+        bytes_append(&line, span_of(": "));
+        names_sample(out->story, join, &counts->unmatched_keys[which], out->look.columns - used, &line);
+    }
+    bytes_printf(out->text, "%s\n", (const char *)line.data);
+    bytes_free(&line);
+}
+
+static void write_side(const page *out, size_t join, side which)
+{
+    const join_tally *counts = &out->result->counts.joins[join];
+    uint64_t rows = side_rows(out, join, which), compared = counts->matched[which] + counts->unmatched[which];
+    bool has_matches = out->story->plan->joins[join].key_parts && compared;
+    write_rows(out, names_side(out->story, join, which).text, rows);
+    if (has_matches)
+        write_share(out, rows, counts->matched[which], compared, "matched");
+    bytes_append(out->text, span_of("\n"));
+    if (has_matches && counts->unmatched[which])
+        write_unmatched(out, join, which);
+}
+
+static void write_heading(const page *out, bytes *heading)
+{
+    style_paint(&out->look, COLOR_BOLD, (const char *)heading->data, out->text);
+    bytes_append(out->text, span_of("\n"));
+    bytes_free(heading);
+}
+
+static void write_join(const page *out, size_t join)
+{
+    const job *plan = out->story->plan;
+    const char *key_name = out->story->key_names[join];
+    bytes heading = bytes_copy(span_of("Join"));
+    if (plan->join_count > 1)
+        bytes_printf(&heading, " %zu", join + 1);
+    if (!plan->joins[join].key_parts) {
+        bytes_append(&heading, span_of(" of every row with every row"));
+    } else if (key_name) {
+        bytes_append(&heading, span_of(" on "));
+        text_append_tail(show_path(key_name).text, out->look.columns - heading.size, &heading);
+    }
+    write_heading(out, &heading);
+    write_side(out, join, SIDE_LEFT);
+    write_side(out, join, SIDE_RIGHT);
+}
+
+static void write_workers(const page *out)
+{
+    const outcome *result = out->result;
+    uint64_t all = 0;
+    for (size_t w = 0; w < result->worker_count; w++)
+        all += result->workers[w].rows_mapped;
+    bytes heading = bytes_copy(span_of("Workers"));
+    write_heading(out, &heading);
+    for (const worker_outcome *one = result->workers; one < result->workers + result->worker_count; one++) {
+        write_rows(out, show_path(one->address).text, one->rows_mapped);
+        if (one->lost)
+            style_paint(&out->look, COLOR_RED, one->rows_mapped == 1 ? "   lost" : "  lost", out->text);
+        else
+            write_share(out, one->rows_mapped, one->rows_mapped, all, "read");
+        bytes_append(out->text, span_of("\n"));
+    }
+}
+
+static void write_totals(const page *out)
+{
+    const outcome *result = out->result;
+    table_tally all = tally_all_tables(&result->counts);
+    uint64_t spilled_bytes = result->counts.sort_spilled_bytes;
+    for (size_t j = 0; j < result->counts.join_count; j++)
+        spilled_bytes += result->counts.joins[j].spilled_bytes;
+    bytes heading = {0};
+    bytes_printf(&heading, "Wrote %s row%s in %s", figure_count(result->rows_out).text,
+                 plural(result->rows_out), figure_seconds(result->seconds).text);
+    write_heading(out, &heading);
+    if (all.skipped)
+        bytes_printf(out->text, "  %s row%s skipped\n", figure_count(all.skipped).text, plural(all.skipped));
+    if (all.rejected)
+        bytes_printf(out->text, "  %s row%s rejected\n", figure_count(all.rejected).text,
+                     plural(all.rejected));
+    if (spilled_bytes)
+        bytes_printf(out->text, "  %s spilled to disk\n", figure_bytes((double)spilled_bytes).text);
+}
+
+void summary_write(const explainer *story, const outcome *result, const style *look, bytes *to)
+{
+    page out = {.story = story, .result = result, .look = *look, .text = to};
+    out.look.columns = size_max(look->columns, LEAST_COLUMNS);
+    lay_out(&out);
+    for (size_t j = 0; j < story->plan->join_count; j++)
+        write_join(&out, j);
+    if (lists_workers(result))
+        write_workers(&out);
+    write_totals(&out);
+}

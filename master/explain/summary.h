@@ -1,0 +1,7 @@
+/* A finished job at a glance. */
+#pragma once
+
+#include "master/explain/explain.h"
+
+/* Appends whole lines. */
+void summary_write(const explainer *story, const outcome *result, const style *look, bytes *to);
