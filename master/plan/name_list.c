@@ -1,0 +1,128 @@
+#include "master/plan/name_list.h"
+
+#include "common/nearest.h"
+#include "master/input/names.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+enum { LISTED_BYTES = 900, MOST_DIGITS = 9 };
+
+typedef struct {
+    span name;
+    name_match match;
+} tree_entry;
+
+static int compare_entries(const void *a, const void *b)
+{
+    return span_compare(((const tree_entry *)a)->name, ((const tree_entry *)b)->name);
+}
+
+void name_list_add(name_list *list, span name)
+{
+    APPEND(list->names, list->count) = bytes_copy(name);
+    uint32_t column = list->count - 1;
+    tree_entry *entry = allocate(1, sizeof *entry);
+    *entry = (tree_entry){bytes_span(&list->names[column]), {MATCH_ONE, column, false}};
+    tree_entry **found = tsearch(entry, &list->tree, compare_entries);
+    if (!found)
+        out_of_memory();
+    if (*found != entry) {
+        (*found)->match.kind = MATCH_SEVERAL;
+        free(entry);
+    }
+}
+
+void name_list_free(name_list *list)
+{
+    tdestroy(list->tree, free);
+    for (uint32_t i = 0; i < list->count; i++)
+        bytes_free(&list->names[i]);
+    free(list->names);
+    *list = (name_list){0};
+}
+
+name_match name_list_exact(const name_list *list, span name)
+{
+    tree_entry **found = tfind(&(tree_entry){.name = name}, &list->tree, compare_entries);
+    return found ? (*found)->match : (name_match){0};
+}
+
+static name_match find_alike(const name_list *list, span wanted)
+{
+    name_match match = {0};
+    for (uint32_t i = 0; i < list->count && match.kind != MATCH_SEVERAL; i++) {
+        if (!column_names_alike(bytes_span(&list->names[i]), wanted))
+            continue;
+        if (match.kind == MATCH_NONE)
+            match = (name_match){MATCH_ONE, i, false};
+        else
+            match.kind = MATCH_SEVERAL;
+    }
+    return match;
+}
+
+uint32_t column_number(span text)
+{
+    text = span_trim_spaces(text);
+    if (text.size && text.data[0] == '#')
+        text = span_from(text, 1);
+    uint32_t number = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (i == MOST_DIGITS || text.data[i] < '0' || text.data[i] > '9')
+            return 0;
+        number = number * 10 + (uint32_t)(text.data[i] - '0');
+    }
+    return number;
+}
+
+name_match name_list_find(const name_list *list, span wanted)
+{
+    uint32_t number = column_number(wanted);
+    bool only_number = number && memchr(wanted.data, '#', wanted.size);
+    name_match named = only_number ? (name_match){0} : name_list_exact(list, wanted);
+    if (named.kind == MATCH_NONE && !only_number)
+        named = find_alike(list, wanted);
+    if (number == 0 || number > list->count || named.kind == MATCH_SEVERAL)
+        return named;
+    if (named.kind == MATCH_ONE && named.column != number - 1)
+        return (name_match){MATCH_NAME_AND_NUMBER, named.column, false};
+    return (name_match){MATCH_ONE, number - 1, true};
+}
+
+static void describe_unknown(const name_list *list, span wanted, bytes *to)
+{
+    bytes_printf(to, " has no column '%s'", show(wanted).text);
+    nearest search = {.typed = wanted};
+    for (uint32_t i = 0; i < list->count && !column_number(wanted); i++)
+        nearest_offer(&search, span_trim_spaces(bytes_span(&list->names[i])));
+    if (search.best.data)
+        bytes_printf(to, "; did you mean '%s'?", show(search.best).text);
+    else
+        bytes_printf(to, ".");
+}
+
+bool name_list_fail(const name_list *list, span wanted, name_match match, const char *owner, failure *why)
+{
+    bytes text = {0};
+    if (match.kind == MATCH_NONE)
+        describe_unknown(list, wanted, &text);
+    else if (match.kind == MATCH_SEVERAL)
+        bytes_printf(&text,
+                     " has several columns called '%s', so that is ambiguous; give one by number, as '#%u'.",
+                     show(wanted).text, match.column + 1);
+    else
+        bytes_printf(&text,
+                     " has a column called '%s', so that number is ambiguous; write '#%u' for that column or "
+                     "'#%u' for the number, or use --no-header if the first line is data.",
+                     show(wanted).text, match.column + 1, column_number(wanted));
+    bytes_printf(&text, list->count == 1 ? " Its only column is" : " Its columns are");
+    uint32_t listed = 0;
+    for (; listed < list->count && text.size < LISTED_BYTES; listed++)
+        bytes_printf(&text, "%s '%s'", listed ? "," : "", show(bytes_span(&list->names[listed])).text);
+    if (listed < list->count)
+        bytes_printf(&text, " and %u more", list->count - listed);
+    fail(why, STATUS_USAGE, "%s%s", owner, (const char *)text.data);
+    bytes_free(&text);
+    return false;
+}

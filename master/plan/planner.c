@@ -1,0 +1,152 @@
+#include "master/plan/planner.h"
+
+#include "master/output/destination.h"
+#include "master/plan/reference.h"
+#include "master/plan/shapes.h"
+
+#include <stdlib.h>
+
+/* From here on, a number in --on is far more often a name, such as a year, than a column's place. */
+enum { LEAST_NAME_NUMBER = 1000 };
+
+span *planner_key_names(const master_options *options, size_t index, size_t *count)
+{
+    span *names = NULL;
+    *count = 0;
+    for (size_t part = 0; part < options->joins[index ? index - 1 : 0].on[SIDE_LEFT].count; part++) {
+        span name = reference_own_key(options, index, part);
+        uint32_t number = column_number(name);
+        if (!number || (number >= LEAST_NAME_NUMBER && name.data[0] != '#'))
+            APPEND(names, *count) = name;
+    }
+    return names;
+}
+
+static table_plan plan_table(const schema *layout, size_t index)
+{
+    const master_options *options = layout->options;
+    const input_options *given = &options->inputs[index];
+    table_plan input = {
+        .format = layout->tables[index].source->format,
+        .tag = options->tagged ? (uint8_t) "AB"[index] : 0,
+        .columns = layout->tables[index].names.count,
+        .pad = given->pad,
+    };
+    for (size_t i = 0; i < given->nulls.count; i++)
+        APPEND(input.nulls.spellings, input.nulls.count) = bytes_copy(bytes_span(&given->nulls.spellings[i]));
+    const schema_join *join = &layout->joins[index ? index - 1 : 0];
+    for (size_t part = 0; part < join->parts; part++)
+        APPEND(input.key_columns, input.key_count) = join->keys[index ? SIDE_RIGHT : SIDE_LEFT][part].column;
+    return input;
+}
+
+static output_plan plan_output(const schema *layout)
+{
+    const output_options *given = &layout->options->output;
+    const dialect *first = &layout->tables[0].source->format;
+    uint8_t separator = given->has_separator ? given->separator : first->separator;
+    return (output_plan){
+        .format = {.separator = separator,
+                   .quote = separator == first->separator ? first->quote : '"',
+                   .quoting = given->bare ? QUOTING_NONE : QUOTING_RFC},
+        .columns = (uint32_t)layout->output_count,
+        .crlf = given->crlf,
+        .quote_empty_row = layout->output_count == 1 && !given->bare && !layout->options->tagged,
+        .ordered = given->order != ORDER_ANY,
+        .packing = destination_packing(given->path),
+    };
+}
+
+static bool can_be_bare(const dialect *out, span text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] == out->separator || text.data[i] == '\n' || text.data[i] == '\r')
+            return false;
+    return true;
+}
+
+/* Appends a field of dialect `in`, or a plain value if that is NULL. */
+static bool append_field(const dialect *in, const dialect *out, span text, const char *what, bytes *to,
+                         failure *why)
+{
+    uint8_t *start = bytes_reserve(to, field_write_bound(text.size)), *scratch = allocate(text.size, 1);
+    uint8_t *end = in ? field_convert(in, out, text, scratch, start) : field_write(out, text, start);
+    free(scratch);
+    span written = {start, (size_t)(end - start)};
+    bytes_grew(to, written.size);
+    return out->quoting != QUOTING_NONE || can_be_bare(out, written) ||
+           fail(why, STATUS_INPUT,
+                "%s '%s' holds the separator or a line break, which --out-quote none cannot write", what,
+                show(written).text);
+}
+
+static bool write_header(const schema *layout, output_plan *output, failure *why)
+{
+    if (layout->options->tagged || !layout->tables[0].source->has_names)
+        return true;
+    for (size_t i = 0; i < layout->output_count; i++) {
+        const result_column *column = &layout->columns[layout->output[i]];
+        const table *source = layout->tables[column->from.table].source;
+        bool is_raw = source->raw_names && !column->is_renamed;
+        const bytes *name =
+            is_raw ? &source->raw_names[column->from.column] : &layout->names.names[layout->output[i]];
+        if (i)
+            bytes_append(&output->header, (span){&output->format.separator, 1});
+        if (!append_field(is_raw ? &source->format : NULL, &output->format, bytes_span(name),
+                          "the column name", &output->header, why))
+            return fail_within(why, "%s", show_path(source->name).text);
+        if (output->header.size > MAX_ROW_BYTES)
+            return fail(why, STATUS_INPUT,
+                        "the joined header is over the limit of %zu MiB; --select keeps fewer columns",
+                        MAX_ROW_BYTES / MIB);
+    }
+    if (output->quote_empty_row && !output->header.size)
+        bytes_append(&output->header, (span){(uint8_t[]){output->format.quote, output->format.quote}, 2});
+    bytes_append(&output->header, span_of(output->crlf ? "\r\n" : "\n"));
+    return true;
+}
+
+static bool write_fill(const schema *layout, const output_plan *output, bytes *fill, failure *why)
+{
+    span text = span_of(layout->options->output.fill);
+    /* Among tagged lines a quote is data, in the fill too. */
+    bool is_tagged_text = layout->options->tagged && can_be_bare(&output->format, text);
+    const dialect *in = is_tagged_text ? &layout->tables[0].source->format : NULL;
+    if (!append_field(in, &output->format, text, "--fill", fill, why))
+        return false;
+    return (fill->size + 1) * output->columns <= MAX_ROW_BYTES ||
+           fail(why, STATUS_INPUT, "--fill in %u columns makes a row over the limit of %zu MiB",
+                output->columns, MAX_ROW_BYTES / MIB);
+}
+
+static bool plan_job(const schema *layout, job *plan, failure *why)
+{
+    const master_options *options = layout->options;
+    plan->keys = options->keys;
+    plan->keep_rejects = options->rejects != NULL;
+    plan->output = plan_output(layout);
+    for (size_t i = 0; i < options->table_count; i++)
+        APPEND(plan->tables, plan->table_count) = plan_table(layout, i);
+    for (size_t j = 0; j < options->join_count; j++) {
+        const bool *unique = options->joins[j].unique;
+        APPEND(plan->joins, plan->join_count) = (join_plan){
+            .key_parts = layout->joins[j].parts, .unique = {unique[SIDE_LEFT], unique[SIDE_RIGHT]}};
+    }
+    bytes fill = {0};
+    bool ok = write_header(layout, &plan->output, why) && write_fill(layout, &plan->output, &fill, why);
+    if (ok)
+        shapes_compile(layout, bytes_span(&fill), plan);
+    bytes_free(&fill);
+    return ok;
+}
+
+bool planner_compile(const master_options *options, table *const *tables, job *plan, failure *why)
+{
+    *plan = (job){0};
+    schema layout;
+    bool ok = schema_build(options, tables, &layout, why) && plan_job(&layout, plan, why);
+    schema_free(&layout);
+    if (!ok)
+        job_free(plan);
+    return ok;
+}

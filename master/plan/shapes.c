@@ -1,0 +1,235 @@
+/* One pass from the last join to the first. Each join is asked for a list of fields: the output row, or the
+ * next join's left record. Whatever it copies to make them is added to its two records, and the left one is
+ * then what the join before is asked for. So no record holds anything that is not used later. */
+#include "master/plan/shapes.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+/* Something that a mapper makes from a table's row. */
+typedef struct {
+    uint32_t table;
+    slot_plan slot;
+} value;
+
+/* What a record holds after its key. */
+typedef struct {
+    value *values;
+    size_t count;
+    void *tree; /* of record_entry */
+} record_layout;
+
+typedef struct {
+    value held;
+    uint32_t field;
+} record_entry;
+
+typedef struct {
+    const schema *layout;
+    const output_plan *output;
+    span fill;
+    size_t join;
+    record_layout records[2]; /* by side */
+    bool present[2];          /* by side, in the shape being made */
+} shaper;
+
+static const uint8_t zero_byte[1] = {0};
+static const uint8_t no_position[POSITION_BYTES] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
+
+static int compare_entries(const void *a, const void *b)
+{
+    const value *x = &((const record_entry *)a)->held, *y = &((const record_entry *)b)->held;
+    uint32_t first[] = {x->table, x->slot.kind, x->slot.column, x->slot.count};
+    uint32_t second[] = {y->table, y->slot.kind, y->slot.column, y->slot.count};
+    return memcmp(first, second, sizeof first);
+}
+
+static uint32_t record_field(record_layout *record, value wanted)
+{
+    record_entry *entry = allocate(1, sizeof *entry);
+    *entry = (record_entry){wanted, (uint32_t)record->count + 1};
+    record_entry **found = tsearch(entry, &record->tree, compare_entries);
+    if (!found)
+        out_of_memory();
+    if (*found == entry)
+        APPEND(record->values, record->count) = wanted;
+    else
+        free(entry);
+    return (*found)->field;
+}
+
+static void record_free(record_layout *record)
+{
+    tdestroy(record->tree, free);
+    free(record->values);
+    *record = (record_layout){0};
+}
+
+static value column_value(slot_kind kind, column_ref from)
+{
+    return (value){from.table, {kind, from.column, 1}};
+}
+
+static column_ref first_column(value held)
+{
+    return (column_ref){held.table, held.slot.column};
+}
+
+/* Finds the field of this join's records that holds a value. False if its side is missing. */
+static bool locate(shaper *state, value wanted, piece *copy)
+{
+    const schema_join *join = &state->layout->joins[state->join];
+    bool is_column = wanted.slot.kind == SLOT_TEXT || wanted.slot.kind == SLOT_KEY_PART;
+    for (size_t part = 0; is_column && !state->present[SIDE_LEFT] && part < join->parts; part++)
+        if (column_ref_equal(join->keys[SIDE_LEFT][part], first_column(wanted)))
+            wanted = column_value(wanted.slot.kind, join->keys[SIDE_RIGHT][part]);
+    side from = wanted.table > state->join ? SIDE_RIGHT : SIDE_LEFT;
+    if (!state->present[from])
+        return false;
+    bool is_whole_key = wanted.slot.kind == SLOT_KEY_PART && join->parts == 1 &&
+                        column_ref_equal(join->keys[from][0], first_column(wanted));
+    copy->from = from;
+    copy->field = is_whole_key ? 0 : record_field(&state->records[from], wanted);
+    return true;
+}
+
+static void add_literal(field_plan *field, span text)
+{
+    if (!field->piece_count || field->pieces[field->piece_count - 1].kind != PIECE_LITERAL)
+        APPEND(field->pieces, field->piece_count) = (piece){.kind = PIECE_LITERAL};
+    bytes_append(&field->pieces[field->piece_count - 1].literal, text);
+}
+
+static void add_separator(const shaper *state, field_plan *field)
+{
+    add_literal(field, (span){&state->output->format.separator, 1});
+}
+
+static void add_value(shaper *state, field_plan *field, value wanted)
+{
+    piece copy = {.kind = PIECE_COPY};
+    if (locate(state, wanted, &copy)) {
+        APPEND(field->pieces, field->piece_count) = copy;
+    } else if (wanted.slot.kind == SLOT_TEXT) {
+        for (uint32_t i = 0; i < wanted.slot.count; i++) {
+            if (i)
+                add_separator(state, field);
+            add_literal(field, state->fill);
+        }
+    } else {
+        add_literal(field, (span){no_position, wanted.slot.kind == SLOT_POSITION ? POSITION_BYTES : 0});
+    }
+}
+
+static side present_side(const shaper *state)
+{
+    return state->present[SIDE_LEFT] ? SIDE_LEFT : SIDE_RIGHT;
+}
+
+static void make_next_key(shaper *state, field_plan *field)
+{
+    const schema_join *next = &state->layout->joins[state->join + 1];
+    for (size_t part = 0; part < next->parts; part++) {
+        if (part)
+            add_literal(field, (span){zero_byte, 1});
+        piece copy = {.kind = PIECE_KEY_PART, .from = present_side(state), .field = NULL_FIELD};
+        locate(state, column_value(SLOT_KEY_PART, next->keys[SIDE_LEFT][part]), &copy);
+        APPEND(field->pieces, field->piece_count) = copy;
+    }
+}
+
+static void make_sort_key(shaper *state, field_plan *field)
+{
+    const master_options *options = state->layout->options;
+    if (options->output.order == ORDER_KEY && state->layout->joins[state->join].parts) {
+        APPEND(field->pieces, field->piece_count) =
+            (piece){.kind = PIECE_KEY_PART, .from = present_side(state)};
+        add_literal(field, (span){zero_byte, 1});
+    }
+    for (uint32_t i = 0; state->output->ordered && i < options->table_count; i++)
+        if (i == 0 || join_makes_pairs(options->joins[i - 1].how))
+            add_value(state, field, (value){i, {.kind = SLOT_POSITION}});
+}
+
+/* The output columns from `start` on that are neighbours in their table, and so are copied as one. */
+static value output_run(const schema *layout, size_t start)
+{
+    value run = column_value(SLOT_TEXT, layout->columns[layout->output[start]].from);
+    const bool *is_merged = layout->tables[run.table].is_merged;
+    for (; !is_merged[run.slot.column] && start + run.slot.count < layout->output_count; run.slot.count++) {
+        column_ref next = layout->columns[layout->output[start + run.slot.count]].from;
+        if (!column_ref_equal(next, (column_ref){run.table, run.slot.column + run.slot.count}) ||
+            is_merged[next.column])
+            break;
+    }
+    return run;
+}
+
+static void make_row(shaper *state, field_plan *field)
+{
+    for (size_t at = 0; at < state->layout->output_count;) {
+        value run = output_run(state->layout, at);
+        if (at)
+            add_separator(state, field);
+        add_value(state, field, run);
+        at += run.slot.count;
+    }
+    add_literal(field, span_of(state->output->crlf ? "\r\n" : "\n"));
+}
+
+/* `next` is the next join's left record, or NULL for the last join. */
+static shape make_shape(shaper *state, const record_layout *next, bool has_left, bool has_right)
+{
+    state->present[SIDE_LEFT] = has_left;
+    state->present[SIDE_RIGHT] = has_right;
+    size_t count = next ? next->count + 1 : 2;
+    shape result = {allocate(count, sizeof *result.fields), count};
+    if (next) {
+        make_next_key(state, &result.fields[0]);
+        for (size_t i = 0; i < next->count; i++)
+            add_value(state, &result.fields[i + 1], next->values[i]);
+    } else {
+        make_sort_key(state, &result.fields[0]);
+        make_row(state, &result.fields[1]);
+    }
+    return result;
+}
+
+static void make_shapes(shaper *state, const record_layout *next, join_plan *join)
+{
+    const master_options *options = state->layout->options;
+    join_kind how = options->joins[state->join].how;
+    if (join_makes_pairs(how))
+        join->pair = make_shape(state, next, true, true);
+    if (how == JOIN_SEMI)
+        join->matched[SIDE_LEFT] = make_shape(state, next, true, false);
+    for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
+        if (join_keeps_unmatched(how, which))
+            join->unmatched[which] = make_shape(state, next, which == SIDE_LEFT, which == SIDE_RIGHT);
+        /* Only a join of two tables has these files, so a side is a table. */
+        if (options->unmatched[which]) {
+            value row = {which, {SLOT_ROW, 0, state->layout->tables[which].names.count}};
+            join->unmatched_field[which] = record_field(&state->records[which], row);
+        }
+    }
+}
+
+static void take_slots(record_layout *record, table_plan *input)
+{
+    for (size_t i = 0; i < record->count; i++)
+        APPEND(input->slots, input->slot_count) = record->values[i].slot;
+    record_free(record);
+}
+
+void shapes_compile(const schema *layout, span fill, job *plan)
+{
+    record_layout next = {0};
+    for (size_t j = plan->join_count; j-- > 0;) {
+        shaper state = {.layout = layout, .output = &plan->output, .fill = fill, .join = j};
+        make_shapes(&state, j + 1 < plan->join_count ? &next : NULL, &plan->joins[j]);
+        take_slots(&state.records[SIDE_RIGHT], &plan->tables[j + 1]);
+        record_free(&next);
+        next = state.records[SIDE_LEFT];
+    }
+    take_slots(&next, &plan->tables[0]);
+}
