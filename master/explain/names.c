@@ -44,7 +44,7 @@ void names_sample(const explainer *story, size_t join, const sample *keys, size_
             return;
         }
         bytes_append(to, span_of(count ? ", '" : "'"));
-        text_append_tail(text.text, room, to);
+        text_append_head(text.text, room, to);
         bytes_append(to, span_of("'"));
         used += marks + text_columns(text.text);
         listed[count++] = key;

@@ -29,7 +29,7 @@ static void add_title(line *to, const progress *now, size_t subject_columns)
         bytes_append(&title, span_of(" "));
         text_append_tail(show_path(now->subject).text, subject_columns, &title);
     }
-    text_append_tail((const char *)title.data, to->columns_left, to->text);
+    text_append_head((const char *)title.data, to->columns_left, to->text);
     to->columns_left -= size_min(text_columns((const char *)title.data), to->columns_left);
     bytes_free(&title);
 }

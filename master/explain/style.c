@@ -105,11 +105,29 @@ size_t text_columns(const char *text)
     return columns;
 }
 
+static span dots_within(size_t columns)
+{
+    return (span){(const uint8_t *)"...", size_min(columns, 3)};
+}
+
+void text_append_head(const char *text, size_t columns, bytes *to)
+{
+    span dots = dots_within(text_columns(text) > columns ? columns : 0);
+    const char *end = text, *next = text;
+    for (size_t used = dots.size; *next; end = next) {
+        used += pass_character(&next);
+        if (used > columns)
+            break;
+    }
+    bytes_append(to, (span){(const uint8_t *)text, (size_t)(end - text)});
+    bytes_append(to, dots);
+}
+
 void text_append_tail(const char *text, size_t columns, bytes *to)
 {
     size_t left = text_columns(text);
     if (left > columns) {
-        span dots = {(const uint8_t *)"...", size_min(columns, 3)};
+        span dots = dots_within(columns);
         bytes_append(to, dots);
         while (left + dots.size > columns)
             left -= pass_character(&text);

@@ -30,5 +30,6 @@ void style_bar(const style *look, uint64_t part, uint64_t whole, size_t cells, b
 
 /* These count the terminal's columns, in text that has been through show(). */
 size_t text_columns(const char *text);
-/* Appends at most `columns` of the text, with dots in place of its start if it is longer. */
+/* Both append at most `columns` of the text, with dots in place of what is left out. */
+void text_append_head(const char *text, size_t columns, bytes *to);
 void text_append_tail(const char *text, size_t columns, bytes *to);

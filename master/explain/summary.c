@@ -121,7 +121,7 @@ static void write_join(const page *out, size_t join)
         bytes_append(&heading, span_of(" of every row with every row"));
     } else if (key_name) {
         bytes_append(&heading, span_of(" on "));
-        text_append_tail(show_path(key_name).text, out->look.columns - heading.size, &heading);
+        text_append_head(show_path(key_name).text, out->look.columns - heading.size, &heading);
     }
     write_heading(out, &heading);
     write_side(out, join, SIDE_LEFT);
