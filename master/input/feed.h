@@ -25,14 +25,14 @@ typedef struct feed feed;
  * request said `read_twice`. A file that has changed since table_open() is a failure. */
 feed *feed_start(table *input, const feed_settings *settings);
 /* Returns promptly, even while a pipe is silent. Takes NULL. */
-void feed_stop(feed *source);
+void feed_stop(feed *self);
 
 typedef enum { FEED_CHUNK, FEED_WAIT, FEED_END, FEED_FAILED } feed_result;
 
 /* Never blocks. The caller takes over the chunk's text; its `file` lives as long as the table. */
-feed_result feed_next(feed *source, chunk *next, failure *why);
+feed_result feed_next(feed *self, chunk *next, failure *why);
 
 /* How much of the table has been taken, from 0 to 1, by its stored size. Negative if that is not known. */
-double feed_progress(const feed *source);
-/* After FEED_END: the title and empty rows above the files' headers, which no chunk holds. */
-uint64_t feed_skipped_rows(const feed *source);
+double feed_progress(const feed *self);
+/* After FEED_END: the title and empty rows above the files' first data rows, which no chunk holds. */
+uint64_t feed_skipped_rows(const feed *self);

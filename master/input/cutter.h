@@ -1,0 +1,17 @@
+/* Cuts a source's text into runs of whole rows. Where the cuts fall depends on the text alone. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/row.h"
+#include "master/input/source.h"
+
+typedef struct {
+    source *text;
+    const dialect *format;
+    size_t chunk_bytes, row_limit_bytes;
+    uint64_t expected_bytes; /* a guess at the whole text's size, to keep small files in small buffers */
+    bool is_cut_short;       /* by a row over the limit */
+} cutter;
+
+/* Gives the next chunk's text, or NULL at the end. */
+bool cutter_next(cutter *state, buffer **next, failure *why);

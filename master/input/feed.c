@@ -1,0 +1,276 @@
+#include "master/input/feed.h"
+
+#include "common/scanner.h"
+#include "common/thread.h"
+#include "master/input/cutter.h"
+#include "master/input/reader.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { QUEUE_CHUNKS = 1024, EXPECTED_EXPANSION = 8 };
+#define READER_BYTES (512 * KIB) /* look-ahead and a decompressor, less its window */
+#define MAX_CHUNK_BYTES (1024 * MIB)
+
+typedef struct {
+    chunk piece;
+    uint64_t stored_bytes; /* its share of the table's progress */
+} queued_chunk;
+
+struct feed {
+    table *input;
+    feed_settings settings;
+    window_budget windows;
+    pthread_mutex_t large_window_lock;
+    size_t queue_limit_bytes;
+    pthread_t *threads;
+    size_t thread_count;
+    int stop_bell;
+    atomic_size_t next_file;
+    atomic_uint_least64_t skipped_rows, taken_bytes;
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t has_room;
+    queued_chunk *queue;
+    size_t queue_start, queue_count, queue_bytes;
+    size_t running;
+    bool stopping;
+    failure problem;
+};
+
+static size_t held_bytes(const chunk *piece)
+{
+    return piece->text ? piece->text->capacity : 0;
+}
+
+static bool queue_is_full(const feed *self, size_t more_bytes)
+{
+    return self->queue_count == QUEUE_CHUNKS ||
+           (self->queue_count && self->queue_bytes + more_bytes > self->queue_limit_bytes);
+}
+
+/* Takes over the chunk. False once the feed is stopping. */
+static bool enqueue(feed *self, const chunk *piece, uint64_t stored_bytes)
+{
+    pthread_mutex_lock(&self->lock);
+    while (!self->stopping && queue_is_full(self, held_bytes(piece)))
+        pthread_cond_wait(&self->has_room, &self->lock);
+    bool is_wanted = !self->stopping;
+    if (is_wanted) {
+        self->queue[(self->queue_start + self->queue_count++) % QUEUE_CHUNKS] =
+            (queued_chunk){*piece, stored_bytes};
+        self->queue_bytes += held_bytes(piece);
+    }
+    pthread_mutex_unlock(&self->lock);
+    if (is_wanted)
+        bell_ring(self->settings.bell);
+    else
+        buffer_release(piece->text);
+    return is_wanted;
+}
+
+static chunk chunk_at_front(const reader *file)
+{
+    return (chunk){.file = &file->input->files->states[file->index].description,
+                   .position = (uint64_t)file->index << POSITION_OFFSET_BITS | file->front.text->offset,
+                   .first_line = file->front.line};
+}
+
+static bool give_range(feed *self, const reader *file, const listed_file *listed, failure *why)
+{
+    chunk_file *description = &self->input->files->states[file->index].description;
+    if (description->path.size == 0) {
+        char *path = realpath(listed->path, NULL);
+        if (!path)
+            return fail_to_read(listed->path, why);
+        description->path = bytes_copy(span_of(path));
+        free(path);
+        description->size = listed->size;
+        description->modified_ns = listed->modified_ns;
+        description->fingerprint = file_fingerprint(stored_descriptor(file->stored), listed->size);
+    }
+    chunk piece = chunk_at_front(file);
+    piece.size = listed->size - file->stored->offset;
+    return piece.size == 0 || enqueue(self, &piece, listed->size);
+}
+
+static bool give_chunks(feed *self, reader *file, const listed_file *listed, failure *why)
+{
+    uint64_t expected = listed->size * (reader_is_plain(file) ? 1 : EXPECTED_EXPANSION), counted = 0;
+    cutter rows = {.text = file->front.text,
+                   .format = &self->input->format,
+                   .chunk_bytes = self->settings.chunk_bytes,
+                   .row_limit_bytes = file->front.row_limit_bytes,
+                   .expected_bytes = listed->is_regular ? expected : 2 * self->input->estimated_bytes};
+    for (;;) {
+        chunk piece = chunk_at_front(file);
+        if (!cutter_next(&rows, &piece.text, why))
+            return false;
+        uint64_t stored_bytes = file->stored->offset - counted;
+        counted += stored_bytes;
+        if (!piece.text) {
+            self->taken_bytes += stored_bytes;
+            return true;
+        }
+        piece.size = piece.text->size;
+        file->front.line += scanner_count_lines(buffer_span(piece.text));
+        if (!enqueue(self, &piece, stored_bytes))
+            return false;
+    }
+}
+
+/* A file that has lost its name, as a here-document has, is open to this process alone. */
+static bool can_be_range(const feed *self, const reader *file, const listed_file *listed)
+{
+    struct stat status;
+    return reader_is_plain(file) && listed->size && listed->size >= self->settings.ranges_from_bytes &&
+           fstat(stored_descriptor(file->stored), &status) == 0 && status.st_nlink > 0;
+}
+
+static bool read_file(feed *self, size_t index, failure *why)
+{
+    const listed_file *listed = &self->input->files->list.files[index];
+    reader file;
+    bool ok = reader_open(&file, self->input, index, &self->windows, self->stop_bell, why);
+    self->skipped_rows += file.front.skipped;
+    if (ok)
+        ok = can_be_range(self, &file, listed) ? give_range(self, &file, listed, why)
+                                               : give_chunks(self, &file, listed, why);
+    reader_close(&file);
+    return ok;
+}
+
+/* Call with the lock held. */
+static void stop_readers(feed *self)
+{
+    self->stopping = true;
+    self->next_file = self->input->file_count;
+    pthread_cond_broadcast(&self->has_room);
+    bell_ring(self->stop_bell);
+}
+
+static void *read_files(void *context)
+{
+    feed *self = context;
+    failure why = {0};
+    bool ok = true;
+    for (size_t index = self->next_file++; ok && index < self->input->file_count;) {
+        ok = read_file(self, index, &why);
+        index = self->next_file++;
+    }
+    pthread_mutex_lock(&self->lock);
+    if (!ok && !self->stopping) {
+        self->problem = why;
+        stop_readers(self);
+    }
+    self->running--;
+    pthread_mutex_unlock(&self->lock);
+    bell_ring(self->settings.bell);
+    return NULL;
+}
+
+/* Half of the memory at most goes to the readers, each with the chunk that it fills, and a quarter to the
+ * windows that they hold at once. The rest is the queue's. */
+static void share_memory(feed *self)
+{
+    const table *input = self->input;
+    size_t memory = self->settings.memory_bytes, each = self->settings.chunk_bytes + READER_BYTES;
+    self->thread_count =
+        size_max(1, size_min(size_min(self->settings.threads, input->file_count), memory / 2 / each));
+    size_t windows_bytes = input->is_plain ? 0 : memory / 4;
+    self->windows = (window_budget){input->files->request->memory_bytes, windows_bytes / self->thread_count,
+                                    &self->large_window_lock};
+    self->queue_limit_bytes = memory - size_min(memory, windows_bytes + self->thread_count * each);
+}
+
+feed *feed_start(table *input, const feed_settings *settings)
+{
+    feed *self = allocate(1, sizeof *self);
+    self->input = input;
+    self->settings = *settings;
+    self->settings.chunk_bytes = size_clamp(settings->chunk_bytes, 1, MAX_CHUNK_BYTES);
+    self->stop_bell = bell_new();
+    self->queue = reallocate(NULL, QUEUE_CHUNKS, sizeof *self->queue);
+    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->large_window_lock, NULL);
+    pthread_cond_init(&self->has_room, NULL);
+    share_memory(self);
+    self->running = self->thread_count;
+    self->threads = allocate(self->thread_count, sizeof *self->threads);
+    for (size_t i = 0; i < self->thread_count; i++)
+        self->threads[i] = thread_start("mtjoin-read", read_files, self);
+    return self;
+}
+
+static queued_chunk dequeue(feed *self)
+{
+    queued_chunk first = self->queue[self->queue_start];
+    self->queue_start = (self->queue_start + 1) % QUEUE_CHUNKS;
+    self->queue_count--;
+    self->queue_bytes -= held_bytes(&first.piece);
+    return first;
+}
+
+void feed_stop(feed *self)
+{
+    if (!self)
+        return;
+    pthread_mutex_lock(&self->lock);
+    stop_readers(self);
+    pthread_mutex_unlock(&self->lock);
+    for (size_t i = 0; i < self->thread_count; i++)
+        pthread_join(self->threads[i], NULL);
+    while (self->queue_count)
+        buffer_release(dequeue(self).piece.text);
+    pthread_cond_destroy(&self->has_room);
+    pthread_mutex_destroy(&self->large_window_lock);
+    pthread_mutex_destroy(&self->lock);
+    close(self->stop_bell);
+    free(self->queue);
+    free(self->threads);
+    free(self);
+}
+
+static bool check_tags(const table *input, failure *why)
+{
+    const tags_seen *tags = &input->files->tags;
+    return !tags->has_text || tags->has_tag ||
+           fail(why, STATUS_INPUT,
+                "%s%s: no line starts with A: or B:; to join tables, name the key with --on",
+                show_path(input->name).text,
+                input->files->request->path_count > 1 ? " and the other inputs" : "");
+}
+
+feed_result feed_next(feed *self, chunk *next, failure *why)
+{
+    feed_result result = FEED_WAIT;
+    pthread_mutex_lock(&self->lock);
+    if (self->problem.status != STATUS_OK) {
+        *why = self->problem;
+        result = FEED_FAILED;
+    } else if (self->queue_count) {
+        queued_chunk first = dequeue(self);
+        *next = first.piece;
+        self->taken_bytes += first.stored_bytes;
+        pthread_cond_broadcast(&self->has_room);
+        result = FEED_CHUNK;
+    } else if (self->running == 0) {
+        result = check_tags(self->input, why) ? FEED_END : FEED_FAILED;
+    }
+    pthread_mutex_unlock(&self->lock);
+    return result;
+}
+
+double feed_progress(const feed *self)
+{
+    const table_files *files = self->input->files;
+    if (files->has_pipe)
+        return -1;
+    uint64_t taken = self->taken_bytes;
+    return taken < files->stored_bytes ? (double)taken / (double)files->stored_bytes : 1;
+}
+
+uint64_t feed_skipped_rows(const feed *self)
+{
+    return self->skipped_rows;
+}

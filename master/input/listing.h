@@ -1,0 +1,26 @@
+/* Turns a table's paths, folders and globs into its files. */
+#pragma once
+
+#include "master/input/table.h"
+
+#include <sys/stat.h>
+
+typedef struct {
+    char *path; /* "-" is standard input */
+    bool is_regular;
+    uint64_t size, modified_ns, inode; /* of a regular file, when it was listed */
+} listed_file;
+
+typedef struct {
+    listed_file *files;
+    size_t count;
+} listing;
+
+/* Fills a zeroed listing, which must be freed after a failure too. */
+bool listing_make(const table_request *request, listing *list, failure *why);
+void listing_free(listing *list);
+
+bool listed_file_is_unchanged(const listed_file *file, const struct stat *now);
+
+/* Fails with the cause in errno. */
+bool fail_to_read(const char *path, failure *why);

@@ -1,0 +1,157 @@
+#include "master/input/reader.h"
+
+#include "master/input/detect.h"
+#include "master/input/header.h"
+#include "master/input/recode.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static bool starts_with(span text, const char *mark, size_t size)
+{
+    return text.size >= size && memcmp(text.data, mark, size) == 0;
+}
+
+static bool pass_byte_order_mark(source *text, failure *why)
+{
+    if (!source_look(text, 4, why))
+        return false;
+    span start = source_ahead(text);
+    bool utf32 = starts_with(start, "\xff\xfe\0\0", 4) || starts_with(start, "\0\0\xfe\xff", 4);
+    if (utf32 || starts_with(start, "\xff\xfe", 2) || starts_with(start, "\xfe\xff", 2))
+        return fail(why, STATUS_INPUT, "%s: the text starts with a UTF-%d mark; use --encoding UTF-%d",
+                    show_path(text->name).text, utf32 ? 32 : 16, utf32 ? 32 : 16);
+    if (starts_with(start, "\xef\xbb\xbf", 3))
+        source_skip(text, 3);
+    return true;
+}
+
+static bool open_text(reader *file, const window_budget *windows, int stop_bell, failure *why)
+{
+    const table_files *files = file->input->files;
+    const listed_file *listed = &files->list.files[file->index];
+    pipe_state *stream = files->states[file->index].pipe;
+    source **text = &file->front.text;
+    *text = file->stored =
+        stream ? stored_open_pipe(listed->path, stream, stop_bell, why) : stored_open_file(listed, why);
+    if (!*text || !source_look(*text, COMPRESSION_MAGIC_BYTES, why))
+        return false;
+    file->packing = compression_of(source_ahead(*text));
+    if (file->packing != COMPRESSION_NONE)
+        *text = file->packing == COMPRESSION_GZIP ? decompress_gzip(*text) : decompress_zstd(*text, windows);
+    if (files->request->options->encoding) {
+        source *recoded = recode_open(*text, files->request->options->encoding, why);
+        if (!recoded)
+            return false;
+        *text = recoded;
+    }
+    return pass_byte_order_mark(*text, why);
+}
+
+static void warn_of_titles(const reader *file, uint32_t titles)
+{
+    table_files *files = file->input->files;
+    if (titles == 0 || !files->request->warn || atomic_exchange(&files->has_warned_of_titles, true))
+        return;
+    char *text =
+        string_printf("%s: skipped %u title line%s, and took line %" PRIu64 " as the header",
+                      show_path(file->stored->name).text, titles, titles == 1 ? "" : "s", file->front.line);
+    files->request->warn(files->request->warn_context, text);
+    free(text);
+}
+
+/* Gives the table its names, or checks a later file's against them. */
+static bool take_names(reader *file, const row_extent *header)
+{
+    table *input = file->input;
+    file_state *state = &input->files->states[file->index];
+    if (state->is_described)
+        return true;
+    bytes *names = header_names(&file->front, &input->format, header, false);
+    if (input->columns == 0) {
+        input->columns = header->fields;
+        input->names = names;
+        input->raw_names = header_names(&file->front, &input->format, header, true);
+        return true;
+    }
+    bool ok = header_line_up(input, names, header->fields, &state->description, file->front.why);
+    header_names_free(names, header->fields);
+    return ok || head_fail_at(&file->front, header->start);
+}
+
+static bool pass_header(reader *file, uint32_t titles)
+{
+    head *front = &file->front;
+    const dialect *format = &file->input->format;
+    found_header found;
+    if (!header_find(front, format, file->input->files->request, &found) ||
+        !head_check_columns(front, format, &found.row) || !take_names(file, &found.row))
+        return false;
+    head_drop(front, found.row.start);
+    warn_of_titles(file, titles + found.titles);
+    head_drop(front, found.row.next - found.row.start);
+    front->skipped += found.titles + found.blank_rows;
+    return true;
+}
+
+static void pass_table_start(reader *file)
+{
+    table *input = file->input;
+    const table_request *request = input->files->request;
+    head *front = &file->front;
+    const dialect lines = dialect_of_lines(request->options);
+    bool has_header = options_have_header(request->options), is_first = input->columns == 0;
+    row_extent row;
+    uint8_t separator;
+    if (!head_first_row(front, &lines, &row))
+        return;
+    bool is_declared = has_header && detect_separator_line(front, &separator);
+    if (is_first)
+        input->format = detect_dialect(front, request, is_declared ? &separator : NULL);
+    if (!head_first_row(front, &input->format, &row) || (has_header && !pass_header(file, is_declared)))
+        return;
+    file->is_empty = false;
+    if (is_first && !has_header) {
+        size_t named = request->options->column_count;
+        if (!named && !head_check_columns(front, &input->format, &row))
+            return;
+        input->columns = named ? (uint32_t)named : row.fields;
+    }
+    file_state *state = &input->files->states[file->index];
+    bool has_rows = head_first_row(front, &input->format, &row);
+    if (!state->is_described)
+        state->description.most_fields = has_rows ? detect_most_fields(input->columns, &row) : input->columns;
+    state->is_described = true;
+}
+
+bool reader_open(reader *file, table *input, size_t index, const window_budget *windows, int stop_bell,
+                 failure *why)
+{
+    const table_request *request = input->files->request;
+    *file = (reader){.input = input, .index = index, .is_empty = true};
+    head *front = &file->front;
+    *front = (head){.row_limit_bytes = request->row_limit_bytes, .why = why, .line = 1};
+    if (!open_text(file, windows, stop_bell, why))
+        return false;
+    head_drop_lines(front, request->options->skip_rows);
+    if (request->tagged) {
+        source *lines = front->text;
+        front->text = tagged_open(front, request->options, &input->files->tags);
+        file->is_empty = source_ahead(lines).size == 0;
+    } else {
+        pass_table_start(file);
+    }
+    head_free(front);
+    return !front->failed;
+}
+
+void reader_close(reader *file)
+{
+    source_free(file->front.text);
+    file->front.text = file->stored = NULL;
+}
+
+bool reader_is_plain(const reader *file)
+{
+    return file->front.text == file->stored && file->input->files->list.files[file->index].is_regular;
+}

@@ -1,0 +1,26 @@
+/* The bytes of a file or a pipe, as they are stored. */
+#pragma once
+
+#include "common/file.h"
+#include "master/input/listing.h"
+#include "master/input/source.h"
+
+/* Fails, on opening and again at the end, if the file is not as it was listed. */
+source *stored_open_file(const listed_file *file, failure *why);
+int stored_descriptor(const source *file);
+
+/* What outlasts each reading of a pipe. Zeroed but for `spool.folder`, it has not been opened. */
+typedef struct {
+    bool keep;      /* what is read now will be read again */
+    bool impatient; /* a read that would have to wait fails instead */
+    bool is_open, ended;
+    int fd;
+    uint64_t size;   /* read so far */
+    bytes start;     /* what was kept: this, */
+    temp_file spool; /* then this */
+    failure broken;  /* why bytes were lost, if any were */
+} pipe_state;
+
+/* Replays what was kept, then reads on. A wait fails once `stop_bell`, which may be -1, is readable. */
+source *stored_open_pipe(const char *path, pipe_state *state, int stop_bell, failure *why);
+void pipe_state_close(pipe_state *state);

@@ -1,0 +1,198 @@
+#include "master/input/table.h"
+
+#include "master/input/detect.h"
+#include "master/input/header.h"
+#include "master/input/reader.h"
+#include "master/input/recode.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* How much text is read at the start. More of a table that is not plain, since no other part can be had. */
+#define PLAIN_START_BYTES (32 * KIB)
+#define OTHER_START_BYTES (512 * KIB)
+#define USUAL_COMPRESSION_RATIO 4.0
+
+/* What the first file that is not empty tells of the table's size. */
+typedef struct {
+    size_t index;
+    bool is_compressed, is_rewritten, has_ended;
+    uint64_t text_bytes, stored_bytes; /* the same stretch of it, measured both ways */
+} first_file;
+
+static void prepare_files(table *input)
+{
+    table_files *files = input->files;
+    input->file_count = files->list.count;
+    files->states = allocate(files->list.count + 1, sizeof *files->states);
+    for (size_t i = 0; i < files->list.count; i++) {
+        const listed_file *listed = &files->list.files[i];
+        file_state *state = &files->states[i];
+        size_t length = strlen(listed->path);
+        state->description =
+            (chunk_file){.name = {(uint8_t *)listed->path, length, length}, .most_fields = 2};
+        files->stored_bytes += listed->size;
+        if (!listed->is_regular) {
+            state->pipe = allocate(1, sizeof *state->pipe);
+            state->pipe->spool.folder = files->request->temp_dir;
+            state->pipe->keep = files->has_pipe = true;
+        }
+    }
+}
+
+static void keep_first_rows(reader *file, first_file *first)
+{
+    table_files *files = file->input->files;
+    source *text = file->front.text;
+    pipe_state *stream = files->states[file->index].pipe;
+    if (stream)
+        stream->impatient = true;
+    failure later; /* the feed meets it again */
+    source_look(text, reader_is_plain(file) ? PLAIN_START_BYTES : OTHER_START_BYTES, &later);
+    span rows = source_ahead(text);
+    *first = (first_file){
+        .index = file->index,
+        .is_compressed = file->packing != COMPRESSION_NONE,
+        .is_rewritten = text != file->stored,
+        .has_ended = text->ended,
+        .text_bytes = text->offset + rows.size,
+        .stored_bytes = file->stored->offset + (text == file->stored ? rows.size : 0),
+    };
+    bool is_whole = text->ended && rows.size <= OTHER_START_BYTES;
+    files->first_rows = bytes_copy(is_whole ? rows : whole_lines(rows, OTHER_START_BYTES));
+    files->first_rows_are_all = is_whole && file->index + 1 == files->list.count;
+}
+
+static bool read_first_file(table *input, first_file *first, failure *why)
+{
+    const window_budget windows = {.most_bytes = input->files->request->memory_bytes};
+    bool ok = true, is_empty = true;
+    for (size_t i = 0; ok && is_empty && i < input->file_count; i++) {
+        reader file;
+        ok = reader_open(&file, input, i, &windows, -1, why);
+        is_empty = file.is_empty;
+        if (ok && !is_empty)
+            keep_first_rows(&file, first);
+        reader_close(&file);
+    }
+    return ok;
+}
+
+/* A file that cannot be read is left for the feed to report. */
+static bool is_compressed(const listed_file *file)
+{
+    uint8_t magic[COMPRESSION_MAGIC_BYTES];
+    int fd = file->size ? open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (fd < 0)
+        return false;
+    ssize_t got = file_read_at(fd, magic, sizeof magic, 0);
+    close(fd);
+    return got > 0 && compression_of((span){magic, (size_t)got}) != COMPRESSION_NONE;
+}
+
+static void estimate_size(table *input, const first_file *first)
+{
+    const table_files *files = input->files;
+    double seen_ratio = first->stored_bytes ? (double)first->text_bytes / (double)first->stored_bytes : 1;
+    input->is_sized = true;
+    input->is_plain = !files->has_pipe && !files->request->options->encoding && !first->is_rewritten;
+    for (size_t i = 0; i < input->file_count; i++) {
+        const listed_file *file = &files->list.files[i];
+        const pipe_state *stream = files->states[i].pipe;
+        bool is_first = i == first->index, packed = is_first ? first->is_compressed : is_compressed(file);
+        double ratio = packed == first->is_compressed ? seen_ratio : packed ? USUAL_COMPRESSION_RATIO : 1;
+        input->estimated_bytes += is_first && (stream || first->has_ended)
+                                      ? first->text_bytes
+                                      : (uint64_t)((double)file->size * ratio);
+        input->is_sized &= !stream || (is_first ? first->has_ended : stream->ended);
+        input->is_plain &= !packed;
+    }
+}
+
+static bool name_columns(table *input, failure *why)
+{
+    const table_request *request = input->files->request;
+    const input_options *options = request->options;
+    input->has_names = !request->tagged && (options->column_count || !options->no_header);
+    if (input->names)
+        return true;
+    if (!request->tagged && options_have_header(options))
+        return fail(why, STATUS_INPUT,
+                    "%s %s, so the table has no header; --no-header would read it as no rows",
+                    show_path(input->name).text, input->file_count ? "is empty" : "holds no files");
+    if (input->has_names)
+        input->columns = (uint32_t)options->column_count;
+    input->names = allocate(input->columns + 1, sizeof *input->names);
+    for (size_t i = 0; i < input->columns; i++) {
+        if (input->has_names)
+            input->names[i] = bytes_copy(bytes_span(&options->column_names[i]));
+        else
+            bytes_printf(&input->names[i], "column%zu", i + 1);
+    }
+    return true;
+}
+
+static bool fill_table(table *input, failure *why)
+{
+    table_files *files = input->files;
+    const table_request *request = files->request;
+    const input_options *options = request->options;
+    if (options->column_count > MAX_COLUMNS)
+        return fail(why, STATUS_INPUT, "--columns is over the limit of 65,536 columns");
+    if ((options->encoding && !recode_check_name(options->encoding, why)) ||
+        !listing_make(request, &files->list, why))
+        return false;
+    prepare_files(input);
+    input->format = detect_default(options, input->name);
+    if (request->tagged) {
+        input->format = (dialect){'\t', '"', QUOTING_NONE, options->has_comment, options->comment};
+        input->columns = 2;
+    }
+    first_file first = {.index = SIZE_MAX};
+    if (!read_first_file(input, &first, why) || !name_columns(input, why))
+        return false;
+    estimate_size(input, &first);
+    for (size_t i = 0; i < input->file_count; i++) {
+        pipe_state *stream = files->states[i].pipe;
+        if (stream) {
+            stream->keep = request->read_twice || request->tagged;
+            stream->impatient = false;
+        }
+    }
+    return true;
+}
+
+table *table_open(const table_request *request, failure *why)
+{
+    table *input = allocate(1, sizeof *input);
+    input->name = request->paths[0];
+    input->files = allocate(1, sizeof *input->files);
+    input->files->request = request;
+    if (fill_table(input, why))
+        return input;
+    table_free(input);
+    return NULL;
+}
+
+void table_free(table *input)
+{
+    if (!input)
+        return;
+    table_files *files = input->files;
+    for (size_t i = 0; i < input->file_count; i++) {
+        file_state *state = &files->states[i];
+        free(state->description.order);
+        bytes_free(&state->description.path);
+        if (state->pipe)
+            pipe_state_close(state->pipe);
+        free(state->pipe);
+    }
+    free(files->states);
+    listing_free(&files->list);
+    bytes_free(&files->first_rows);
+    free(files);
+    header_names_free(input->names, input->columns);
+    header_names_free(input->raw_names, input->columns);
+    free(input);
+}

@@ -1,0 +1,14 @@
+/* Tells files of tagged lines from ones pasted from a web page, and gives those their tabs back. */
+#pragma once
+
+#include "master/input/head.h"
+
+#include <stdatomic.h>
+
+/* What the files of one table have shown so far. */
+typedef struct {
+    atomic_bool has_text, has_tag;
+} tags_seen;
+
+/* Returns the head's source if its lines can be read as they are, else one that has taken it over. */
+source *tagged_open(head *front, const input_options *options, tags_seen *seen);
