@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <malloc.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -35,10 +36,10 @@ struct network {
 };
 
 #ifdef __SANITIZE_THREAD__
-/* The sanitizer sees libzmq's calls to the C library, but not the atomics that order them. */
+/* The sanitizer sees these libraries call the C library, but not the atomics that order those calls. */
 const char *__tsan_default_suppressions(void)
 {
-    return "called_from_lib:libzmq.so\n";
+    return "called_from_lib:libzmq.so\ncalled_from_lib:libsodium.so\n";
 }
 #endif
 
@@ -171,6 +172,14 @@ static void allow_many_links(void *context)
     zmq_ctx_set(context, ZMQ_MAX_SOCKETS, zmq_ctx_get(context, ZMQ_SOCKET_LIMIT));
 }
 
+/* libzmq takes every frame from malloc(), which by default hands such blocks back to the system, to be
+ * faulted in afresh. Fixed bounds also stop one huge frame from raising what malloc() keeps. */
+static void reuse_frame_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 8 * MIB);
+}
+
 network *network_new(const secret *key, unsigned io_threads, failure *why)
 {
     void *context = zmq_ctx_new();
@@ -184,6 +193,7 @@ network *network_new(const secret *key, unsigned io_threads, failure *why)
     if (!io_threads)
         return net;
     allow_many_links(context);
+    reuse_frame_memory();
     if (!key || open_gate(net, key, why))
         return net;
     network_free(net);

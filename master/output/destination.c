@@ -97,12 +97,14 @@ static int open_path(destination *out, const char *path)
     char *target = destination_follow(path, &fd);
     if (!target)
         return -1;
+    /* The kernel follows the links here, and may forbid one that a stranger left in a shared folder. */
     struct stat status;
+    bool exists = stat(path, &status) == 0;
     if (fd >= 0) {
         fd = copy_inherited(fd);
-    } else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+    } else if (exists && !S_ISREG(status.st_mode)) {
         fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
-    } else {
+    } else if (exists || errno == ENOENT) {
         out->kind = TO_FILE;
         fd = pending_file_open(&out->file, target);
     }
