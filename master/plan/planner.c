@@ -125,8 +125,14 @@ static bool plan_job(const schema *layout, job *plan, failure *why)
     plan->keys = options->keys;
     plan->keep_rejects = options->rejects != NULL;
     plan->output = plan_output(layout);
-    for (size_t i = 0; i < options->table_count; i++)
+    for (size_t i = 0; i < options->table_count; i++) {
+        const table *source = layout->tables[i].source;
+        if (source->format.separator == source->format.quote)
+            return fail(why, STATUS_USAGE,
+                        "%s: --quote is the same as the separator; --delimiter sets another",
+                        show_path(source->name).text);
         APPEND(plan->tables, plan->table_count) = plan_table(layout, i);
+    }
     for (size_t j = 0; j < options->join_count; j++) {
         const bool *unique = options->joins[j].unique;
         APPEND(plan->joins, plan->join_count) = (join_plan){

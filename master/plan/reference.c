@@ -28,7 +28,7 @@ static span key_as_given(const master_options *options, size_t join, side which,
 span reference_own_key(const master_options *options, size_t index, size_t part)
 {
     size_t join = index ? index - 1 : 0;
-    span wanted = key_as_given(options, join, index ? SIDE_RIGHT : SIDE_LEFT, part), name;
+    span wanted = key_as_given(options, join, index ? SIDE_RIGHT : SIDE_LEFT, part), name = wanted;
     uint32_t place = split_prefix(wanted, &name);
     bool is_shared = span_equal(wanted, key_as_given(options, join, SIDE_LEFT, part));
     return place == index + 1 || (place && place <= index && is_shared) ? name : wanted;
@@ -65,7 +65,7 @@ static bool adds_columns(const schema *layout, size_t index)
 
 static bool find_unlisted(const schema *layout, span wanted, referent *found, failure *why)
 {
-    span name;
+    span name = wanted;
     uint32_t place = split_prefix(wanted, &name);
     if (place && place <= layout->joined_tables) {
         if (adds_columns(layout, place - 1))

@@ -28,8 +28,8 @@ static void name_table(schema *layout, size_t index, const table *source)
     schema_table *entry = &layout->tables[index];
     entry->source = source;
     if (layout->options->tagged) {
-        name_list_add(&entry->names, span_of(tagged_names[index][0]));
-        name_list_add(&entry->names, span_of(tagged_names[index][1]));
+        name_list_add(&entry->names, span_of(tagged_names[index > 0][0]));
+        name_list_add(&entry->names, span_of(tagged_names[index > 0][1]));
         entry->shown = index ? 2 : 1;
     } else if (source->columns) {
         for (uint32_t i = 0; i < source->columns; i++)
