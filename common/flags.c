@@ -154,8 +154,9 @@ static bool read_choice(flag_value *value, failure *why)
 
 static bool read_value(flag_value *value, failure *why)
 {
+    if (!value->text)
+        return true;
     switch (value->option->kind) {
-    case FLAG_SWITCH:
     case FLAG_TEXT:
         return true;
     case FLAG_FILE:

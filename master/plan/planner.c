@@ -28,7 +28,7 @@ static table_plan plan_table(const schema *layout, size_t index)
     const input_options *given = &options->inputs[index];
     table_plan input = {
         .format = layout->tables[index].source->format,
-        .tag = options->tagged ? (uint8_t) "AB"[index] : 0,
+        .tag = options->tagged ? (uint8_t)('A' + index) : 0,
         .columns = layout->tables[index].names.count,
         .pad = given->pad,
     };
