@@ -1,0 +1,85 @@
+"""Fixtures for tests of the whole programs, which are taken from $MTJOIN_BUILD (default: build/)."""
+
+import pytest
+
+pytest.register_assert_rewrite("harness", "cases", "samples")
+
+from harness import MODES, SANITIZED, Fleet, Master, addresses, private_environment  # noqa: E402
+from samples import LargeTables  # noqa: E402
+
+MARKERS = {
+    "slow": "moves enough data to take a second or so",
+    "memory": "asserts resident memory; skipped under MTJOIN_SANITIZED=1",
+    "system": "needs Docker, namespaces or cgroups; skipped where they cannot be had",
+    "threaded": "the subset to run under ThreadSanitizer",
+}
+
+
+def pytest_configure(config):
+    for name, meaning in MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+
+
+def pytest_runtest_setup(item):
+    if SANITIZED and item.get_closest_marker("memory"):
+        pytest.skip("a sanitizer's own memory is resident too")
+
+
+@pytest.fixture(scope="session")
+def environment(tmp_path_factory):
+    """Holds the secret that masters and workers share, unless a test says otherwise."""
+    return private_environment(tmp_path_factory.mktemp("config"))
+
+
+@pytest.fixture(scope="session")
+def shared_workers(environment):
+    """Three workers that serve job after job. A test that harms a worker starts its own from `fleet`."""
+    with Fleet(environment) as fleet:
+        yield fleet.start(3, "--threads 2")
+
+
+@pytest.fixture
+def workers(shared_workers):
+    yield shared_workers
+    for worker in shared_workers:
+        worker.assert_alive()
+
+
+@pytest.fixture
+def fleet(environment):
+    with Fleet(environment) as fleet:
+        yield fleet
+
+
+@pytest.fixture
+def master(environment, tmp_path):
+    """A master with no options, in an empty folder."""
+    with Master(tmp_path, environment) as master:
+        yield master
+
+
+def in_mode(request, master):
+    flags = MODES[request.param]
+    if "{workers}" in flags:
+        flags = flags.format(workers=addresses(request.getfixturevalue("workers")))
+    master.flags += flags.split()
+    return master
+
+
+@pytest.fixture(params=MODES)
+def every_mode(request, master):
+    """The master in each of the four modes."""
+    return in_mode(request, master)
+
+
+@pytest.fixture(params=["embedded", "cluster"])
+def near_and_far(request, master):
+    """The master embedded and over TCP, for inputs too large for chunks of a few bytes."""
+    return in_mode(request, master)
+
+
+@pytest.fixture(scope="session")
+def large(tmp_path_factory):
+    tables = LargeTables(tmp_path_factory.mktemp("large"))
+    yield tables
+    tables.remove()

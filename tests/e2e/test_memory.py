@@ -1,0 +1,189 @@
+"""Joins at the least --memory: the rows, the path that made them, and the memory that it took."""
+
+import gzip
+import time
+
+import pytest
+from harness import MIB, Fleet, addresses
+from samples import KINDS, Pair, assert_same, overlapping, zstd
+
+TIGHT = "--memory 32M --threads 2"
+RESIDENT_BOUND_BYTES = (32 + 32) * MIB
+
+every_kind = pytest.mark.parametrize("how", KINDS)
+
+
+@pytest.fixture(params=["embedded", "tcp"])
+def tight_workers(request, environment):
+    """Fresh for each test, so that their peaks are its own."""
+    with Fleet(environment) as fleet:
+        yield fleet.start(2 if request.param == "tcp" else 0, TIGHT)
+
+
+@pytest.fixture
+def tight(master, tight_workers):
+    master.flags += f"{TIGHT} --report report.json --workers {addresses(tight_workers) or 'local'}".split()
+    return master
+
+
+@every_kind
+def test_tables_that_fit(tight, large, how):
+    large.fitting.assert_joined(tight.run(large.fitting.args(how)), how)
+    assert tight.report()["joins"][0].items() >= {"spilled_bytes": 0, "splits": 0, "blocks": 0}.items()
+
+
+@pytest.mark.slow
+@every_kind
+def test_a_planned_spill(tight, large, how):
+    large.oversized.assert_joined(tight.run(large.oversized.args(how)), how)
+    [join] = tight.report()["joins"]
+    assert (join["plan"], join["blocks"]) == ("repartition", 0)
+    assert join["spilled_bytes"] > 0
+
+
+@pytest.mark.slow
+@every_kind
+def test_a_wrong_estimate(tight, large, how):
+    """One side looks small enough to broadcast, and the other has no size at all."""
+    pair = large.oversized
+    result = tight.run(f"{pair.args(how, f'{large.deceptive_left} -')} --plan broadcast", stdin=pair.right.read_bytes())
+    pair.assert_joined(result, how)
+    [join] = tight.report()["joins"]
+    assert (join["plan"], join["blocks"]) == ("repartition", 0)
+    assert join["spilled_bytes"] > 0
+
+
+@pytest.mark.slow
+@every_kind
+def test_one_key_larger_than_memory(tight, large, how):
+    large.one_key.assert_joined(tight.run(large.one_key.args(how)), how)
+    [join] = tight.report()["joins"]
+    if how not in ("semi", "anti"):  # these need a key only once
+        assert join["blocks"] > 0
+    assert (join["unmatched_left"], join["unmatched_right"]) == (1, 1)
+
+
+@pytest.mark.slow
+def test_a_cross_join_with_a_side_larger_than_memory(tight, large):
+    tight.write({"n.csv": "n\n1\n2\n"})
+    rows = tight.run(f"--how cross n.csv {large.one_key.left}").lines[1:]
+    assert_same(sorted(rows), sorted(f"{n},{row}" for n in "12" for row in large.one_key.left.read_text().split()[1:]))
+
+
+@pytest.mark.slow
+def test_a_cross_join_with_both_sides_larger_than_memory(master, large):
+    master.run(f"{TIGHT} --how cross {large.one_key.left} {large.one_key.right} -o /dev/null --report report.json")
+    assert master.report()["rows_out"] == 44 * 44
+    assert master.report()["joins"][0]["blocks"] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.threaded
+def test_side_files_are_exact_after_a_spill(tight, large):
+    pair = large.oversized
+    pair.assert_joined(tight.run(f"{pair.args()} --unmatched-left l --unmatched-right r"))
+    lone_right = [row[1:] for row in pair.rows("right") if row.startswith(",")]
+    for name, expected in ("l", pair.rows("anti")), ("r", lone_right):
+        assert_same(sorted(row.partition(",")[2] for row in tight.read(name).decode().split()[1:]), sorted(expected))
+    [join] = tight.report()["joins"]
+    assert (join["unmatched_left"], join["unmatched_right"]) == (len(pair.rows("anti")), len(lone_right))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("order", ["input", pytest.param("key", marks=pytest.mark.threaded)])
+def test_the_sort_spills(tight, large, order):
+    pair = large.oversized
+    rows = tight.run(f"--on id --how left --order {order} {pair.left} {pair.right}").lines[1:]
+    expected = pair.rows("left")
+    if order == "key":
+        expected.sort(key=lambda row: f"{pair.left_keys[int(row[1 : row.index(',')])]}~")
+    assert_same([row.partition(",")[2] for row in rows], expected)
+    assert tight.report()["sort"]["spilled_bytes"] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("small_side", ["left", "right"])
+def test_the_small_side_is_broadcast_whichever_it_is(tight, large, small_side):
+    tables = (
+        [large.fitting.left, large.oversized.right]
+        if small_side == "left"
+        else [large.oversized.left, large.fitting.right]
+    )
+    tight.run(["--on", "id", "--how", "full", *tables, "-o", "/dev/null"])
+    report = tight.report()
+    assert report["rows_out"] == len(large.fitting.left_keys) + len(large.oversized.left_keys)
+    assert report["joins"][0].items() >= {"plan": "broadcast", "build": small_side, "spilled_bytes": 0}.items()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["semi", "anti"])
+def test_a_filter_keeps_no_payload_of_the_right_table(master, large, how):
+    args = f"--on x=y --how {how} --select x {large.oversized.left} {large.oversized.right}"
+    rows = master.run(f"{TIGHT} {args} --plan repartition --report report.json").lines[1:]
+    assert len(rows) == (0 if how == "semi" else len(large.oversized.left_keys))
+    assert master.report()["joins"][0]["spilled_bytes"] == 0
+
+
+@pytest.mark.slow
+@pytest.mark.threaded
+def test_a_hot_key_is_spread_over_the_workers(master, fleet, tmp_path):
+    count = 200_000
+    pair = Pair.write(tmp_path, [row if row % 2 else 0 for row in range(count)], range(count), key_bytes=40)
+    flags = f"--workers {addresses(fleet.start(4, '--threads 1'))} --plan repartition --chunk-size 64K"
+    pair.assert_joined(master.run(f"{pair.args()} {flags} --report report.json"))
+    report = master.report()
+    assert report["joins"][0]["hot_partitions"] > 0
+    assert max(worker["rows_out"] for worker in report["workers"]) <= 1.5 * count / 4
+
+
+@pytest.mark.slow
+@pytest.mark.memory
+class TestResidentMemory:
+    # GNU time is small when it forks. A child of this process would start with this process's peak.
+    MEASURED = "/usr/bin/time --format %M --output peak"
+
+    @pytest.fixture
+    def assert_within_bound(self, tight, tight_workers):
+        def check(rows):
+            assert tight.report()["rows_out"] == rows
+            peaks = [int(tight.read("peak")) * 1024, *(worker.peak_resident_bytes for worker in tight_workers)]
+            assert max(peaks) < RESIDENT_BOUND_BYTES, [peak // MIB for peak in peaks]
+
+        return check
+
+    def test_long_rows(self, tight, large, assert_within_bound):
+        tight.run(f"{large.one_key.args('full')} -o /dev/null", prefix=self.MEASURED)
+        assert_within_bound(len(large.one_key.rows("full")))
+
+    def test_short_rows(self, tight, assert_within_bound):
+        tight.write({"a": "id\n" + "\n".join(map(str, range(3_000_000)))})
+        tight.run("--on id a a --order key -o /dev/null", prefix=self.MEASURED)
+        assert_within_bound(3_000_000)
+
+    def test_compression_in_and_out(self, tight, large, assert_within_bound):
+        tight.write({"right.zst": zstd(large.oversized.right.read_bytes())})
+        tight.run(f"--on id {large.deceptive_left} right.zst -o out.zst", prefix=self.MEASURED)
+        assert_within_bound(len(large.oversized.rows()))
+
+    def test_many_compressed_parts(self, tight, tmp_path, assert_within_bound):
+        pair = overlapping(tmp_path, 3_000, key_bytes=1_000)
+        tight.write(dict.fromkeys((f"t/{n}.gz" for n in range(40)), gzip.compress(pair.left.read_bytes(), 1)))
+        tight.run(f"--on id t {pair.right} --threads 16 -o /dev/null", prefix=self.MEASURED)
+        assert_within_bound(40 * len(pair.rows()))
+
+    def test_a_sorted_chain(self, tight, large, assert_within_bound):
+        pair = large.oversized
+        args = f"--on id --how left --how semi --order key {pair.left} {pair.right} {pair.left}"
+        tight.run(f"{args} -o /dev/null", prefix=self.MEASURED)
+        assert_within_bound(len(pair.rows("left")))
+
+    def test_a_slow_reader(self, tight, assert_within_bound):
+        """The pause is longer than the whole 200 MB take to make, and than a worker may be silent."""
+        tight.write({"a": "id,x\n" + f"k,{'p' * 100}\n" * 1_000})
+        job = tight.start("--on id a a -q --worker-timeout 1", prefix=self.MEASURED)
+        job.process.stdout.peek()
+        time.sleep(1.5)
+        lines = sum(block.count(b"\n") for block in iter(job.process.stdout.read1, b""))
+        job.finish()
+        assert lines == 1_000_001
+        assert_within_bound(1_000_000)

@@ -1,0 +1,120 @@
+"""Workers that read the tables and write the parts themselves."""
+
+import gzip
+
+import pytest
+from cases import Case, each, two
+from harness import addresses
+from samples import assert_same
+
+RIGHT = "id,y\n1,q\n2,r\n"
+
+
+@pytest.fixture
+def shared(master, fleet, tmp_path):
+    """A master in data/. Its workers may touch that and extra/, and nothing else beside them."""
+    master.write({"data/b.csv": RIGHT, "extra/a.csv": "id,x\n1,p\n", "data-private/a.csv": "id,x\n1,private\n"})
+    workers = fleet.start(2, f"--threads 2 --data-dir {tmp_path}/data --data-dir {tmp_path}/extra")
+    master.folder = tmp_path / "data"
+    master.flags += ["--workers", addresses(workers), "--shared-storage"]
+    return master
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"], ids=["LF", "CRLF", "CR"])
+def test_ranges_that_start_anywhere(shared, line_end):
+    """Seen from inside, the quoted fields look like rows, and a stray quote like the start of a field."""
+    fields = ['"p\n2,fake\n2,fake\n"', '"\n2,""s""\n1,"""', '9" nail', '","', '"\r\n"', "plain"]
+    written = ['"9"" nail"' if field == '9" nail' else field for field in fields]
+    shared.write({"a.csv": line_end.join(["id,x", *(f"1,{field}" for field in fields * 5), ""])})
+    for size in 1, 2, 7, 16, 50:
+        result = shared.run(f"--on id a.csv b.csv --order input --chunk-size {size} --report report.json")
+        assert result.out.decode() == "id,x,y\n" + "".join(f"1,{field},q\n" for field in written * 5), size
+        assert (shared.report()["tables"][0]["rows"], shared.report()["skipped"]) == (30, 0)
+
+
+@each(
+    two(
+        "a bad row is named by its line",
+        "id,x\n" + '1,"p\np"\n' * 20 + "2\n3\n",
+        RIGHT,
+        None,
+        "--on id --chunk-size 5",
+        exit=1,
+        says=["a.csv:42: "],
+    ),
+    two(
+        "text inside quotes is no bad row",
+        'id,x\n1,"p\nshort\ntoo,long,by,far\n"\n',
+        RIGHT,
+        None,
+        "--on id --chunk-size 3",
+        report={"rows_out": 1, "rejected": 0},
+    ),
+    two("a quote left open", 'id,x\n1,p\n2,"s\n3,t\n', RIGHT, None, "--on id --chunk-size 3", exit=1, says=["a.csv:3"]),
+    Case(
+        "a folder with a compressed part",
+        "--on id t b.csv",
+        {"t/0": "id,x\n1,p\n", "t/1": gzip.compress(b"x,id\ns,2\n")},
+        ["id,x,y", "1,p,q", "2,s,r"],
+    ),
+    Case(
+        "tagged lines", "in --chunk-size 4", {"in": "A:p\t1\nA:s\t2\nB:2\tr\nB:1\tq\n"}, ["p\tq", "s\tr"], ordered=True
+    ),
+    Case("a second --data-dir", "--on id ../extra/a.csv b.csv", {}, ["id,x,y", "1,p,q"]),
+)
+def test_inputs(shared, case):
+    case.check(shared)
+
+
+@pytest.mark.slow
+@pytest.mark.threaded
+def test_parts_are_written_without_passing_through_the_master(shared, large):
+    pair = large.oversized
+    for path in pair.left, pair.right:
+        (shared.folder / path.name).hardlink_to(path)
+    shared.run(f"{pair.args('full', 'left.csv right.csv')} -o out/ --report report.json")
+    marker, *names = shared.listing("out")
+    assert (marker, names) == ("_SUCCESS", [f"part-{n:05}" for n in range(len(names))])
+    parts = [shared.read(f"out/{name}").decode().split() for name in names]
+    assert {part[0] for part in parts} == {"x,y"}
+    assert_same(sorted(row for part in parts for row in part[1:]), sorted(pair.rows("full")))
+    moved = shared.report()["master"]
+    assert moved["bytes_sent"] + moved["bytes_received"] < (pair.left.stat().st_size + pair.right.stat().st_size) / 100
+    for path in pair.left, pair.right:
+        (shared.folder / path.name).unlink()
+
+
+def test_a_failure_leaves_no_parts(shared):
+    shared.write({"a.csv": "id,x\n" + "1,p\n" * 20_000 + "bad\n"})
+    shared.run("--on id a.csv b.csv --chunk-size 1K -o out/", exit=1)
+    assert shared.listing() == ["a.csv", "b.csv"]
+
+
+@pytest.mark.parametrize("path", ["{outside}/a.csv", "../data-private/a.csv", "file-link", "folder-link/a.csv"])
+def test_a_table_outside_the_data_folders_is_refused(shared, tmp_path, path):
+    outside = tmp_path / "data-private"
+    (shared.folder / "file-link").symlink_to(outside / "a.csv")
+    (shared.folder / "folder-link").symlink_to(outside)
+    result = shared.run(f"--on id {path.format(outside=outside)} b.csv", exit=3)
+    assert "--data-dir" in result.err
+    assert b"private" not in result.out
+
+
+@pytest.mark.parametrize("path", ["../data-private/out/", "folder-link/out/"])
+def test_parts_outside_the_data_folders_are_refused(shared, tmp_path, path):
+    (shared.folder / "folder-link").symlink_to(tmp_path / "data-private")
+    assert "--data-dir" in shared.run(f"--on id b.csv b.csv -o {path}", exit=3).err
+    assert shared.listing("../data-private") == ["a.csv"]
+
+
+def test_a_link_that_stays_inside_is_followed(shared):
+    (shared.folder / "link").symlink_to("../extra/a.csv")
+    assert shared.run("--on id link b.csv").lines == ["id,x,y", "1,p,q"]
+
+
+def test_a_worker_without_a_data_folder_reads_nothing(master, workers):
+    master.write({"b.csv": RIGHT})
+    assert (
+        "--data-dir" in master.run(f"--on id b.csv b.csv --workers {addresses(workers)} --shared-storage", exit=3).err
+    )

@@ -1,0 +1,127 @@
+"""What can be a table (folders, globs and pipes), and how large it may be."""
+
+import gzip
+import os
+import threading
+
+import pytest
+from cases import Case, each, two
+from harness import MIB
+
+RIGHT = "id,y\n1,q\n2,r\n"
+CLEAN = ["id,x,y", "1,p,q", "2,s,r"]
+PARTS = {
+    "t/part-0": "id,x\n1,p",
+    "t/more/part-1.gz": gzip.compress(b"x,id\ns,2\n"),
+    "t/part-2": "",
+    "t/_SUCCESS": "",
+    "t/.part-0.crc": b"\x01\x02",
+    "t/_temporary/part-9": "id,x\n1,old\n",
+}
+
+
+def table(name, argument, files, rows=None, **more):
+    return Case(name, f"--on id {argument} b.csv", {**files, "b.csv": RIGHT}, rows, **more)
+
+
+@pytest.mark.threaded
+@each(
+    table("a job's output folder", "t", PARTS, ["x,id,y", "p,1,q", "s,2,r"]),
+    table(
+        "path order",
+        "--order input t",
+        {"t/b": "id,x\n1,p\n", "t/a": "id,x\n2,s\n"},
+        ["id,x,y", "2,s,r", "1,p,q"],
+        ordered=True,
+    ),
+    table("an empty first file", "t", {"t/0": "", "t/1": "id;x\n1;p\n"}, ["id;x;y", "1;p;q"]),
+    table("a byte-order mark in each file", "t", {"t/0": "\ufeffid,x\n1,p\n", "t/1": "\ufeffid,x\n2,s\n"}, CLEAN),
+    table(
+        "lines skipped in each file",
+        "--for 1 --skip-rows 1 t",
+        {"t/0": "a\nid,x\n1,p\n", "t/1": "b\nid,x\n2,s\n"},
+        CLEAN,
+    ),
+    table("extra commas in one file", "t", {"t/0": "id,x\n1,p\n", "t/1": "id,x\n2,s,\n"}, CLEAN),
+    table("Hive's partition folders", "t", {"t/day=1/part-0": "id,x\n1,p\n"}, CLEAN[:2], says=["day="]),
+    table("parts with other columns", "t", {**PARTS, "t/part-3": "id,z\n1,p\n"}, exit=1, says=["part-3"]),
+    table("a bad row in a later part", "t", {**PARTS, "t/part-3": "id,x\n1,p\n2\n"}, exit=1, says=["t/part-3:3"]),
+    table("a folder without data", "t", {"t/_SUCCESS": ""}, exit=1),
+    table("a glob", "'t/part-*'", PARTS, CLEAN[:2]),
+    table("a glob that finds nothing", "'u/*'", PARTS, exit=1, says=["u/*"]),
+    table("a file whose name looks like a glob", "'a[1].csv'", {"a[1].csv": "id,x\n1,p\n"}, CLEAN[:2]),
+    table("a file whose name looks like an option", "-- -a.csv", {"-a.csv": "id,x\n1,p\n"}, CLEAN[:2]),
+    table("a missing file", "gone.csv", {}, exit=1, says=["gone.csv"]),
+    table("gzip on standard input", "-", {"-": gzip.compress(b"id,x\n1,p\n2,s\n")}, CLEAN),
+    table("a pipe by its path", "/dev/stdin", {"-": "id,x\n1,p\n2,s\n"}, CLEAN),
+    table("nothing on standard input", "-", {}, exit=1),
+    Case(
+        "options after the files",
+        "a.tsv - --on id",
+        {"a.tsv": "id\tx\n1\tp,s\n", "-": "id\ty\n1\tq\n"},
+        ["id\tx\ty", "1\tp,s\tq"],
+    ),
+    Case(
+        "a piped table without a header keeps its first row",
+        "--on code=1 a.csv - --for 2 --no-header",
+        {"a.csv": "code,tree\nt1,ash\nt2,elm\n", "-": "t1,0.50\nt2,12\n"},
+        ["code,tree,column2", "t1,ash,0.50", "t2,elm,12"],
+    ),
+)
+def test_sources(every_mode, case):
+    case.check(every_mode)
+
+
+@pytest.mark.threaded
+def test_both_tables_from_fifos(every_mode):
+    for name, text in {"a": "id,x\n" + "1,p\n" * 300, "b": RIGHT}.items():
+        os.mkfifo(every_mode.folder / name)
+        threading.Thread(target=(every_mode.folder / name).write_text, args=[text], daemon=True).start()
+    assert every_mode.run("--on id a b").lines == ["id,x,y"] + ["1,p,q"] * 300
+
+
+def test_more_parts_than_descriptors(master):
+    master.write({f"t/part-{n:03}": "id,x\n1,p\n" for n in range(600)} | {"b.csv": RIGHT})
+    assert master.run("--on id --threads 2 t b.csv", prefix="prlimit --nofile=256").lines[1:] == ["1,p,q"] * 600
+
+
+@each(
+    two("a row longer than a frame", f"id,x\n1,{'z' * 1_500_000}\n", RIGHT, ["id,x,y", f"1,{'z' * 1_500_000},q"]),
+    two("too many columns", "id" + ",c" * 65_536 + "\n", RIGHT, exit=1, says=["65"]),
+    Case("too many tables", "--on id --how inner" + " a" * 65, {"a": "id\n1\n"}, exit=1, says=["64"]),
+)
+def test_limits(every_mode, case):
+    case.check(every_mode)
+
+
+def test_the_most_tables(near_and_far):
+    near_and_far.write({"a": "id,x\n1,p\n"})
+    assert near_and_far.run("--on id --how inner" + " a" * 64).lines[1:] == ["1" + ",p" * 64]
+
+
+def test_the_most_columns(near_and_far):
+    rows = ["id," + ",".join(f"c{n}" for n in range(65_535)), "1" + ",p" * 65_535]
+    two("", "\n".join(rows), "id\n1\n", rows).check(near_and_far)
+
+
+@pytest.mark.parametrize(("memory", "limit_mib"), [("1G", 16), ("32M", 2)])
+class TestRowLimit:
+    def test_a_row_just_under_it_passes(self, master, memory, limit_mib):
+        value = "z" * (limit_mib * MIB - 100)
+        master.write({"a.csv": f"id,x\n1,{value}\n", "b.csv": RIGHT})
+        intact = master.run(f"--on id a.csv b.csv --memory {memory}").lines == ["id,x,y", f"1,{value},q"]
+        assert intact
+
+    def test_a_joined_row_over_it_is_refused(self, master, memory, limit_mib):
+        master.write({"a.csv": f"id,x\n1,{'z' * (limit_mib * MIB * 2 // 3)}\n"})
+        assert f"{limit_mib} MiB" in master.run(f"--on id a.csv a.csv --memory {memory}", exit=1).err
+
+    @pytest.mark.parametrize("start", ["", "id,x\n1,", 'id,x\n1,"'], ids=["header", "field", "quoted field"])
+    def test_an_endless_row_is_refused_without_waiting_for_its_end(self, master, memory, limit_mib, start):
+        master.write({"b.csv": RIGHT})
+        job = master.start(f"--on id - b.csv --memory {memory}", bufsize=0)
+        with pytest.raises(BrokenPipeError):
+            job.feed(start)
+            for _ in range(8 * limit_mib + 32):
+                job.feed(b"z" * MIB)
+        assert f"{limit_mib} MiB" in job.finish(exit=1).err

@@ -1,0 +1,92 @@
+"""The command line."""
+
+import re
+import subprocess
+
+import pytest
+from harness import BUILD, PATIENCE_SECONDS
+
+FILES = {"a.csv": "customer,x\n1,p\n", "b.csv": "customer,y\n1,q\n"}
+PROGRAMS = ["mtjoin-master", "mtjoin-worker"]
+
+
+def run(program, environment, *args):
+    command = [BUILD / program, *args]
+    return subprocess.run(
+        command, env=environment, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False
+    )
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_help(program, environment):
+    done = run(program, environment, "--help")
+    assert (done.returncode, done.stderr) == (0, "")
+    for option in "--threads", "--memory", "--temp-dir", "--secret-file":
+        assert option in done.stdout
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_version(program, environment):
+    done = run(program, environment, "--version")
+    assert done.returncode == 0
+    assert re.search(r"mtjoin.* \d+\.\d+", done.stdout)
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        "--how sideways", "--order random", "--plan best", "--validate 2:1", "--out-quote maybe",
+        "--threads 0", "--threads -1", "--threads 2x", "--memory 31M", "--memory lots",
+        "--memory 99999999999999999999G", "--comment //",
+        "--chunk-size 0", "--skip-rows -1", "--for 0", "--for 3", "--delimiter ab", "--out-delimiter ''",
+        "--worker-timeout soon", "--min-workers 0", "--select ''", "--fill", "--fast",
+    ],
+)  # fmt: skip
+def test_a_bad_option_is_named(master, args):
+    master.write(FILES)
+    result = master.run(f"--on customer a.csv b.csv {args}", exit=2)
+    assert args.split()[0] in result.err
+    assert result.out == b""
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        "",
+        "--on customer a.csv",
+        "--on customer - -",
+        "--on '' a.csv b.csv",
+        "--on customer, a.csv b.csv",
+        "--on customer a.csv b.csv --encoding KLINGON",
+        "--on customer a.csv b.csv --workers 127.0.0.1:70000",
+    ],
+)
+def test_a_command_that_makes_no_sense(master, args):
+    master.write(FILES)
+    assert master.run(args, exit=2).err
+
+
+@pytest.mark.parametrize(
+    ("args", "meant"),
+    [
+        ("--on customer --ignorecase", "--ignore-case"),
+        ("--on customer --selcet x", "--select"),
+        ("--on cutsomer", "customer"),
+    ],
+)
+def test_a_typo_gets_the_nearest_name(master, args, meant):
+    master.write(FILES)
+    assert re.search(f"mean.*{meant}", master.run(f"a.csv b.csv {args}", exit=2).err)
+
+
+def test_values_may_be_attached_to_their_options(master):
+    master.write(FILES)
+    master.run("--on=customer -d, -oout a.csv b.csv")
+    assert master.read("out") == b"customer,x,y\n1,p,q\n"
+
+
+@pytest.mark.parametrize("args", ["--fast", "--memory 1M", "--threads 0", "--listen 127.0.0.1:70000", "a.csv"])
+def test_a_worker_refuses_a_bad_option(environment, args):
+    done = run("mtjoin-worker", environment, "--listen", "127.0.0.1:0", *args.split())
+    assert done.returncode == 2
+    assert done.stderr
