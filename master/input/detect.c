@@ -93,21 +93,6 @@ static candidate try_dialect(head *front, const table_request *request, dialect 
     return (candidate){format, found.row.fields, found.has_keys, found.titles != 0, is_clean};
 }
 
-static candidate try_separator(head *front, const table_request *request, uint8_t separator,
-                               uint32_t least_fields)
-{
-    dialect format = dialect_for(request->options, separator);
-    candidate usual = try_dialect(front, request, format, least_fields);
-    /* A header that lacks the keys or is not split may be the first line of one with a quoted line break. */
-    span seen = source_ahead(front->text);
-    if (format.quoting != QUOTING_INSIDE || usual.is_clean || !memchr(seen.data, format.quote, seen.size) ||
-        (least_fields > 1 && !memchr(seen.data, separator, seen.size)))
-        return usual;
-    format.quoting = QUOTING_RFC;
-    candidate quoted = try_dialect(front, request, format, least_fields);
-    return quoted.is_clean ? quoted : usual;
-}
-
 static bool is_better(const candidate *later, const candidate *earlier)
 {
     if (later->has_keys != earlier->has_keys)
@@ -116,6 +101,23 @@ static bool is_better(const candidate *later, const candidate *earlier)
         return later->is_clean;
     /* A data row that happens to hold a key's name does not turn a good header into a title. */
     return later->is_clean ? earlier->has_titles && !later->has_titles : later->fields > earlier->fields;
+}
+
+static candidate try_separator(head *front, const table_request *request, uint8_t separator,
+                               uint32_t least_fields)
+{
+    dialect format = dialect_for(request->options, separator);
+    candidate usual = try_dialect(front, request, format, least_fields);
+    /* What looks like a title may be the first line of a header with a quoted line break. */
+    if (format.quoting != QUOTING_INSIDE || (usual.is_clean && !usual.has_titles))
+        return usual;
+    span seen = source_ahead(front->text);
+    if (!memchr(seen.data, format.quote, seen.size) ||
+        (least_fields > 1 && !memchr(seen.data, separator, seen.size)))
+        return usual;
+    format.quoting = QUOTING_RFC;
+    candidate quoted = try_dialect(front, request, format, least_fields);
+    return quoted.is_clean && is_better(&quoted, &usual) ? quoted : usual;
 }
 
 dialect detect_dialect(head *front, const table_request *request, const uint8_t *declared)

@@ -106,12 +106,12 @@ static bool give_chunks(feed *self, reader *file, const listed_file *listed, fai
         chunk piece = chunk_at_front(file);
         if (!cutter_next(&rows, &piece.text, why))
             return false;
-        uint64_t stored_bytes = file->stored->offset - counted;
-        counted += stored_bytes;
         if (!piece.text) {
-            self->taken_bytes += stored_bytes;
+            self->taken_bytes += listed->size - size_min(counted, listed->size);
             return true;
         }
+        uint64_t stored_bytes = file->stored->offset - counted;
+        counted += stored_bytes;
         piece.size = piece.text->size;
         file->front.line += scanner_count_lines(buffer_span(piece.text));
         if (!enqueue(self, &piece, stored_bytes))

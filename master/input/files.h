@@ -18,6 +18,7 @@ struct table_files {
     file_state *states;
     uint64_t stored_bytes; /* of the regular files */
     bool has_pipe;
+    bool is_open; /* table_open() has settled the dialect and the columns */
 
     bytes first_rows; /* data rows from the start of the first file that is not empty */
     bool first_rows_are_all;

@@ -100,7 +100,7 @@ static void pass_table_start(reader *file)
     const table_request *request = input->files->request;
     head *front = &file->front;
     const dialect lines = dialect_of_lines(request->options);
-    bool has_header = options_have_header(request->options), is_first = input->columns == 0;
+    bool has_header = options_have_header(request->options), is_first = !input->files->is_open;
     row_extent row;
     uint8_t separator;
     if (!head_first_row(front, &lines, &row))

@@ -13,7 +13,7 @@ typedef struct {
     bool is_empty; /* it has no header, and no row */
 } reader;
 
-/* The first file that is not empty gives a table that has no columns yet its dialect and columns. A reader
+/* While a table is being opened, a file that is not empty gives it its dialect and columns. A reader
  * must be closed after a failure too. */
 bool reader_open(reader *file, table *input, size_t index, const window_budget *windows, int stop_bell,
                  failure *why);

@@ -153,6 +153,7 @@ static bool fill_table(table *input, failure *why)
     if (!read_first_file(input, &first, why) || !name_columns(input, why))
         return false;
     estimate_size(input, &first);
+    files->is_open = true;
     for (size_t i = 0; i < input->file_count; i++) {
         pipe_state *stream = files->states[i].pipe;
         if (stream) {
