@@ -13,6 +13,22 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/* Compiles a hot function for several instruction sets, chosen at start-up. TSan is not ready by then. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define ROW_LOOP __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define ROW_LOOP
+#endif
+
+/* Calls an ALWAYS_INLINE function with `count` as its last argument: as a constant where it is small, so that
+ * the compiler unrolls the loops over it. */
+#define WITH_CONSTANT(count, function, ...)                                                                  \
+    ((count) == 1   ? function(__VA_ARGS__, 1)                                                               \
+     : (count) == 2 ? function(__VA_ARGS__, 2)                                                               \
+     : (count) == 3 ? function(__VA_ARGS__, 3)                                                               \
+     : (count) == 4 ? function(__VA_ARGS__, 4)                                                               \
+                    : function(__VA_ARGS__, count))
+
 /* Row loops read and write whole vectors, so this many bytes must be addressable past any text they see. */
 enum { SLACK_BYTES = 64 };
 

@@ -90,3 +90,14 @@ uint8_t *field_write(const dialect *out, span value, uint8_t *to); /* quotes the
 uint8_t *field_convert(const dialect *in, const dialect *out, span raw, uint8_t *scratch, uint8_t *to);
 /* Whether every regular row of `in` is already written as `out` would have it. */
 bool dialect_keeps_bytes(const dialect *in, const dialect *out);
+
+enum { TAG_BYTES = 2 };
+
+/* 'A' or 'B' for a line that starts with that tag, in either case; else 0. */
+ALWAYS_INLINE uint8_t row_tag(span line)
+{
+    if (line.size < TAG_BYTES || line.data[1] != ':')
+        return 0;
+    uint8_t letter = line.data[0] & (uint8_t)~0x20;
+    return letter == 'A' || letter == 'B' ? letter : 0;
+}

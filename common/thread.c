@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <time.h>
+#include <unistd.h>
 
 static _Noreturn void give_up(const char *what)
 {
@@ -47,6 +48,14 @@ void bell_clear(int bell)
 {
     eventfd_t rings;
     eventfd_read(bell, &rings);
+}
+
+uint64_t random_number(void)
+{
+    uint64_t number;
+    if (getentropy(&number, sizeof number) != 0)
+        give_up("mtjoin: cannot get random bytes");
+    return number;
 }
 
 double clock_seconds(void)

@@ -1,4 +1,4 @@
-/* Threads, the bell that wakes a polling loop, and the clock. */
+/* Threads, the bell that wakes a polling loop, the clock and chance. */
 #pragma once
 
 #include <pthread.h>
@@ -11,6 +11,8 @@ pthread_t thread_start(const char *name, void *(*run)(void *context), void *cont
 int bell_new(void);
 void bell_ring(int bell);
 void bell_clear(int bell);
+
+uint64_t random_number(void); /* from the kernel */
 
 uint64_t clock_ms(void); /* monotonic */
 double clock_seconds(void);

@@ -15,6 +15,11 @@ typedef struct net_link net_link;
 /* `key` is NULL for --insecure. With no `io_threads`, it has only embedded links, and costs next to nothing.
  */
 network *network_new(const secret *key, unsigned io_threads, failure *why);
+/* Encryption runs on these threads, and takes about as long as the join. */
+static inline unsigned network_threads(unsigned cores)
+{
+    return (unsigned)size_clamp(cores, 1, 16);
+}
 void network_free(network *net); /* after its links; takes NULL */
 
 /* Which of a listener's callers a packet came from or goes to. Comparable with memcmp. */

@@ -13,12 +13,6 @@ typedef struct {
 } tagged_source;
 
 /* 'a', 'b', or 0 for text that starts with neither tag. */
-static int tag_of(span text)
-{
-    int letter = text.size >= 2 && text.data[1] == ':' ? text.data[0] | 0x20 : 0;
-    return letter == 'a' || letter == 'b' ? letter : 0;
-}
-
 /* Looks for the first tagged line. If it is not near, `untagged` is the size of some lines before it. */
 static tagged_style find_style(head *front, const input_options *options, tags_seen *seen, size_t *untagged)
 {
@@ -31,9 +25,9 @@ static tagged_style find_style(head *front, const input_options *options, tags_s
         if (row.form == ROW_COMMENT)
             continue;
         /* A line over the limit ends the job anyway, with a better message than the want of tags. */
-        if (tag_of(line) || row.form == ROW_UNFINISHED) {
+        if (row_tag(line) || row.form == ROW_UNFINISHED) {
             atomic_store(&seen->has_tag, true);
-            return tag_of(line) && !memchr(line.data, '\t', line.size) ? STYLE_PASTED : STYLE_TABBED;
+            return row_tag(line) && !memchr(line.data, '\t', line.size) ? STYLE_PASTED : STYLE_TABBED;
         }
         if (!row_is_blank(&(dialect){.separator = '\t'}, line))
             atomic_store(&seen->has_text, true);
@@ -43,7 +37,7 @@ static tagged_style find_style(head *front, const input_options *options, tags_s
 
 static void write_record(span record, bytes *to)
 {
-    int tag = tag_of(record);
+    int tag = row_tag(record);
     if (!tag) {
         bytes_append(to, record);
         return;
@@ -55,8 +49,8 @@ static void write_record(span record, bytes *to)
         return;
     }
     const uint8_t *space =
-        tag == 'a' ? memrchr(words.data, ' ', words.size) : memchr(words.data, ' ', words.size);
-    size_t split = space ? (size_t)(space - words.data) : tag == 'a' ? 0 : words.size;
+        tag == 'A' ? memrchr(words.data, ' ', words.size) : memchr(words.data, ' ', words.size);
+    size_t split = space ? (size_t)(space - words.data) : tag == 'A' ? 0 : words.size;
     bytes_append(to, span_trim_spaces((span){words.data, split}));
     bytes_append(to, span_of("\t"));
     bytes_append(to, span_trim_spaces(span_from(words, split)));
@@ -73,7 +67,7 @@ static size_t rewrite_record(tagged_source *self, span text, bool more)
             bytes_append(&self->ready, (span){text.data + end, 1});
             return end + 1;
         }
-        if (text.data[end] == ' ' && !is_comment && tag_of(span_from(text, end + 1))) {
+        if (text.data[end] == ' ' && !is_comment && row_tag(span_from(text, end + 1))) {
             if (span_trim_spaces(record).size) {
                 write_record(record, &self->ready);
                 bytes_append(&self->ready, span_of("\n"));

@@ -1,0 +1,116 @@
+/* Settles a job's sizes from what the workers granted, and makes the parts that the driver connects. */
+#include "master/driver_state.h"
+
+#include "common/thread.h"
+#include "master/explain/console.h"
+#include "master/output/outputs.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Also gives each worker's slots, and lowers the row limit to what every worker can hold. */
+static capacity measure_cluster(const cluster *team, job *plan, unsigned *slots)
+{
+    capacity room = {0};
+    for (size_t i = 0; i < team->count; i++) {
+        const cluster_worker *worker = &team->workers[i];
+        if (!cluster_is_live(team, i))
+            continue;
+        grant own = grant_divide(worker->granted_bytes, worker->facts.threads, plan->join_count);
+        slots[i] = budget_slots(own.lanes);
+        room.lanes += own.lanes;
+        room.smallest = room.workers++ ? grant_smaller(room.smallest, own) : own;
+        if (!team->embedded)
+            plan->row_limit_bytes = (uint32_t)size_min(
+                plan->row_limit_bytes,
+                budget_row_limit_bytes(size_min(worker->facts.memory_bytes, 2 * worker->granted_bytes)));
+    }
+    return room;
+}
+
+static void settle_job(driver *self, unsigned *slots)
+{
+    const join_request *request = self->request;
+    const master_options *options = request->options;
+    job *plan = request->plan;
+    plan->seed = random_number();
+    plan->sample_keys = console_shows_warnings();
+    plan->row_limit_bytes = (uint32_t)budget_row_limit_bytes(options->shared.memory_bytes);
+    if (options->cluster.workers && options->cluster.shared_storage && options->output.path &&
+        destination_is_folder(options->output.path))
+        plan->parts_folder = bytes_copy(span_of(destination_staging(request->outputs[STREAM_ROWS])));
+    capacity room = measure_cluster(self->team, plan, slots);
+    budget_size_output(options, room, plan);
+    placement_init(&self->where, plan, request->tables, request->notes, options->plan, room);
+    size_t scanned = phase_table(plan, (phase){PHASE_SCAN, 0});
+    for (size_t i = 0; i < plan->table_count; i++)
+        self->supply_settings[i] =
+            budget_supply(options, &self->where, request->tables[i], i == scanned, self->bell);
+    self->chunks = (supply){plan, request->tables, self->supply_settings, .surveys_at_once = 4 * room.lanes};
+}
+
+static collector *start_collector(const driver *self)
+{
+    const master_options *options = self->request->options;
+    collector_settings settings = {.workers = self->team->count,
+                                   .hold_bytes = budget_hold_bytes(options),
+                                   .temp_dir = options->shared.temp_dir,
+                                   .bell = self->bell};
+    for (size_t which = 0; which < STREAM_COUNT; which++) {
+        settings.outputs[which] = self->request->outputs[which];
+        if (which != STREAM_ROWS) /* workers compress those */
+            settings.packing[which] = destination_packing(outputs_path(options, (stream)which));
+    }
+    return collector_start(&settings);
+}
+
+void driver_set_up(driver *self)
+{
+    const master_options *options = self->request->options;
+    unsigned *slots = allocate(self->team->count, sizeof *slots);
+    self->bell = bell_new();
+    settle_job(self, slots);
+    self->schedule = scheduler_new(
+        &(scheduler_settings){self->team->count, options->cluster.min_workers, phase_count(self->plan), slots,
+                              budget_chunk_window_bytes(options, self->where.room)});
+    self->view = scheduler_look(self->schedule);
+    self->output = start_collector(self);
+    self->result->worker_count = self->team->count;
+    self->result->workers = allocate(self->team->count, sizeof *self->result->workers);
+    free(slots);
+}
+
+static void complete_outcome(const driver *self)
+{
+    outcome *result = self->result;
+    result->epochs = self->view->epoch;
+    for (size_t i = 0; i < result->counts.table_count; i++)
+        result->counts.tables[i].skipped += self->chunks.skipped_rows[i];
+    for (size_t i = 0; i < self->plan->join_count; i++)
+        result->joins[i] =
+            (join_outcome){self->where.joins[i].is_broadcast, self->where.joins[i].hot_partitions};
+    for (size_t i = 0; i < result->worker_count; i++) {
+        const cluster_worker *worker = &self->team->workers[i];
+        result->workers[i].address = worker->name;
+        result->workers[i].lost = !worker->line.link;
+        result->bytes_sent += worker->line.bytes_sent;
+        result->bytes_received += worker->line.bytes_received;
+    }
+}
+
+void driver_tear_down(driver *self)
+{
+    complete_outcome(self);
+    supply_stop(&self->chunks);
+    collector_stop(self->output);
+    scheduler_free(self->schedule);
+    placement_free(&self->where);
+    sample_free(&self->sort_keys);
+    close(self->bell);
+}
+
+void outcome_free(outcome *result)
+{
+    tally_free(&result->counts);
+    free(result->workers);
+}

@@ -1,0 +1,115 @@
+#include "common/thread.h"
+#include "master/driver.h"
+#include "master/explain/console.h"
+#include "master/input/tables.h"
+#include "master/output/outputs.h"
+#include "master/plan/budget.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static void warn(void *context, const char *text)
+{
+    (void)context;
+    console_warn("%s", text);
+}
+
+static bool print_status(const master_options *options, failure *why)
+{
+    cluster team;
+    bool ok = cluster_open(&team, options, 0, why);
+    for (size_t i = 0; ok && i < team.count; i++) {
+        const cluster_worker *worker = &team.workers[i];
+        const worker_facts *facts = &worker->facts;
+        if (worker->trouble)
+            printf("%s: %s\n", show_path(worker->name).text, worker->trouble);
+        else
+            printf("%s: ready, %" PRIu32 " thread%s, %" PRIu32 " job%s, %" PRIu64 " of %" PRIu64
+                   " MiB free\n",
+                   show_path(worker->name).text, facts->threads, plural(facts->threads), facts->jobs,
+                   plural(facts->jobs), facts->free_bytes / MIB, facts->memory_bytes / MIB);
+    }
+    size_t missing = ok ? team.count - cluster_live_count(&team) : 0;
+    if (missing)
+        ok = fail(why, STATUS_SYSTEM, "%zu of %zu worker%s cannot be used", missing, team.count,
+                  plural(team.count));
+    fflush(stdout);
+    cluster_close(&team, STATUS_OK);
+    return ok;
+}
+
+static bool publish(const join_request *request, outcome *result, double start_seconds, failure *why)
+{
+    result->seconds = clock_seconds() - start_seconds;
+    bytes report = request->options->report ? explain_report(request->plan, result) : (bytes){0};
+    bool ok = outputs_publish(request->options, bytes_span(&report), why);
+    bytes_free(&report);
+    if (ok)
+        explain_outcome(request->story, result);
+    return ok;
+}
+
+static bool join_on_cluster(const join_request *request, double start_seconds, failure *why)
+{
+    const master_options *options = request->options;
+    cluster team;
+    outcome result = {0};
+    bool ok = cluster_open(&team, options, budget_embedded_bytes(options, request->tables), why) &&
+              cluster_reserve(
+                  &team, budget_wanted_bytes(options, request->tables, cluster_most_threads(&team)), why) &&
+              driver_run(request, &team, &result, why) && publish(request, &result, start_seconds, why);
+    cluster_close(&team, ok ? STATUS_OK : why->status);
+    outcome_free(&result);
+    return ok;
+}
+
+static bool join_tables(const master_options *options, table *const *tables, double start_seconds,
+                        failure *why)
+{
+    job plan;
+    if (!planner_compile(options, tables, &plan, why))
+        return false;
+    planner_warn(options, tables, warn, NULL);
+    plan_notes notes;
+    planner_notes(options, tables, &notes);
+    explainer story = {&plan, .rejects_path = options->rejects};
+    for (size_t i = 0; i < plan.table_count; i++)
+        story.table_names[i] = tables[i]->name;
+    for (size_t i = 0; i < plan.join_count; i++)
+        story.key_names[i] = notes.joins[i].key_name;
+    join_request request = {options, tables, &plan, &notes, .story = &story};
+    bool ok = outputs_open(options, &plan, &notes, request.outputs, why) &&
+              join_on_cluster(&request, start_seconds, why);
+    outputs_close();
+    plan_notes_free(&notes);
+    job_free(&plan);
+    return ok;
+}
+
+static bool run(const master_options *options, failure *why)
+{
+    double start_seconds = clock_seconds();
+    console_open(options->quiet ? VERBOSITY_QUIET : options->verbose ? VERBOSITY_VERBOSE : VERBOSITY_NORMAL);
+    if (options->cluster.status)
+        return print_status(options, why);
+    outputs_guard_signals();
+    table_set inputs;
+    bool ok =
+        tables_open(&inputs, options, warn, why) && join_tables(options, inputs.tables, start_seconds, why);
+    tables_close(&inputs);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    static master_options options;
+    failure why;
+    bool ok = master_options_parse(argc, argv, &options, &why) &&
+              (shared_options_answer(&options.shared, &master_program) || run(&options, &why));
+    if (!ok) {
+        outputs_yield_to_signal();
+        console_error(&why);
+    }
+    master_options_free(&options);
+    return ok ? STATUS_OK : (int)why.status;
+}

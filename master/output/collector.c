@@ -1,0 +1,243 @@
+#include "master/output/collector.h"
+
+#include "common/thread.h"
+#include "master/output/held_unit.h"
+
+#include <stdlib.h>
+
+typedef enum { DUTY_EPOCH, DUTY_EXPECT_ORDER, DUTY_ADD, DUTY_COMMIT, DUTY_FINISH } duty_kind;
+
+typedef struct duty {
+    duty_kind kind;
+    uint64_t number; /* the worker, the unit, or whether the epoch is final */
+    message *content;
+    uint32_t epoch;
+    struct duty *next;
+} duty;
+
+struct collector {
+    collector_settings settings;
+    pthread_t thread;
+
+    pthread_mutex_t lock;
+    pthread_cond_t has_duty;
+    duty *first, *last;
+    bool must_stop;
+    uint32_t epoch;
+    uint64_t *credits;
+    collector_state state;
+
+    /* The thread's own. */
+    failure why;
+    bool is_final, in_order;
+    uint64_t next_in_order;
+    held_unit *units;
+    size_t unit_count;
+    holding room;
+    compressor *packers[STREAM_COUNT];
+};
+
+static bool write_frame(void *context, stream which, buffer *frame, failure *why)
+{
+    collector *self = context;
+    frame = compressor_run(self->packers[which], frame);
+    bool ok = destination_write(self->settings.outputs[which], buffer_span(frame), why);
+    buffer_release(frame);
+    return ok;
+}
+
+static held_unit *unit_named(collector *self, uint64_t unit)
+{
+    for (size_t i = 0; i < self->unit_count; i++)
+        if (self->units[i].unit == unit)
+            return &self->units[i];
+    APPEND(self->units, self->unit_count) = held_unit_new(&self->room, unit);
+    return &self->units[self->unit_count - 1];
+}
+
+static void forget(collector *self, held_unit *held)
+{
+    held_unit_free(held);
+    *held = self->units[--self->unit_count];
+}
+
+static bool may_write_at_once(const collector *self, uint64_t unit)
+{
+    return self->is_final && (!self->in_order || unit == self->next_in_order);
+}
+
+static bool add(collector *self, message *content)
+{
+    held_unit *held = unit_named(self, content->unit);
+    if (content->kind == MESSAGE_DONE) {
+        bool is_whole = held->received_bytes == content->bytes;
+        held->part_name = content->text;
+        content->text = (bytes){0};
+        if (!held->received_bytes && !held->part_name.size) /* it may be muted, and so never commit */
+            forget(self, held);
+        return is_whole || fail(&self->why, STATUS_SYSTEM, "a worker's rows did not all arrive");
+    }
+    if (!content->payload || !self->settings.outputs[content->output])
+        return fail(&self->why, STATUS_SYSTEM, "a worker sent output that was not asked for");
+    buffer *frame = content->payload;
+    content->payload = NULL;
+    held->received_bytes += frame->size;
+    if (may_write_at_once(self, held->unit))
+        return write_frame(self, content->output, frame, &self->why);
+    return held_unit_add(held, content->output, frame, &self->why);
+}
+
+static bool commit(collector *self, uint64_t unit)
+{
+    held_unit *held = unit_named(self, unit);
+    bool ok = held_unit_drain(held, write_frame, self, &self->why) &&
+              (!held->part_name.size || destination_adopt(self->settings.outputs[STREAM_ROWS],
+                                                          (const char *)held->part_name.data, &self->why));
+    forget(self, held);
+    self->next_in_order = unit + 1;
+    if (ok && self->in_order && self->is_final)
+        ok = held_unit_drain(unit_named(self, unit + 1), write_frame, self, &self->why);
+    return ok;
+}
+
+static bool carry_out(collector *self, const duty *next)
+{
+    switch (next->kind) {
+    case DUTY_EPOCH:
+        while (self->unit_count)
+            forget(self, self->units);
+        self->is_final = next->number;
+        self->in_order = false;
+        return true;
+    case DUTY_EXPECT_ORDER:
+        self->in_order = true;
+        self->next_in_order = 0;
+        return true;
+    case DUTY_ADD:
+        return add(self, next->content);
+    case DUTY_COMMIT:
+        return commit(self, next->number);
+    default:
+        return true;
+    }
+}
+
+static void *collect(void *context)
+{
+    collector *self = context;
+    pthread_mutex_lock(&self->lock);
+    while (!self->must_stop && self->state == COLLECTOR_BUSY) {
+        duty *next = self->first;
+        if (!next) {
+            pthread_cond_wait(&self->has_duty, &self->lock);
+            continue;
+        }
+        self->first = next->next;
+        pthread_mutex_unlock(&self->lock);
+        size_t credit = next->content ? buffer_span(next->content->payload).size : 0;
+        bool ok = carry_out(self, next);
+        message_free(next->content);
+        pthread_mutex_lock(&self->lock);
+        if (credit && next->epoch == self->epoch)
+            self->credits[next->number] += credit;
+        self->state = !ok                         ? COLLECTOR_FAILED
+                      : next->kind == DUTY_FINISH ? COLLECTOR_FINISHED
+                                                  : COLLECTOR_BUSY;
+        if (credit || self->state != COLLECTOR_BUSY)
+            bell_ring(self->settings.bell);
+        free(next);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return NULL;
+}
+
+collector *collector_start(const collector_settings *settings)
+{
+    collector *self = allocate(1, sizeof *self);
+    *self = (collector){*settings, .lock = PTHREAD_MUTEX_INITIALIZER, .has_duty = PTHREAD_COND_INITIALIZER,
+                        .credits = allocate(settings->workers, sizeof(uint64_t)),
+                        .room = {settings->hold_bytes, settings->temp_dir}};
+    for (int which = 0; which < STREAM_COUNT; which++)
+        self->packers[which] = compressor_new(settings->packing[which]);
+    self->thread = thread_start("collector", collect, self);
+    return self;
+}
+
+void collector_stop(collector *self)
+{
+    pthread_mutex_lock(&self->lock);
+    self->must_stop = true;
+    pthread_mutex_unlock(&self->lock);
+    pthread_cond_signal(&self->has_duty);
+    pthread_join(self->thread, NULL);
+    for (duty *next; (next = self->first); free(next)) {
+        self->first = next->next;
+        message_free(next->content);
+    }
+    while (self->unit_count)
+        forget(self, self->units);
+    for (int which = 0; which < STREAM_COUNT; which++)
+        compressor_free(self->packers[which]);
+    free(self->units);
+    free(self->credits);
+    free(self);
+}
+
+static void add_duty(collector *self, duty_kind kind, uint64_t number, message *content)
+{
+    duty *next = allocate(1, sizeof *next);
+    pthread_mutex_lock(&self->lock);
+    if (kind == DUTY_EPOCH) {
+        self->epoch++;
+        memset(self->credits, 0, self->settings.workers * sizeof *self->credits);
+    }
+    *next = (duty){kind, number, content, self->epoch, NULL};
+    *(self->first ? &self->last->next : &self->first) = next;
+    self->last = next;
+    pthread_mutex_unlock(&self->lock);
+    pthread_cond_signal(&self->has_duty);
+}
+
+void collector_new_epoch(collector *self, bool is_final)
+{
+    add_duty(self, DUTY_EPOCH, is_final, NULL);
+}
+
+void collector_expect_order(collector *self)
+{
+    add_duty(self, DUTY_EXPECT_ORDER, 0, NULL);
+}
+
+void collector_add(collector *self, size_t worker, message *content)
+{
+    add_duty(self, DUTY_ADD, worker, content);
+}
+
+void collector_commit(collector *self, uint64_t unit)
+{
+    add_duty(self, DUTY_COMMIT, unit, NULL);
+}
+
+void collector_finish(collector *self)
+{
+    add_duty(self, DUTY_FINISH, 0, NULL);
+}
+
+uint64_t collector_take_credit(collector *self, size_t worker)
+{
+    pthread_mutex_lock(&self->lock);
+    uint64_t credit = self->credits[worker];
+    self->credits[worker] = 0;
+    pthread_mutex_unlock(&self->lock);
+    return credit;
+}
+
+collector_state collector_check(collector *self, failure *why)
+{
+    pthread_mutex_lock(&self->lock);
+    collector_state state = self->state;
+    if (state == COLLECTOR_FAILED)
+        *why = self->why;
+    pthread_mutex_unlock(&self->lock);
+    return state;
+}

@@ -1,0 +1,38 @@
+/* Writes what the workers send, on a thread of its own, so that a slow reader never makes the master silent.
+ *
+ * A unit's frames are held, in memory and then on disk, until the unit is committed. They are written as they
+ * come only when no other attempt at the unit can follow. Calls take effect in the order in which they are
+ * made. */
+#pragma once
+
+#include "master/output/destination.h"
+#include "proto/message.h"
+
+typedef struct {
+    destination *outputs[STREAM_COUNT]; /* NULL for a stream that is not wanted */
+    compression packing[STREAM_COUNT];  /* what the collector must still compress */
+    size_t workers, hold_bytes;
+    const char *temp_dir;
+    int bell; /* rung when there is credit, or the state has changed */
+} collector_settings;
+
+typedef struct collector collector;
+
+collector *collector_start(const collector_settings *settings);
+void collector_stop(collector *self); /* drops what is not written yet */
+
+/* Drops all that is held. `is_final` says that no later epoch is possible. */
+void collector_new_epoch(collector *self, bool is_final);
+/* From here on, units are numbered from 0 and commit in that order. */
+void collector_expect_order(collector *self);
+/* Takes over a MESSAGE_OUTPUT or MESSAGE_DONE. */
+void collector_add(collector *self, size_t worker, message *content);
+void collector_commit(collector *self, uint64_t unit);
+void collector_finish(collector *self);
+
+/* The bytes of this epoch that have been dealt with since the last call. */
+uint64_t collector_take_credit(collector *self, size_t worker);
+
+typedef enum { COLLECTOR_BUSY, COLLECTOR_FINISHED, COLLECTOR_FAILED } collector_state;
+
+collector_state collector_check(collector *self, failure *why);

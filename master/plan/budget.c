@@ -1,0 +1,100 @@
+/* The master's own memory goes in quarters: two feeds, chunks on their way, output on its way, and held
+ * units. */
+#include "master/plan/budget.h"
+
+#include <math.h>
+
+#define USUAL_CHUNK_BYTES MIB
+#define SMALL_CHUNK_BYTES (32 * KIB)
+#define MOST_OUTPUT_OF_A_CHUNK_BYTES (32 * MIB)
+/* Each range that is written to shared storage is a file, so those are long. */
+#define SHARED_RANGE_BYTES (64 * MIB)
+#define EMBEDDED_RANGE_BYTES (2 * MIB)
+/* A chunk runs on to the end of its last row, and should still fit its buffer. */
+#define OVERRUN_BYTES (8 * KIB)
+
+size_t budget_master_bytes(const master_options *options)
+{
+    size_t memory = options->shared.memory_bytes;
+    return options->cluster.workers ? memory / 2 : size_min(memory / 8, options->shared.threads * (64 * MIB));
+}
+
+size_t budget_decompressor_bytes(const master_options *options)
+{
+    /* zstd's ordinary levels have windows of up to 8 MiB, and --long has 128 MiB. */
+    return size_clamp(options->shared.memory_bytes / 8, 8 * MIB, 2048 * MIB);
+}
+
+size_t budget_embedded_bytes(const master_options *options, table *const *tables)
+{
+    size_t streams = 0, memory = options->shared.memory_bytes;
+    for (size_t i = 0; i < options->table_count; i++)
+        streams += !tables[i]->is_plain;
+    return memory - budget_master_bytes(options) - size_min(streams, 2) * (memory / 8);
+}
+
+size_t budget_row_limit_bytes(size_t memory_bytes)
+{
+    return size_min(MAX_ROW_BYTES, memory_bytes / 16);
+}
+
+uint64_t budget_wanted_bytes(const master_options *options, table *const *tables, unsigned most_threads)
+{
+    /* Small jobs ask for little, so that many can run at once. */
+    uint64_t wanted = 8 * MAX_ROW_BYTES + (uint64_t)most_threads * 32 * MIB;
+    for (size_t i = 0; i < options->table_count; i++) {
+        if (!tables[i]->is_sized || !options->cluster.workers || options->output.order != ORDER_ANY)
+            return UINT64_MAX;
+        wanted += 16 * tables[i]->estimated_bytes;
+    }
+    return wanted;
+}
+
+void budget_size_output(const master_options *options, capacity room, job *plan)
+{
+    size_t window = size_min(budget_master_bytes(options) / 4 / room.workers, room.smallest.transit_bytes);
+    plan->window_bytes =
+        (uint32_t)size_clamp(window, 32 * KIB, size_min(room.smallest.lanes * (4 * MIB), 1024 * MIB));
+    plan->frame_bytes = (uint32_t)size_clamp(plan->window_bytes / (2 * room.smallest.lanes), 32 * KIB, MIB);
+}
+
+size_t budget_hold_bytes(const master_options *options)
+{
+    return budget_master_bytes(options) / 4;
+}
+
+size_t budget_chunk_window_bytes(const master_options *options, capacity room)
+{
+    return size_min(budget_master_bytes(options) / 4 / room.workers, room.smallest.transit_bytes) + 1;
+}
+
+supply_settings budget_supply(const master_options *options, const placement *where, const table *input,
+                              bool is_scanned, int bell)
+{
+    /* Every lane should get several chunks, and no chunk should make a great deal of output. */
+    size_t most = input->is_sized
+                      ? size_max(input->estimated_bytes / (8 * where->room.lanes), SMALL_CHUNK_BYTES)
+                      : SIZE_MAX;
+    if (is_scanned && where->fan_out > 1)
+        most = size_min(most, (size_t)fmax(1, (double)MOST_OUTPUT_OF_A_CHUNK_BYTES / where->fan_out));
+    size_t affordable =
+        budget_chunk_window_bytes(options, where->room) / budget_slots(where->room.smallest.lanes);
+    size_t chunk_bytes =
+        buffer_fit(size_clamp(affordable, SMALL_CHUNK_BYTES, USUAL_CHUNK_BYTES)) - OVERRUN_BYTES;
+    bool is_embedded = !options->cluster.workers;
+    size_t range_bytes = is_embedded ? EMBEDDED_RANGE_BYTES : SHARED_RANGE_BYTES;
+    size_t feed_bytes = budget_master_bytes(options) / 8;
+    if (options->chunk_bytes) {
+        chunk_bytes = size_min(size_min(feed_bytes, where->room.smallest.transit_bytes), MAX_ROW_BYTES);
+        range_bytes = most = options->chunk_bytes;
+    }
+    return (supply_settings){
+        .feed = {size_min(chunk_bytes, most), size_min(feed_bytes, options->shared.threads * (8 * MIB)),
+                 options->shared.threads,
+                 is_embedded                       ? 4 * EMBEDDED_RANGE_BYTES
+                 : options->cluster.shared_storage ? 0
+                                                   : UINT64_MAX,
+                 bell},
+        .range_bytes = size_min(range_bytes, most),
+    };
+}

@@ -1,0 +1,170 @@
+#include "master/plan/placement.h"
+
+#include "master/plan/key_profile.h"
+#include "worker/hash_table.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A partition of about this cost is joined or sorted inside one core's cache. */
+#define CACHED_BYTES ((double)MIB)
+/* No worker minds copies of this much, and so small a job is not worth dividing. */
+#define TRIFLING_BYTES ((double)(64 * KIB))
+/* A partition's probe side is one unit of output, which the collector may have to hold. */
+#define UNIT_BYTES ((double)(8 * MIB))
+enum { HOT_SAMPLE_ROWS = 32, SLICE_BYTES = 512 };
+
+typedef struct {
+    key_profile keys;
+    double bytes, cost; /* infinite for a pipe */
+} side_estimate;
+
+static side_estimate estimate_side(const job *plan, table *const *tables, const plan_notes *notes,
+                                   size_t join, side which)
+{
+    size_t own = which == SIDE_RIGHT ? join + 1 : 0;
+    key_origin origin = notes->joins[join].origins[which];
+    side_estimate side = {0};
+    if (!plan->joins[join].key_parts)
+        origin = (key_origin){true, own, NULL};
+    if (origin.is_known)
+        side.keys = key_profile_take(plan, tables, &origin, plan->joins[join].key_parts);
+    side.bytes = plan->tables[own].tag ? side.keys.bytes : (double)tables[own]->estimated_bytes;
+    /* A side with no slots keeps only its keys. */
+    double kept = plan->tables[own].slot_count ? side.bytes : fmin(side.bytes, 16 * side.keys.rows);
+    side.cost = kept + side.keys.rows * (double)grant_cost((part_size){8, 1});
+    if (!tables[own]->is_sized)
+        side.bytes = side.cost = INFINITY;
+    return side;
+}
+
+static bool is_hot(const placement *where, double share)
+{
+    return where->room.lanes > 1 && share > 0.25 / (double)where->room.lanes;
+}
+
+static side choose_build(const placement *where, const join_plan *join, const side_estimate sides[2])
+{
+    /* Building a side is what checks that its keys are unique. */
+    if (join->unique[SIDE_LEFT] != join->unique[SIDE_RIGHT])
+        return join->unique[SIDE_LEFT] ? SIDE_LEFT : SIDE_RIGHT;
+    side smaller = sides[SIDE_LEFT].cost * 1.2 < sides[SIDE_RIGHT].cost ? SIDE_LEFT : SIDE_RIGHT;
+    const side_estimate *small = &sides[smaller], *large = &sides[side_other(smaller)];
+    /* The rows of a hot key can be spread out only on the probe side. */
+    bool would_bunch = is_hot(where, small->keys.top_share) && !is_hot(where, large->keys.top_share) &&
+                       small->cost > TRIFLING_BYTES && small->cost * 8 > large->cost;
+    return would_bunch ? side_other(smaller) : smaller;
+}
+
+static uint32_t count_parts(const placement *where, double cost, double at_least)
+{
+    const grant *limits = &where->room.smallest;
+    /* More parts make shorter slices of each batch. That is worth it only to avoid splitting them again. */
+    double fitting =
+        fmin(cost / (0.7 * (double)limits->table_bytes), (double)limits->batch_bytes * 4 / SLICE_BYTES);
+    double cached = fmin(fmax(cost / CACHED_BYTES, at_least), (double)limits->batch_bytes / SLICE_BYTES);
+    double wanted = fmax(fmax(isinf(cost) ? 0 : fitting, cached), 8 * (double)where->room.lanes);
+    return (uint32_t)fmin(ceil(wanted), MAX_PARTITIONS);
+}
+
+static uint32_t count_partitions(const placement *where, const join_plan *join, const side_estimate sides[2])
+{
+    const side_estimate *build = &sides[join->build], *probe = &sides[side_other(join->build)];
+    if (!join->key_parts || (where->preference != PLAN_REPARTITION && build->bytes < TRIFLING_BYTES &&
+                             probe->bytes < TRIFLING_BYTES))
+        return 1;
+    bool may_shuffle = where->preference == PLAN_REPARTITION || build->cost > CACHED_BYTES;
+    uint32_t wanted = count_parts(where, build->cost, may_shuffle ? probe->bytes / UNIT_BYTES : 0),
+             partitions = 1;
+    while (partitions < wanted)
+        partitions *= 2;
+    return partitions;
+}
+
+static bytes find_hot_partitions(const placement *where, const join_plan *join, const key_profile *probes)
+{
+    bytes hot = {0};
+    memset(bytes_reserve(&hot, join->partitions), !join->key_parts, join->partitions);
+    bytes_grew(&hot, join->partitions);
+    for (size_t i = 0, rows = 0; i < probes->count; i++) {
+        rows = i && probes->hashes[i] == probes->hashes[i - 1] ? rows + 1 : 1;
+        if (rows >= HOT_SAMPLE_ROWS && is_hot(where, (double)rows / (double)probes->count))
+            hot.data[hash_partition(probes->hashes[i], join->partitions)] = true;
+    }
+    return hot;
+}
+
+void placement_init(placement *where, job *plan, table *const *tables, const plan_notes *notes,
+                    plan_preference preference, capacity room)
+{
+    *where = (placement){room, preference, room.smallest.replica_bytes, .fan_out = 1};
+    for (size_t i = 0; i < plan->join_count; i++) {
+        join_plan *join = &plan->joins[i];
+        side_estimate sides[2] = {estimate_side(plan, tables, notes, i, SIDE_LEFT),
+                                  estimate_side(plan, tables, notes, i, SIDE_RIGHT)};
+        join->build = i ? SIDE_RIGHT : choose_build(where, join, sides);
+        join->partitions = count_partitions(where, join, sides);
+        const key_profile *builds = &sides[join->build].keys, *probes = &sides[side_other(join->build)].keys;
+        where->joins[i].probe_bytes = i ? where->joins[0].probe_bytes : sides[side_other(join->build)].bytes;
+        where->joins[i].replicated = find_hot_partitions(where, join, probes);
+        if (join->pair.field_count)
+            where->fan_out *=
+                fmax(1, builds->rows * (join->key_parts
+                                            ? builds->top_share * key_profile_share(probes, builds->top_hash)
+                                            : 1));
+        key_profile_free(&sides[SIDE_LEFT].keys);
+        key_profile_free(&sides[SIDE_RIGHT].keys);
+    }
+}
+
+void placement_free(placement *where)
+{
+    for (size_t i = 0; i < COUNT_OF(where->joins); i++) {
+        bytes_free(&where->joins[i].replicated);
+        free(where->joins[i].sizes);
+    }
+}
+
+static bool should_broadcast(const placement *where, const join_plan *join, const join_placement *chosen)
+{
+    uint64_t cost = 0, size = 0;
+    for (size_t i = 0; i < join->partitions; i++) {
+        if (grant_cost(chosen->sizes[i]) > GRANT_MAX_TABLE_BYTES)
+            return false;
+        cost += grant_cost(chosen->sizes[i]);
+        size += chosen->sizes[i].bytes;
+    }
+    /* A broadcast sends the build side to all but one worker, and a shuffle all but one share of the other.
+     */
+    bool is_cheaper = where->room.workers == 1 || (double)size < TRIFLING_BYTES ||
+                      (double)(size * where->room.workers) <= chosen->probe_bytes;
+    return cost <= where->replica_bytes && (!join->key_parts || where->preference == PLAN_BROADCAST ||
+                                            (where->preference == PLAN_AUTO && is_cheaper));
+}
+
+void placement_replicate(placement *where, const job *plan, size_t index, const part_size *sizes)
+{
+    const join_plan *join = &plan->joins[index];
+    join_placement *chosen = &where->joins[index];
+    if (chosen->sizes)
+        return;
+    chosen->sizes =
+        memcpy(allocate(join->partitions, sizeof *sizes), sizes, join->partitions * sizeof *sizes);
+    /* Repeats on the probe side can be seen only where all of a key's rows meet. */
+    bool may_spread = !join->unique[side_other(join->build)];
+    chosen->is_broadcast = may_spread && should_broadcast(where, join, chosen);
+    for (size_t i = 0; i < join->partitions; i++) {
+        uint64_t cost = grant_cost(sizes[i]);
+        bool is_hot = may_spread && !chosen->is_broadcast && chosen->replicated.data[i] &&
+                      cost <= size_min(where->replica_bytes, GRANT_MAX_TABLE_BYTES);
+        chosen->replicated.data[i] = chosen->is_broadcast || is_hot;
+        chosen->hot_partitions += is_hot;
+        where->replica_bytes -= chosen->replicated.data[i] ? cost : 0;
+    }
+}
+
+uint32_t placement_ranges(const placement *where, part_size rows)
+{
+    double cost = (double)grant_cost(rows);
+    return cost < TRIFLING_BYTES ? (uint32_t)where->room.workers : count_parts(where, cost, 0);
+}

@@ -1,0 +1,65 @@
+/* A lane is one thread's share of a run: the buffers that it alone uses. Functions that take a lane and
+ * return false have filled its `why`, unless the run was cancelled. */
+#pragma once
+
+#include "common/scanner.h"
+#include "worker/outlet.h"
+#include "worker/router.h"
+#include "worker/run.h"
+#include "worker/shared_file.h"
+
+/* Room for fields that are made, not borrowed. Nothing in it moves until it is cleared. */
+typedef struct {
+    buffer **blocks;
+    size_t block_count;
+    uint8_t *next, *end;
+} arena;
+
+/* What a lane keeps for the records that enter one join. One more, after the last, is for output rows. */
+typedef struct {
+    group input;   /* as the join before made them */
+    arena made;    /* their keys */
+    group fetched; /* from the build side */
+    router route;
+    uint64_t sample_gaps[2][2]; /* rows until the next is sampled, by side and by whether they matched */
+    uint64_t heaviest_pairs;
+} stage;
+
+struct lane {
+    job_run *run;
+    failure why;
+    stage *stages;
+    tally counts;
+    outlet out;
+    bool holds_long_row;
+
+    group source; /* from a chunk or a store */
+    arena made;
+    scanned_rows *rows;
+    buffer *text; /* of a range */
+    shared_file file;
+    buffer *table; /* the partition that is being joined or sorted */
+};
+
+void lane_init(lane *self, job_run *run);
+void lane_free(lane *self);
+/* After each task. */
+void lane_rest(lane *self);
+
+/* Call it before a working buffer grows to `size`. The grant has room for only one lane's very long rows, so
+ * past a point this waits for its turn, and keeps that until lane_rest(). */
+void lane_will_hold(lane *self, size_t size);
+/* Returns self->table with this capacity, empty. */
+buffer *lane_table(lane *self, size_t capacity);
+bool lane_fail_long_row(lane *self, const char *what);
+
+void arena_grow(lane *self, arena *made, size_t size);
+void arena_clear(arena *made);
+
+/* Returns room, with SLACK_BYTES after it. Setting `next` keeps what was written before that. */
+static inline uint8_t *arena_room(lane *self, arena *made, size_t size)
+{
+    if (UNLIKELY(!made->next || (size_t)(made->end - made->next) < size))
+        arena_grow(self, made, size);
+    return made->next;
+}

@@ -1,0 +1,90 @@
+#include "worker/options.h"
+#include "worker/service.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+static bool find_secret(const worker_options *options, secret *key, failure *why)
+{
+    char *path = secret_path(options->shared.secret_file, why);
+    bool created = false;
+    bool ok = path && secret_create(path, &created, why) && secret_read(path, key, why);
+    if (ok && (created || options->new_secret))
+        fprintf(stderr, "%s %s; copy it to the master and the other workers\n",
+                created ? "made the secret" : "kept the existing secret", show_path(path).text);
+    free(path);
+    return ok;
+}
+
+static bool resolve_data_dirs(const worker_options *options, char **resolved, failure *why)
+{
+    for (size_t i = 0; i < options->data_dir_count; i++)
+        if (!(resolved[i] = realpath(options->data_dirs[i], NULL)))
+            return fail(why, STATUS_USAGE, "--data-dir %s: %m", show_path(options->data_dirs[i]).text);
+    return true;
+}
+
+static int stop_on_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    return signalfd(-1, &signals, SFD_CLOEXEC);
+}
+
+static bool listen_and_serve(const worker_options *options, const worker_settings *settings, address *where,
+                             failure *why)
+{
+    secret key;
+    if (!options->shared.insecure && !find_secret(options, &key, why))
+        return false;
+    if (options->new_secret)
+        return true;
+    int stop = stop_on_signals();
+    network *net =
+        network_new(options->shared.insecure ? NULL : &key, network_threads(settings->threads), why);
+    net_link *listener = net ? link_listen(net, where, why) : NULL;
+    if (listener) {
+        printf("listening on %s\n", address_show(where).text);
+        fflush(stdout);
+        service_run(settings, net, listener, stop);
+    }
+    link_close(listener);
+    network_free(net);
+    close(stop);
+    return listener != NULL;
+}
+
+static bool serve(const worker_options *options, failure *why)
+{
+    const shared_options *shared = &options->shared;
+    char **data_dirs = (char **)allocate(options->data_dir_count, sizeof *data_dirs);
+    worker_settings settings = {shared->threads, shared->memory_bytes,   shared->temp_dir, false,
+                                data_dirs,       options->data_dir_count};
+    address where;
+    bool ok = resolve_data_dirs(options, data_dirs, why) &&
+              address_for_listening(options->listen, shared->insecure, &where, why) &&
+              listen_and_serve(options, &settings, &where, why);
+    for (size_t i = 0; i < options->data_dir_count; i++)
+        free(data_dirs[i]);
+    free((void *)data_dirs);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    worker_options options;
+    failure why;
+    bool ok = worker_options_parse(argc, argv, &options, &why) &&
+              (shared_options_answer(&options.shared, &worker_program) || serve(&options, &why));
+    if (!ok)
+        fprintf(stderr, "mtjoin-worker: %s\n", why.text);
+    worker_options_free(&options);
+    return ok ? STATUS_OK : (int)why.status;
+}

@@ -1,0 +1,86 @@
+#include "worker/observe.h"
+
+/* From here on the master hears of a heavy key at once, and again each time that it doubles. */
+enum { URGENT_PAIRS = 1 << 23 };
+
+void observe_key(lane *self, size_t join, side which, bool matched, span key)
+{
+    job_run *run = self->run;
+    join_tally *counts = &run->counts.joins[join];
+    pthread_mutex_lock(&run->tally_lock);
+    self->stages[join].sample_gaps[which][matched] =
+        sample_add(&(matched ? counts->matched_keys : counts->unmatched_keys)[which], key);
+    pthread_mutex_unlock(&run->tally_lock);
+}
+
+void observe_table(lane *self, size_t join, const hash_table *table)
+{
+    job_run *run = self->run;
+    for (size_t word = 0; run->plan->joins[join].key_parts == 1 && word < NULL_WORD_COUNT; word++)
+        if (hash_table_has(table, bytes_span(&run->null_word_keys[word]), run->null_word_hashes[word]))
+            run->joins[join].has_null_word = true;
+}
+
+void observe_heavy_key(lane *self, size_t join, side build, span key, uint64_t build_rows,
+                       uint64_t probe_rows)
+{
+    job_run *run = self->run;
+    uint64_t pairs = build_rows * probe_rows;
+    if (build_rows < 2 || pairs <= self->stages[join].heaviest_pairs || !run->joins[join].pair.field_count ||
+        !run->plan->joins[join].key_parts)
+        return;
+    self->stages[join].heaviest_pairs = pairs;
+    key.size = size_min(key.size, SAMPLE_KEY_BYTES);
+    heavy_key heavy = {.build = build}, *heaviest = &run->counts.joins[join].heaviest;
+    heavy.rows[build] = build_rows;
+    heavy.rows[side_other(build)] = probe_rows;
+    pthread_mutex_lock(&run->tally_lock);
+    uint64_t before = heavy_key_pairs(heaviest);
+    if (pairs > before) {
+        bytes_free(&heaviest->key);
+        *heaviest = heavy;
+        heaviest->key = bytes_copy(key);
+    }
+    pthread_mutex_unlock(&run->tally_lock);
+    if (pairs >= URGENT_PAIRS && __builtin_clzll(pairs) < __builtin_clzll(before | 1)) {
+        heavy.key = bytes_copy(key);
+        post_send(run->office, TO_MASTER,
+                  (message){.kind = MESSAGE_HEAVY, .join = (uint32_t)join, .heavy = heavy});
+    }
+}
+
+static void count_null_words(lane *self, size_t join, const group *probes, const probe_result *found)
+{
+    for (size_t hit = 0; hit < found->hit_count; hit++) {
+        size_t word = 0;
+        while (word < NULL_WORD_COUNT && probes->hash[found->hits[hit]] != self->run->null_word_hashes[word])
+            word++;
+        if (word < NULL_WORD_COUNT)
+            self->counts.joins[join].null_word_rows[word] +=
+                found->any_list && found->lists[hit] ? found->lists[hit]->count : 1;
+    }
+}
+
+void observe_hits(lane *self, size_t join, side build, const group *probes, const probe_result *found)
+{
+    if (!self->run->plan->sample_keys)
+        return;
+    if (atomic_load_explicit(&self->run->joins[join].has_null_word, memory_order_relaxed))
+        count_null_words(self, join, probes, found);
+    if (!found->any_list || !self->run->joins[join].pair.field_count)
+        return;
+    uint64_t most_pairs = 0, most_hits = 0;
+    size_t heaviest = 0;
+    for (size_t hit = 0; hit < found->hit_count; hit++) {
+        key_list *list = found->lists[hit];
+        uint64_t hits = list ? __atomic_add_fetch(&list->hits, 1, __ATOMIC_RELAXED) : 0;
+        if (list && hits * list->count > most_pairs) {
+            most_pairs = hits * list->count;
+            most_hits = hits;
+            heaviest = hit;
+        }
+    }
+    if (most_pairs)
+        observe_heavy_key(self, join, build, group_field(probes, 0)[found->hits[heaviest]],
+                          most_pairs / most_hits, most_hits);
+}

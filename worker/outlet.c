@@ -1,0 +1,153 @@
+#include "worker/outlet.h"
+
+#include "common/file.h"
+#include "worker/lane.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void drop_part(outlet *out)
+{
+    if (out->part_name && out->part_fd >= 0)
+        close(out->part_fd);
+    free(out->part_name);
+    out->part_name = NULL;
+}
+
+void outlet_begin(lane *self, uint64_t unit, bool muted)
+{
+    outlet *out = &self->out;
+    drop_part(out);
+    out->unit = unit;
+    out->muted = muted;
+    out->bytes_sent = out->rows_mapped = out->rows_out = 0;
+    for (int which = 0; which < STREAM_COUNT; which++)
+        if (out->frames[which])
+            out->frames[which]->size = 0;
+}
+
+void outlet_free(outlet *out)
+{
+    drop_part(out);
+    for (int which = 0; which < STREAM_COUNT; which++)
+        buffer_release(out->frames[which]);
+    compressor_free(out->packer);
+}
+
+static bool fail_part(lane *self)
+{
+    return fail(&self->why, STATUS_SYSTEM, "cannot write a part in %s: %m",
+                show_path((const char *)self->run->plan->parts_folder.data).text);
+}
+
+/* The name holds the epoch, so a worker that was given up for dead cannot touch another's part. */
+static bool open_part(lane *self)
+{
+    const job_run *run = self->run;
+    outlet *out = &self->out;
+    int folder = shared_folder_open(run->settings, &run->plan->parts_folder, &self->why);
+    if (folder < 0)
+        return false;
+    out->part_name =
+        string_printf("%" PRIu32 "-%zu-%" PRIx64, run->start->epoch, run->phases_begun, out->unit);
+    out->part_fd = openat(folder, out->part_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    bool ok = (out->part_fd >= 0 && file_write(out->part_fd, bytes_span(&run->plan->output.header))) ||
+              fail_part(self);
+    close(folder);
+    return ok;
+}
+
+static bool write_part(lane *self, buffer *frame)
+{
+    bool ok = (self->out.part_name || open_part(self)) &&
+              (file_write(self->out.part_fd, buffer_span(frame)) || fail_part(self));
+    buffer_release(frame);
+    return ok;
+}
+
+/* Credit counts the bytes that a frame holds, so one that is mostly empty must not travel. */
+static buffer *without_waste(buffer *frame)
+{
+    if (frame->size >= frame->capacity / 4)
+        return frame;
+    buffer *copy = buffer_copy(buffer_span(frame));
+    buffer_release(frame);
+    return copy;
+}
+
+static bool flush(lane *self, stream which)
+{
+    const job *plan = self->run->plan;
+    outlet *out = &self->out;
+    buffer *frame = out->frames[which];
+    if (!frame || !frame->size)
+        return true;
+    out->frames[which] = NULL;
+    if (which == STREAM_ROWS && plan->parts_folder.size)
+        return write_part(self, frame);
+    if (which == STREAM_ROWS && plan->output.packing != COMPRESSION_NONE) {
+        if (!out->packer)
+            out->packer = compressor_new(plan->output.packing);
+        frame = compressor_run(out->packer, frame);
+    }
+    out->bytes_sent += frame->size;
+    return post_send(
+        self->run->office, TO_MASTER,
+        (message){
+            .kind = MESSAGE_OUTPUT, .unit = out->unit, .output = which, .payload = without_waste(frame)});
+}
+
+buffer *outlet_frame(lane *self, stream which, size_t size)
+{
+    buffer **frame = &self->out.frames[which];
+    if (*frame && (*frame)->capacity - (*frame)->size >= size)
+        return *frame;
+    if (!flush(self, which))
+        return NULL;
+    lane_will_hold(self, size);
+    size_t usual = size_min(self->run->plan->frame_bytes, self->run->limits.batch_bytes * 2);
+    buffer_grow(frame, size_max(size, buffer_fit(which == STREAM_ROWS ? usual : usual / 4)));
+    return *frame;
+}
+
+ROW_LOOP bool outlet_write(lane *self, stream which, selection rows, size_t field, bool add_line_feed)
+{
+    const span *values = group_field(rows.records, field);
+    for (size_t i = 0; i < rows.count && !self->out.muted;) {
+        buffer *frame = outlet_frame(self, which, values[rows.picks[i]].size + 1);
+        if (!frame)
+            return false;
+        uint8_t *to = frame->data + frame->size, *end = frame->data + frame->capacity;
+        for (; i < rows.count && values[rows.picks[i]].size < (size_t)(end - to); i++) {
+            to = copy_with_slack(to, values[rows.picks[i]]);
+            *to = '\n';
+            to += add_line_feed;
+        }
+        frame->size = (size_t)(to - frame->data);
+    }
+    return true;
+}
+
+bool outlet_finish(lane *self)
+{
+    outlet *out = &self->out;
+    for (int which = 0; which < STREAM_COUNT; which++)
+        if (!flush(self, (stream)which))
+            return false;
+    message done = {.kind = MESSAGE_DONE,
+                    .unit = out->unit,
+                    .bytes = out->bytes_sent,
+                    .rows_mapped = out->rows_mapped,
+                    .rows_out = out->rows_out};
+    if (out->part_name) {
+        /* Network storage reports a full disk only now. */
+        int closed = close(out->part_fd);
+        out->part_fd = -1;
+        if (closed != 0)
+            return fail_part(self);
+        done.text = bytes_copy(span_of(out->part_name));
+    }
+    return post_send(self->run->office, TO_MASTER, done);
+}

@@ -1,0 +1,27 @@
+/* Where a lane writes the unit that it is working on: frames for the collector, or a part on shared storage.
+ */
+#pragma once
+
+#include "proto/record.h"
+
+typedef struct lane lane;
+
+typedef struct {
+    uint64_t unit;
+    bool muted; /* an earlier epoch committed this unit, so its rows are only counted */
+    uint64_t bytes_sent, rows_mapped, rows_out;
+    buffer *frames[STREAM_COUNT];
+    compressor *packer;
+    char *part_name; /* while a part is open */
+    int part_fd;
+} outlet;
+
+void outlet_begin(lane *self, uint64_t unit, bool muted);
+/* Sends what is left, and then that the unit is done. */
+bool outlet_finish(lane *self);
+void outlet_free(outlet *out);
+
+/* The stream's frame, with room for `size` more bytes; NULL on failure. Add whole rows to it. */
+buffer *outlet_frame(lane *self, stream which, size_t size);
+/* Writes one field of each record, with a line feed after it if asked. */
+bool outlet_write(lane *self, stream which, selection rows, size_t field, bool add_line_feed);

@@ -1,0 +1,134 @@
+#include "worker/peers.h"
+
+#include "common/thread.h"
+
+#include <stdlib.h>
+
+enum { PINGS_IN_A_TIMEOUT = 5 };
+
+typedef struct {
+    channel out, in;
+    uint64_t pinged_ms;
+    bool is_lost;
+} peer;
+
+struct peers {
+    network *net;
+    job_run *run;
+    uint64_t timeout_ms;
+    peer *members;
+};
+
+peers *peers_new(network *net, net_link *listener, job_run *run, uint64_t timeout_ms)
+{
+    peers *others = allocate(1, sizeof *others);
+    *others = (peers){net, run, timeout_ms, allocate(run->members, sizeof(peer))};
+    for (size_t i = 0; i < run->members; i++)
+        others->members[i] =
+            (peer){.out.job_id = run->start->job_id, .in = {listener, .job_id = run->start->job_id}};
+    return others;
+}
+
+void peers_free(peers *others)
+{
+    if (!others)
+        return;
+    for (size_t i = 0; i < others->run->members; i++)
+        link_close(others->members[i].out.link);
+    free(others->members);
+    free(others);
+}
+
+/* Only the master can give up on a worker. */
+static void report_lost(peers *others, size_t member)
+{
+    if (!others->members[member].is_lost)
+        post_send(others->run->office, TO_MASTER, (message){.kind = MESSAGE_PEER_LOST, .unit = member});
+    others->members[member].is_lost = true;
+}
+
+static void send_to(peers *others, size_t member, message *content)
+{
+    peer *other = &others->members[member];
+    content->epoch = others->run->start->epoch;
+    content->sender = (uint32_t)others->run->member;
+    content->member = (uint32_t)member;
+    if (content->kind == MESSAGE_CREDIT) {
+        /* If this is lost, the other worker is the one to notice. */
+        channel_send(&other->in, content);
+        return;
+    }
+    if (!other->out.link) {
+        failure why;
+        other->out.link = link_connect(others->net, &others->run->start->members[member], &why);
+        other->out.heard_ms = other->pinged_ms = clock_ms();
+    }
+    if (!other->out.link || !channel_send(&other->out, content))
+        report_lost(others, member);
+}
+
+void peers_send(peers *others, message *content)
+{
+    send_to(others, content->member, content);
+    message_free(content);
+}
+
+void peers_deliver(peers *others, const link_route *route, message *content)
+{
+    job_run *run = others->run;
+    size_t sender = content->sender;
+    if (content->epoch != run->start->epoch || content->member != run->member || sender >= run->members) {
+        message_free(content);
+        return;
+    }
+    peer *other = &others->members[sender];
+    other->in.route = *route;
+    bool ok = !other->is_lost && channel_accept(&other->in, content);
+    if (ok && content->kind != MESSAGE_PING) {
+        ok = run_deliver(run, content);
+    } else {
+        if (ok)
+            send_to(others, sender, &(message){.kind = MESSAGE_CREDIT});
+        message_free(content);
+    }
+    if (!ok)
+        report_lost(others, sender);
+}
+
+static void tend(peers *others, size_t member, uint64_t now_ms)
+{
+    peer *other = &others->members[member];
+    link_route route;
+    for (message *credit; (credit = message_receive(other->out.link, &route, &other->out.bytes_received));) {
+        if (channel_accept(&other->out, credit) && credit->kind == MESSAGE_CREDIT)
+            post_credit(others->run->office, member, credit->bytes);
+        else
+            report_lost(others, member);
+        message_free(credit);
+    }
+    link_state state = link_check(other->out.link);
+    if (!post_awaits_credit(others->run->office, member)) {
+        other->out.heard_ms = other->pinged_ms = now_ms;
+    } else if (state == LINK_REFUSED || state == LINK_BROKEN ||
+               now_ms > other->out.heard_ms + others->timeout_ms) {
+        report_lost(others, member);
+    } else if (now_ms > other->pinged_ms + others->timeout_ms / PINGS_IN_A_TIMEOUT) {
+        /* Credit waits for the other worker's disk, and the answer to this does not. */
+        other->pinged_ms = now_ms;
+        send_to(others, member, &(message){.kind = MESSAGE_PING});
+    }
+}
+
+void peers_tend(peers *others, uint64_t now_ms)
+{
+    for (size_t i = 0; i < others->run->members; i++)
+        if (others->members[i].out.link)
+            tend(others, i, now_ms);
+}
+
+void peers_list_links(const peers *others, net_link ***links, size_t *count)
+{
+    for (size_t i = 0; i < others->run->members; i++)
+        if (others->members[i].out.link)
+            APPEND(*links, *count) = others->members[i].out.link;
+}

@@ -1,0 +1,51 @@
+/* Stores hold partitioned records until a later phase reads them. A job's stores share one depot, which keeps
+ * them within a budget by spilling the fullest to disk. Any thread may add to a store; it is read only after
+ * it is sealed. */
+#pragma once
+
+#include "common/buffer.h"
+#include "proto/record.h"
+
+typedef struct depot depot;
+typedef struct store store;
+
+depot *depot_new(size_t budget_bytes, const char *temp_dir);
+void depot_free(depot *shared); /* after its stores */
+
+store *store_new(depot *shared, size_t parts, atomic_uint_least64_t *spilled_bytes);
+void store_free(store *records); /* takes NULL */
+size_t store_parts(const store *records);
+
+/* A batch inside the store's memory. */
+typedef struct {
+    buffer *block;
+    uint8_t *data;
+    size_t charged_bytes;
+} stored_batch;
+
+/* Gives room for a batch, with SLACK_BYTES after it. The caller fills it, then must add it. */
+stored_batch store_reserve(store *records, size_t size);
+bool store_add(store *records, stored_batch batch, failure *why);
+
+/* Stops adding and spilling. Every add must have returned. */
+void store_seal(store *records);
+void store_unseal(store *records); /* lets it spill again until it is next read */
+bool store_spill_all(store *records, failure *why);
+part_size store_size(const store *records, size_t part);
+
+/* Reads a partition as plain bytes, so a read may end inside a record. */
+typedef struct {
+    store *records;
+    size_t part;
+    size_t batch, batch_end, run, run_end;
+    span in_memory;
+    uint64_t on_disk[2]; /* start and end */
+    bool consumes;
+} store_reader;
+
+store_reader store_open(store *records, size_t part);
+/* For a store of one part that several threads drain: a reader of some records that no other was given, whose
+ * memory is freed as they are read. False when there are none left. */
+bool store_claim(store *records, store_reader *reader);
+/* Appends to `into` until it holds `size` bytes or the partition ends. */
+bool store_read(store_reader *reader, buffer *into, size_t size, failure *why);
