@@ -89,10 +89,13 @@ ALWAYS_INLINE uint64_t load_u64(const uint8_t *from)
 /* Copies with no branch for short text, touching up to SLACK_BYTES past both ends. Returns the copy's end. */
 ALWAYS_INLINE uint8_t *copy_with_slack(uint8_t *to, span from)
 {
-    if (LIKELY(from.size <= SLACK_BYTES))
-        memcpy(to, from.data, SLACK_BYTES);
-    else
-        memcpy(to, from.data, from.size);
+    enum { HALF = SLACK_BYTES / 2 };
+    if (UNLIKELY(from.size > SLACK_BYTES))
+        return mempcpy(to, from.data, from.size);
+    /* The halves overlap, so as not to read a cache line that was not prefetched. */
+    size_t second = size_max(from.size, HALF) - HALF;
+    memcpy(to, from.data, HALF);
+    memcpy(to + second, from.data + second, HALF);
     return to + from.size;
 }
 

@@ -54,6 +54,12 @@ uint64_t sample_add(sample *keys, span key)
     return keys->halvings ? next_random(keys) % (2 * sample_stride(keys) - 1) : 0;
 }
 
+void sample_shrink(sample *keys, size_t max_count, size_t max_bytes)
+{
+    while (keys->count > 1 && (keys->count > max_count || keys->keys.size > max_bytes))
+        halve(keys);
+}
+
 void sample_merge(sample *into, const sample *from)
 {
     uint32_t halvings = from->halvings < MAX_HALVINGS ? from->halvings : MAX_HALVINGS;

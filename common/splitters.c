@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { SEARCHES_AT_ONCE = 16 };
+enum { SEARCHES_AT_ONCE = 8 };
 
 struct splitters {
     bytes *keys; /* range i + 1 starts at key i */
@@ -84,16 +84,22 @@ static size_t search_whole_keys(const splitters *bounds, span key, size_t low)
     return low;
 }
 
-static void find_some(const splitters *bounds, const span *keys, size_t count, uint16_t *ranges)
+ALWAYS_INLINE void find_some(const splitters *bounds, const span *keys, size_t count, uint16_t *ranges)
 {
     uint64_t words[SEARCHES_AT_ONCE] = {0};
     size_t found[SEARCHES_AT_ONCE] = {0}, shared = bounds->shared_bytes;
     for (size_t i = 0; i < count; i++)
         words[i] = key_word(keys[i], shared);
     /* Searches advance together and without branches, so that their loads overlap. */
-    for (size_t step = bounds->word_count / 2; step; step /= 2)
-        for (size_t i = 0; i < SEARCHES_AT_ONCE; i++)
-            found[i] += step & (0 - (size_t)(bounds->words[found[i] + step - 1] < words[i]));
+    for (size_t step = bounds->word_count / 2; step; step /= 2) {
+        const uint64_t *middles = bounds->words + step - 1;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < SEARCHES_AT_ONCE; i++) {
+            size_t further = step & (0 - (size_t)(middles[found[i]] < words[i]));
+            __asm__("" : "+r"(further)); /* or the compiler gathers with vectors, at half the speed */
+            found[i] += further;
+        }
+    }
     for (size_t i = 0; i < count; i++) {
         if (shared && (keys[i].size < shared || memcmp(keys[i].data, bounds->keys[0].data, shared) != 0))
             found[i] = span_compare(keys[i], bytes_span(&bounds->keys[0])) < 0 ? 0 : bounds->count;

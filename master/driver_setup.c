@@ -54,6 +54,7 @@ static collector *start_collector(const driver *self)
     const master_options *options = self->request->options;
     collector_settings settings = {.workers = self->team->count,
                                    .hold_bytes = budget_hold_bytes(options),
+                                   .credit_bytes = self->plan->window_bytes / 4,
                                    .temp_dir = options->shared.temp_dir,
                                    .bell = self->bell};
     for (size_t which = 0; which < STREAM_COUNT; which++) {

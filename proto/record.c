@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Wide records make short groups, which then still fit in the first-level cache. */
-enum { GROUP_SPANS = 2048, SMALLEST_RECORD_BYTES = 4 };
+enum { GROUP_SPANS = 2048, SMALLEST_RECORD_BYTES = 4, READ_AHEAD_BYTES = 2048 };
 
 static uint16_t every_row[GROUP_ROWS];
 
@@ -62,16 +62,18 @@ ALWAYS_INLINE const uint8_t *read_record(const uint8_t *at, const uint8_t *end, 
 ALWAYS_INLINE void read_records(span *text, group *into, size_t width)
 {
     const uint8_t *at = text->data, *end = at + text->size;
-    size_t count = 0, capacity = into->capacity;
+    size_t count = into->count, capacity = into->capacity;
     span *fields = into->fields;
-    for (const uint8_t *next; count < capacity && at < end; count++, at = next)
+    for (const uint8_t *next; count < capacity && at < end; count++, at = next) {
+        __builtin_prefetch(at + READ_AHEAD_BYTES);
         if (!(next = read_record(at, end, fields + count, capacity, width, &into->null[count])))
             break;
+    }
     into->count = count;
     *text = (span){at, (size_t)(end - at)};
 }
 
-void records_read(span *text, group *into)
+void records_append(span *text, group *into)
 {
     WITH_CONSTANT(into->width, read_records, text, into);
 }

@@ -3,7 +3,11 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { KEYS_PER_BUCKET = 3, LIST_HEADER_WORDS = sizeof(key_list) / sizeof(uint32_t) };
+enum {
+    KEYS_PER_BUCKET = 3,
+    MOST_PREFETCH_BYTES = 384,
+    LIST_HEADER_WORDS = sizeof(key_list) / sizeof(uint32_t)
+};
 
 /* While a table is built, a repeated key's records form a chain of these. */
 typedef struct {
@@ -18,12 +22,27 @@ typedef struct {
     uint64_t record_count;
 } builder;
 
-uint64_t key_hash(span key, uint64_t seed)
+/* Most keys are short, and padding them to one length spares a branch on it that cannot be predicted. */
+typedef struct {
+    uint64_t words[2];
+} short_key;
+
+ALWAYS_INLINE short_key pad_key(span key)
 {
-    return XXH3_64bits_withSeed(key.data, key.size, seed);
+    static const uint64_t ones_then_zeros[4] = {UINT64_MAX, UINT64_MAX, 0, 0};
+    const uint8_t *mask = (const uint8_t *)ones_then_zeros + sizeof(short_key) - key.size;
+    return (short_key){{load_u64(key.data) & load_u64(mask), load_u64(key.data + 8) & load_u64(mask + 8)}};
 }
 
-__attribute__((flatten)) void group_hash(group *records, uint64_t seed)
+__attribute__((flatten)) uint64_t key_hash(span key, uint64_t seed)
+{
+    if (key.size > sizeof(short_key))
+        return XXH3_64bits_withSeed(key.data, key.size, seed);
+    short_key padded = pad_key(key);
+    return XXH3_64bits_withSeed(&padded, sizeof padded, seed) + key.size * 0x9e3779b97f4a7c15U;
+}
+
+ROW_LOOP __attribute__((flatten)) void group_hash(group *records, uint64_t seed)
 {
     const span *keys = group_field(records, 0);
     for (size_t i = 0, count = records->count; i < count; i++)
@@ -32,14 +51,10 @@ __attribute__((flatten)) void group_hash(group *records, uint64_t seed)
 
 ALWAYS_INLINE bool keys_equal(span a, span b)
 {
-    if (a.size != b.size)
-        return false;
-    if (a.size - 1 < 8)
-        return (load_u64(a.data) ^ load_u64(b.data)) << (64 - 8 * a.size) == 0;
-    uint64_t differ = 0;
-    for (size_t at = 0; at + 8 < a.size; at += 8)
-        differ |= load_u64(a.data + at) ^ load_u64(b.data + at);
-    return !a.size || (differ | (load_u64(a.data + a.size - 8) ^ load_u64(b.data + a.size - 8))) == 0;
+    if (a.size > sizeof(short_key))
+        return span_equal(a, b);
+    short_key one = pad_key(a), other = pad_key((span){b.data, a.size});
+    return !((one.words[0] ^ other.words[0]) | (one.words[1] ^ other.words[1]) | (a.size ^ b.size));
 }
 
 ALWAYS_INLINE bucket *home_bucket(const hash_table *table, uint64_t hash)
@@ -167,13 +182,15 @@ size_t hash_table_bucket_bytes(uint64_t records)
     return (records / KEYS_PER_BUCKET + 1) * sizeof(bucket);
 }
 
-bool hash_table_build(hash_table *table, span records, uint64_t count, void *buckets, uint64_t seed,
-                      group *scratch)
+ROW_LOOP bool hash_table_build(hash_table *table, span records, uint64_t count, void *buckets, uint64_t seed,
+                               group *scratch)
 {
     size_t bucket_bytes = hash_table_bucket_bytes(count);
     *table = (hash_table){.records = records.data,
                           .buckets = memset(buckets, 0, bucket_bytes),
                           .bucket_count = (uint32_t)(bucket_bytes / sizeof(bucket))};
+    table->prefetch_bytes =
+        (uint32_t)size_min(records.size / size_max(count, 1) + SLACK_BYTES / 4, MOST_PREFETCH_BYTES);
     builder build = {.table = table, .record_count = count};
     while (records.size) {
         records_read(&records, scratch);
@@ -200,80 +217,128 @@ void hash_table_free(hash_table *table)
     *table = (hash_table){0};
 }
 
-/* A probe that may yet match. */
+/* Probes that may yet match: each has an entry with its tag. Their rows and records are in the result. */
 typedef struct {
-    const hash_table *table;
-    table_entry *entry; /* the first with its tag; any, if only a later bucket can hold it */
-    uint16_t row;
-} candidate;
+    size_t count;
+    table_entry *entries[GROUP_ROWS];
+    const hash_table *tables[GROUP_ROWS];
+    table_entry flags; /* of all the entries */
+} candidates;
 
-static size_t find_candidates(const hash_table *tables, size_t partitions, selection probes,
-                              candidate *candidates, probe_result *result)
+/* Probes that are about to look in a bucket, which has been prefetched. */
+typedef struct {
+    size_t count;
+    uint16_t rows[GROUP_ROWS];
+    bucket *buckets[GROUP_ROWS];
+    const hash_table *tables[GROUP_ROWS];
+} lookups;
+
+/* Leaves in `open` the probes that must go on to the next bucket. */
+ALWAYS_INLINE void look_in_buckets(const uint64_t *hashes, lookups *open, candidates *found,
+                                   probe_result *result, size_t prefetch_bytes)
 {
-    const group *records = probes.records;
-    bucket *homes[GROUP_ROWS];
-    size_t count = 0, misses = 0;
-    for (size_t i = 0; i < probes.count; i++) {
-        uint64_t hash = records->hash[probes.picks[i]];
-        homes[i] = home_bucket(&tables[hash_partition(hash, partitions)], hash);
-        __builtin_prefetch(homes[i]);
-    }
-    for (size_t i = 0; i < probes.count; i++) {
-        uint16_t row = probes.picks[i];
-        uint64_t hash = records->hash[row], same = same_tags(homes[i], hash);
-        const hash_table *table = &tables[hash_partition(hash, partitions)];
-        table_entry *entry = &homes[i]->entries[__builtin_ctzll(same | 0x800000000000) / 8];
-        table_entry value = read_entry(entry);
-        const uint8_t *target = UNLIKELY(value & ENTRY_REPEATED)
-                                    ? (const uint8_t *)hash_table_list(table, value)
-                                    : table->records + (value & ENTRY_PLACE);
+    size_t count = found->count, misses = result->miss_count, still_open = 0;
+    table_entry flags = found->flags;
+    for (size_t i = 0, total = open->count; i < total; i++) {
+        uint16_t row = open->rows[i];
+        bucket *place = open->buckets[i];
+        const hash_table *table = open->tables[i];
+        uint64_t same = same_tags(place, hashes[row]), is_candidate = same != 0;
+        if (UNLIKELY(place->overflowed > is_candidate)) {
+            open->rows[still_open] = row;
+            open->tables[still_open] = table;
+            __builtin_prefetch(open->buckets[still_open++] = next_bucket(table, place));
+            continue;
+        }
         /* Whether a probe matches cannot be predicted, so both lists are written and one is counted. */
-        bool possible = (same | homes[i]->overflowed) != 0;
-        target = possible ? target : table->records;
-        __builtin_prefetch(target);
-        __builtin_prefetch(target + SLACK_BYTES);
-        candidates[count] = (candidate){table, entry, row};
-        result->misses[misses] = row;
-        count += possible;
-        misses += !possible;
-        result->any_list |= table->lists != NULL;
+        table_entry *entry = &place->entries[__builtin_ctzll(same | 0x800000000000) / 8],
+                    value = read_entry(entry);
+        const uint8_t *first = table->records + (value & ENTRY_PLACE);
+        hash_table_prefetch(value & ENTRY_REPEATED ? (const uint8_t *)hash_table_list(table, value) : first,
+                            prefetch_bytes);
+        flags |= value;
+        found->entries[count] = entry;
+        found->tables[count] = table;
+        result->first[count] = first;
+        result->hits[count] = result->misses[misses] = row;
+        count += is_candidate;
+        misses += !is_candidate;
     }
+    found->count = count;
+    found->flags = flags;
     result->miss_count = misses;
-    return count;
+    open->count = still_open;
 }
 
-void hash_table_probe(const hash_table *tables, size_t partitions, selection probes, probe_result *result)
+ALWAYS_INLINE void follow_list(const hash_table *table, table_entry value, probe_result *result, size_t hit)
 {
-    candidate candidates[GROUP_ROWS];
-    result->any_list = false;
-    size_t count = find_candidates(tables, partitions, probes, candidates, result), hits = 0;
-    bool any_list = result->any_list;
-    for (size_t i = 0; any_list && i < count; i++)
-        __builtin_prefetch(hash_table_first(candidates[i].table, read_entry(candidates[i].entry)));
-    const span *keys = group_field(probes.records, 0);
-    for (size_t i = 0; i < count; i++) {
-        candidate probe = candidates[i];
-        table_entry value = read_entry(probe.entry);
-        const uint8_t *first = hash_table_first(probe.table, value);
-        if (UNLIKELY(!keys_equal(keys[probe.row], record_field(first)))) {
-            probe.entry = find_slowly(probe.table, keys[probe.row], probes.records->hash[probe.row]);
-            if (!probe.entry) {
-                result->misses[result->miss_count++] = probe.row;
-                continue;
-            }
-            value = read_entry(probe.entry);
-            first = hash_table_first(probe.table, value);
-        }
+    result->lists[hit] = value & ENTRY_REPEATED ? hash_table_list(table, value) : NULL;
+    result->first[hit] = hash_table_first(table, value);
+}
+
+/* For a candidate whose tag was right and whose key is not. */
+static table_entry *look_again(const hash_table *table, const group *probes, probe_result *result,
+                               size_t index)
+{
+    uint16_t row = result->hits[index];
+    table_entry *entry = find_slowly(table, group_field(probes, 0)[row], probes->hash[row]);
+    if (!entry) {
+        result->misses[result->miss_count++] = row;
+        return NULL;
+    }
+    if (read_entry(entry) & ENTRY_REPEATED && !result->any_list) {
+        memset((void *)result->lists, 0, sizeof result->lists);
+        result->any_list = true;
+    }
+    follow_list(table, read_entry(entry), result, index);
+    return entry;
+}
+
+ALWAYS_INLINE void compare_keys(const group *probes, const candidates *found, probe_result *result)
+{
+    const span *keys = group_field(probes, 0);
+    size_t hits = 0;
+    for (size_t i = 0, count = found->count; i < count; i++) {
+        table_entry *entry = found->entries[i], unshared;
+        if (UNLIKELY(!keys_equal(keys[result->hits[i]], record_field(result->first[i]))) &&
+            !(entry = look_again(found->tables[i], probes, result, i)))
+            continue;
         /* Writing a marked entry again would take its cache line from every other core. */
-        table_entry unshared;
-        __atomic_store_n(value & ENTRY_MATCHED ? &unshared : probe.entry, value | ENTRY_MATCHED,
-                         __ATOMIC_RELAXED);
-        if (any_list)
-            result->lists[hits] = value & ENTRY_REPEATED ? hash_table_list(probe.table, value) : NULL;
-        result->first[hits] = first;
-        result->hits[hits++] = probe.row;
+        table_entry value = read_entry(entry);
+        __atomic_store_n(value & ENTRY_MATCHED ? &unshared : entry, value | ENTRY_MATCHED, __ATOMIC_RELAXED);
+        if (UNLIKELY(hits != i)) {
+            result->hits[hits] = result->hits[i];
+            result->first[hits] = result->first[i];
+            result->lists[hits] = result->any_list ? result->lists[i] : NULL;
+        }
+        hits++;
     }
     result->hit_count = hits;
+}
+
+/* Each pass prefetches what the next one reads, so that a whole group's cache misses overlap. */
+ROW_LOOP void hash_table_probe(const hash_table *tables, size_t partitions, selection probes,
+                               probe_result *result)
+{
+    const uint64_t *hashes = probes.records->hash;
+    lookups open;
+    for (size_t i = 0; i < probes.count; i++) {
+        uint64_t hash = hashes[open.rows[i] = probes.picks[i]];
+        open.tables[i] = &tables[hash_partition(hash, partitions)];
+        __builtin_prefetch(open.buckets[i] = home_bucket(open.tables[i], hash));
+    }
+    open.count = probes.count;
+    candidates found;
+    found.count = result->miss_count = found.flags = 0;
+    result->prefetch_bytes = probes.count ? open.tables[0]->prefetch_bytes : 0;
+    while (open.count)
+        look_in_buckets(hashes, &open, &found, result, result->prefetch_bytes);
+    result->any_list = found.flags & ENTRY_REPEATED;
+    for (size_t i = 0; result->any_list && i < found.count; i++) {
+        follow_list(found.tables[i], read_entry(found.entries[i]), result, i);
+        hash_table_prefetch(result->first[i], result->prefetch_bytes);
+    }
+    compare_keys(probes.records, &found, result);
 }
 
 void hash_table_get_marks(const hash_table *table, size_t first, size_t count, uint8_t *marks)

@@ -33,14 +33,15 @@ typedef struct {
     const uint8_t *records;
     bucket *buckets; /* NULL in a table that was not built */
     uint32_t bucket_count;
-    table_entry nulls; /* records whose key matches nothing */
-    buffer *lists;     /* NULL if no key repeats */
-    span repeated_key; /* one of those that do, if `data` is set */
+    uint32_t prefetch_bytes; /* how much of a record a copy usually reads */
+    table_entry nulls;       /* records whose key matches nothing */
+    buffer *lists;           /* NULL if no key repeats */
+    span repeated_key;       /* one of those that do, if `data` is set */
 } hash_table;
 
 /* Fills in each record's hash. */
 void group_hash(group *records, uint64_t seed);
-uint64_t key_hash(span key, uint64_t seed);
+uint64_t key_hash(span key, uint64_t seed); /* the key has SLACK_BYTES after it */
 
 /* Partitions use the top bits of a hash, buckets the low half, and tags the byte above that. */
 static inline size_t hash_partition(uint64_t hash, size_t partitions)
@@ -69,11 +70,20 @@ typedef struct {
     const uint8_t *first[GROUP_ROWS]; /* for each hit: the key of a record that it matches */
     key_list *lists[GROUP_ROWS];      /* and all of them, if it has several; set only with `any_list` */
     bool any_list;
+    size_t prefetch_bytes;
 } probe_result;
 
 /* Looks each record up in the table of its partition, and marks the entries that it finds. Threads may share
  * the tables. */
 void hash_table_probe(const hash_table *tables, size_t partitions, selection probes, probe_result *result);
+
+ALWAYS_INLINE void hash_table_prefetch(const uint8_t *record, size_t size)
+{
+    __builtin_prefetch(record);
+    for (size_t at = 64; UNLIKELY(at < size); at += 64)
+        __builtin_prefetch(record + at);
+    __builtin_prefetch(record + size);
+}
 
 static inline key_list *hash_table_list(const hash_table *table, table_entry entry)
 {

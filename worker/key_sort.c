@@ -3,7 +3,7 @@
 
 #include "common/splitters.h"
 
-enum { FEW_ENTRIES = 24, DIGITS = 256 };
+enum { FEW_ENTRIES = 16, DIGIT_BITS = 12, DIGIT_PIECES = 3 };
 
 typedef struct {
     const uint8_t *text;
@@ -11,7 +11,7 @@ typedef struct {
 } sorting;
 
 /* False if every key ends before `depth`. */
-static bool load_words(const uint8_t *text, sort_entry *entries, size_t count, size_t depth)
+ALWAYS_INLINE bool load_words(const uint8_t *text, sort_entry *entries, size_t count, size_t depth)
 {
     bool any = false;
     for (size_t i = 0; i < count; i++) {
@@ -21,45 +21,86 @@ static bool load_words(const uint8_t *text, sort_entry *entries, size_t count, s
     return any;
 }
 
-/* Both leave the entries in groups that are in order, and give the end of each. They return the groups'
- * count. */
-static size_t group_by_rank(sort_entry *entries, sort_entry *spare, size_t count, uint32_t *ends)
+/* Both write the entries to `spare` in groups that are in order, and return the groups' count. `ends` gets
+ * the end of each. */
+ALWAYS_INLINE size_t group_by_rank(const sort_entry *entries, sort_entry *spare, size_t count, uint32_t *ends)
 {
-    /* Counting the smaller words takes more steps than insertion, but has no branch to mispredict. */
-    uint8_t taken[FEW_ENTRIES] = {0};
-    for (size_t i = 0; i < count; i++) {
-        size_t rank = 0;
-        for (size_t other = 0; other < count; other++)
-            rank += entries[other].word < entries[i].word;
-        spare[rank + taken[rank]++] = entries[i];
+    /* Counting the smaller words takes more steps than insertion, but they are vector steps with no branch.
+     */
+    uint64_t ranks[FEW_ENTRIES] = {0}, words[FEW_ENTRIES] = {0};
+    for (size_t i = 0; i < count; i++)
+        words[i] = entries[i].word;
+    for (size_t other = 0; other < count; other++) {
+#pragma GCC unroll 1
+        for (size_t i = 0; i < FEW_ENTRIES; i++)
+            ranks[i] += words[other] < words[i];
     }
-    size_t groups = 0;
-    for (uint32_t at = 0; at < count; at += taken[at])
+    uint8_t taken[FEW_ENTRIES] = {0}, ties = 0;
+    for (size_t i = 0; i < count; i++) {
+        ties |= taken[ranks[i]];
+        spare[ranks[i] + taken[ranks[i]]++] = entries[i];
+    }
+    size_t groups = ties ? 0 : count;
+    for (uint32_t at = 0; ties && at < count; at += taken[at])
         ends[groups++] = at + taken[at];
     return groups;
 }
 
-static size_t group_by_digit(sort_entry *entries, sort_entry *spare, size_t count, uint64_t differing,
-                             uint32_t *ends)
+/* The bits that vary in the first few bytes that do. Text varies in few bits of each byte. */
+typedef struct {
+    uint8_t shifts[DIGIT_PIECES];
+    uint32_t masks[DIGIT_PIECES];
+    int bits;
+} digit_plan;
+
+static digit_plan plan_digit(uint64_t differing, int bits)
 {
-    int top = 63 - __builtin_clzll(differing), shift = top > 7 ? top - 7 : 0;
-    uint32_t next[DIGITS] = {0}, at = 0;
+    digit_plan plan = {.bits = bits};
+    for (int piece = 0; piece < DIGIT_PIECES && differing && bits; piece++) {
+        int top = 64 - __builtin_clzll(differing), low = (top - 1) / 8 * 8;
+        int width = top - low < bits ? top - low : bits;
+        bits -= width;
+        plan.shifts[piece] = (uint8_t)((top - width - bits) & 63);
+        plan.masks[piece] = ((1U << width) - 1) << bits;
+        differing &= ((uint64_t)1 << low) - 1;
+    }
+    return plan;
+}
+
+ALWAYS_INLINE uint32_t digit_of(digit_plan plan, uint64_t word)
+{
+    uint32_t digit = 0;
+    for (int piece = 0; piece < DIGIT_PIECES; piece++)
+        digit |=
+            (uint32_t)(word >> plan.shifts[piece] | word << (-plan.shifts[piece] & 63)) & plan.masks[piece];
+    return digit;
+}
+
+ALWAYS_INLINE size_t group_by_digit(const sort_entry *entries, sort_entry *spare, size_t count,
+                                    uint64_t differing, uint32_t *ends)
+{
+    digit_plan plan = plan_digit(differing, (int)size_min(64 - (size_t)__builtin_clzll(count), DIGIT_BITS));
+    size_t digits = (size_t)1 << plan.bits, groups = 0;
+    uint32_t *next = memset(ends, 0, digits * sizeof *ends), at = 0;
     for (size_t i = 0; i < count; i++)
-        next[(uint8_t)(entries[i].word >> shift)]++;
-    size_t groups = 0;
-    for (size_t digit = 0; digit < DIGITS; digit++) {
+        next[digit_of(plan, entries[i].word)]++;
+    for (size_t digit = 0; digit < digits; digit++) {
         uint32_t size = next[digit];
         next[digit] = at;
-        ends[groups] = at += size;
-        groups += size != 0;
+        at += size;
     }
     for (size_t i = 0; i < count; i++)
-        spare[next[(uint8_t)(entries[i].word >> shift)]++] = entries[i];
+        spare[next[digit_of(plan, entries[i].word)]++] = entries[i];
+    for (uint32_t digit = 0, last = 0; digit < digits; digit++) {
+        uint32_t end = ends[groups] = next[digit];
+        groups += end != last;
+        last = end;
+    }
     return groups;
 }
 
 /* Recurses on all groups but the largest, so the depth is logarithmic whatever the keys. */
-static void sort_from(const sorting *job, sort_entry *entries, size_t count, size_t depth)
+ROW_LOOP static void sort_from(const sorting *job, sort_entry *entries, size_t count, size_t depth)
 {
     while (count > 1) {
         uint64_t differing = 0;
@@ -71,7 +112,7 @@ static void sort_from(const sorting *job, sort_entry *entries, size_t count, siz
                 return;
             continue;
         }
-        uint32_t ends[DIGITS + 1], start = 0, largest_start = 0, largest = 0;
+        uint32_t ends[1 << DIGIT_BITS], start = 0, largest_start = 0, largest = 0;
         size_t groups = count <= FEW_ENTRIES ? group_by_rank(entries, job->spare, count, ends)
                                              : group_by_digit(entries, job->spare, count, differing, ends);
         memcpy(entries, job->spare, count * sizeof *entries);

@@ -116,12 +116,40 @@ static bool judge(lane *self, reading *input, size_t index, bool *is_good)
     return *is_good || reject(self, input, &row);
 }
 
+/* Nearly every group of a table is all plain rows, which takes far less to see than to judge them one by one.
+ */
+ROW_LOOP static bool take_plain_rows(const scanned_rows *rows, const reading *input, size_t limit,
+                                     good_rows *good)
+{
+    size_t count = rows->count;
+    uint32_t columns = input->width.columns, doubt = 0;
+    if (!rows->all_regular || rows->start[count] - rows->start[0] > limit)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        doubt |= (rows->first[i + 1] - rows->first[i]) ^ columns;
+        good->start[i] = rows->start[i];
+        good->first[i] = rows->first[i];
+        good->fields[i] = columns;
+    }
+    /* A row that starts with a space or a separator may be blank. */
+    const uint8_t *text = input->text.data, separator = input->table->format.separator;
+    for (size_t i = 0; i < count; i++)
+        if (UNLIKELY(text[rows->start[i]] <= ' ' || text[rows->start[i]] == separator))
+            return false;
+    memset(good->irregular, false, count);
+    good->count = count;
+    good->any_irregular = false;
+    return !doubt;
+}
+
 ALWAYS_INLINE bool pick_rows(lane *self, reading *input, good_rows *good, bool is_tagged)
 {
     const scanned_rows *rows = self->rows;
     const uint8_t *text = input->text.data, separator = input->table->format.separator,
                   own_tag = input->table->tag;
     uint32_t columns = input->width.columns, limit = self->run->plan->row_limit_bytes;
+    if (!is_tagged && take_plain_rows(rows, input, limit, good))
+        return true;
     size_t count = 0;
     good->any_irregular = false;
     for (size_t i = 0, scanned = rows->count; i < scanned; i++) {

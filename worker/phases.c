@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { SORT_SAMPLE_KEYS = 16384 };
+enum { SORT_SAMPLE_KEYS = 16384, LARGE_TABLE_SAMPLE_BYTES = 256 * 1024 };
 
 static void prepare_null_words(job_run *run)
 {
@@ -203,14 +203,27 @@ bool phase_end_lane(lane *self)
     return ok;
 }
 
+/* Small tables are sampled whole. Of a large one the master needs only a share from each worker. */
+static void shrink_samples(join_tally *counts, size_t members)
+{
+    for (int which = 0; which < 2; which++) {
+        sample *samples[] = {&counts->matched_keys[which], &counts->unmatched_keys[which]};
+        for (size_t i = 0; counts->matched[which] + counts->unmatched[which] > samples[0]->max_count && i < 2;
+             i++)
+            sample_shrink(samples[i], samples[i]->max_count / members, LARGE_TABLE_SAMPLE_BYTES / members);
+    }
+}
+
 static void add_up_counts(job_run *run, tally *total)
 {
     *total = run->counts;
     run->counts = (tally){0};
     for (size_t i = 0; i < run->limits.lanes; i++)
         tally_add(total, &run->lanes[i].counts);
-    for (size_t i = 0; i < total->join_count; i++)
+    for (size_t i = 0; i < total->join_count; i++) {
         total->joins[i].spilled_bytes = run->joins[i].spilled_bytes;
+        shrink_samples(&total->joins[i], run->members);
+    }
     total->sort_spilled_bytes = run->sort_spilled_bytes;
 }
 

@@ -76,15 +76,32 @@ bool pile_next_block(lane *self, pile_reader *reader, group *scratch, uint64_t m
     return true;
 }
 
+/* Slices are short, so a group takes records from several. */
+static bool visit_in_memory(lane *self, store_reader *reader, pile_visitor *visit, void *context)
+{
+    group *records = &self->source;
+    span slice = {0};
+    for (bool more = true; more;) {
+        records->count = 0;
+        while (records->count < records->capacity && (more = slice.size || store_borrow(reader, &slice))) {
+            records_append(&slice, records);
+            if (slice.size && records->count < records->capacity)
+                return fail_damaged(&self->why);
+        }
+        if (run_is_cancelled(self->run) || (records->count && !visit(self, records, context)))
+            return false;
+    }
+    return true;
+}
+
 bool pile_visit(lane *self, store_reader reader, size_t width, pile_visitor *visit, void *context)
 {
-    pile_reader records = pile_open(self, reader, 0);
     group_prepare(&self->source, width);
-    bool ok;
-    do
-        ok = pile_next(self, &records, &self->source);
-    while (ok && self->source.count && (ok = visit(self, &self->source, context)));
-    pile_close(&records);
+    bool ok = visit_in_memory(self, &reader, visit, context);
+    pile_reader spilled = pile_open(self, reader, 0);
+    while (ok && (ok = pile_next(self, &spilled, &self->source)) && self->source.count)
+        ok = visit(self, &self->source, context);
+    pile_close(&spilled);
     return ok;
 }
 

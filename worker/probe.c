@@ -96,8 +96,7 @@ static bool give_lists(lane *self, const probing *with, const group *records, co
         const uint8_t *base = list ? found->first[hit] - list->places[0] : found->first[hit];
         for (uint32_t i = 0, members = list ? list->count : 1; i < members; i++) {
             keys[count] = base + (list ? list->places[i] : 0);
-            __builtin_prefetch(keys[count]);
-            __builtin_prefetch(keys[count] + SLACK_BYTES);
+            hash_table_prefetch(keys[count], found->prefetch_bytes);
             picks[count++] = found->hits[hit];
             if (count < GROUP_ROWS)
                 continue;
@@ -164,7 +163,8 @@ static bool give_entries(lane *self, tail_rows *rows, const table_entry *entries
         const uint32_t *places =
             entries[i] & ENTRY_REPEATED ? hash_table_list(table, entries[i])->places : &place;
         for (uint32_t member = 0, members = entry_rows(table, entries[i]); member < members; member++) {
-            __builtin_prefetch(rows->keys[rows->count++] = table->records + places[member]);
+            rows->keys[rows->count] = table->records + places[member];
+            hash_table_prefetch(rows->keys[rows->count++], table->prefetch_bytes);
             if (rows->count == capacity && !flush_tail(self, rows))
                 return false;
         }

@@ -40,16 +40,26 @@ static span rewrite_part(const filling *fill, span raw)
     return part;
 }
 
+/* Fields `first` to `last` of every row, when all have them. */
+ALWAYS_INLINE void fill_fields(const good_rows *rows, size_t first, size_t last, span *restrict slots)
+{
+    for (size_t row = 0, count = rows->count; row < count; row++)
+        slots[row] = fields_of(rows, rows->text, row, first, last);
+}
+
 static void fill_key_parts(const filling *fill, size_t column, span *parts)
 {
+    size_t count = fill->rows->count, field = fill->order ? fill->order[column] : column;
+    if (!fill->rows->any_irregular)
+        fill_fields(fill->rows, field, field, parts);
+    for (size_t row = 0; fill->rows->any_irregular && row < count; row++)
+        parts[row] = column_of(fill, row, column);
     bool always = key_rules_rewrite(&fill->self->run->plan->keys) || fill->table->nulls.count;
     uint8_t quote = fill->table->format.quote;
-    for (size_t row = 0, count = fill->rows->count; row < count; row++) {
-        span raw = column_of(fill, row, column);
-        uint8_t first = raw.data[0], last = raw.data[raw.size - (raw.size != 0)];
-        bool is_plain = !always & (first != ' ') & (first != quote) & (first != '\\') & (last != ' ');
-        parts[row] = LIKELY(is_plain) ? raw : rewrite_part(fill, raw);
-    }
+    for (span *part = parts; part < parts + count; part++)
+        if (always || UNLIKELY(part->size && (part->data[0] == ' ' || part->data[0] == quote ||
+                                              part->data[0] == '\\' || part->data[part->size - 1] == ' ')))
+            *part = rewrite_part(fill, *part);
 }
 
 static void fill_long_keys(const filling *fill, span *keys, bool *nulls)
@@ -88,7 +98,7 @@ static void fill_keys(const filling *fill, group *records)
     span *keys = group_field(records, 0);
     if (fill->table->key_count == 1) {
         fill_key_parts(fill, fill->table->key_columns[0], keys);
-        for (size_t row = 0; row < records->count; row++)
+        for (size_t row = 0, count = records->count; row < count; row++)
             records->null[row] = keys[row].size == 0;
     } else {
         memset(records->null, false, records->count);
@@ -159,8 +169,7 @@ static void fill_text(filling *fill, const dialect *out, size_t column, size_t c
     bool keeps_bytes = out == in || dialect_keeps_bytes(in, out), in_order = !fill->order && count;
     size_t last = column + count - 1;
     if (keeps_bytes && in_order && !rows->any_irregular) {
-        for (size_t row = 0, total = rows->count; row < total; row++)
-            slots[row] = fields_of(rows, rows->text, row, column, last);
+        fill_fields(rows, column, last, slots);
         return;
     }
     if (!keeps_bytes && in_order && !fill->converted)

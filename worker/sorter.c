@@ -49,8 +49,10 @@ bool sorter_spread(lane *self)
     router_open(self, by.out,
                 (route){run->ranges, run->range_count, .join = (uint32_t)run->plan->join_count});
     bool ok = true;
-    for (store_reader reader; ok && store_claim(run->unsorted, &reader); lane_rest(self))
-        ok = pile_visit(self, reader, SORT_FIELDS, route_by_range, &by);
+    for (store_reader claimed; ok && store_claim(run->unsorted, &claimed); lane_rest(self)) {
+        ok = pile_visit(self, claimed, SORT_FIELDS, route_by_range, &by);
+        store_release(&claimed);
+    }
     return ok;
 }
 

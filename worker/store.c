@@ -260,8 +260,7 @@ store_reader store_open(store *records, size_t part)
 bool store_claim(store *records, store_reader *reader)
 {
     pthread_mutex_lock(&records->shared->lock);
-    *reader =
-        (store_reader){records, .batch = records->first_batch, .run = records->first_run, .consumes = true};
+    *reader = (store_reader){records, .batch = records->first_batch, .run = records->first_run};
     if (records->first_batch < records->batch_count)
         records->first_batch++;
     else if (records->first_run < records->run_count)
@@ -272,8 +271,12 @@ bool store_claim(store *records, store_reader *reader)
     return reader->batch < reader->batch_end || reader->run < reader->run_end;
 }
 
-static void drop_batch(store *records, stored_batch *batch)
+void store_release(const store_reader *claimed)
 {
+    store *records = claimed->records;
+    if (claimed->batch == claimed->batch_end)
+        return;
+    stored_batch *batch = &records->batches[claimed->batch];
     pthread_mutex_lock(&records->shared->lock);
     records->held_bytes -= batch->charged_bytes;
     records->shared->held_bytes -= batch->charged_bytes;
@@ -286,31 +289,21 @@ static void drop_batch(store *records, stored_batch *batch)
 static void prefetch_slices(const store_reader *reader)
 {
     const store *records = reader->records;
-    if (reader->batch + 4 >= reader->batch_end)
+    if (reader->batch + 8 >= reader->batch_end)
         return;
-    __builtin_prefetch(&batch_entries(records->batches[reader->batch + 4].data)[reader->part]);
-    span soon = batch_part(records->batches[reader->batch + 1].data, records->parts, reader->part);
+    __builtin_prefetch(&batch_entries(records->batches[reader->batch + 8].data)[reader->part]);
+    span soon = batch_part(records->batches[reader->batch + 2].data, records->parts, reader->part);
     for (size_t at = 0; at < size_min(soon.size, 2 * KIB); at += 64)
         __builtin_prefetch(soon.data + at);
 }
 
-static void read_batch(store_reader *reader, buffer *into, size_t size)
+bool store_borrow(store_reader *reader, span *slice)
 {
-    store *records = reader->records;
-    stored_batch *batch = &records->batches[reader->batch];
-    if (!reader->in_memory.size) {
-        reader->in_memory = batch_part(batch->data, records->parts, reader->part);
-        prefetch_slices(reader);
-    }
-    size_t taken = size_min(size - into->size, reader->in_memory.size);
-    memcpy(into->data + into->size, reader->in_memory.data, taken);
-    into->size += taken;
-    reader->in_memory = span_from(reader->in_memory, taken);
-    if (reader->in_memory.size)
-        return;
-    reader->batch++;
-    if (reader->consumes)
-        drop_batch(records, batch);
+    if (reader->batch == reader->batch_end)
+        return false;
+    prefetch_slices(reader);
+    *slice = batch_part(reader->records->batches[reader->batch++].data, reader->records->parts, reader->part);
+    return true;
 }
 
 static bool read_run(store_reader *reader, buffer *into, size_t size, failure *why)
@@ -332,8 +325,12 @@ static bool read_run(store_reader *reader, buffer *into, size_t size, failure *w
 
 bool store_read(store_reader *reader, buffer *into, size_t size, failure *why)
 {
-    while (into->size < size && reader->batch < reader->batch_end)
-        read_batch(reader, into, size);
+    while (into->size < size && (reader->in_memory.size || store_borrow(reader, &reader->in_memory))) {
+        size_t taken = size_min(size - into->size, reader->in_memory.size);
+        memcpy(into->data + into->size, reader->in_memory.data, taken);
+        into->size += taken;
+        reader->in_memory = span_from(reader->in_memory, taken);
+    }
     while (into->size < size && reader->run < reader->run_end)
         if (!read_run(reader, into, size, why))
             return false;

@@ -40,12 +40,14 @@ typedef struct {
     size_t batch, batch_end, run, run_end;
     span in_memory;
     uint64_t on_disk[2]; /* start and end */
-    bool consumes;
 } store_reader;
 
 store_reader store_open(store *records, size_t part);
-/* For a store of one part that several threads drain: a reader of some records that no other was given, whose
- * memory is freed as they are read. False when there are none left. */
+/* For a store of one part that several threads drain: a reader of some records that no other was given. False
+ * when there are none left. Read from a copy of it, then release the original to free them. */
 bool store_claim(store *records, store_reader *reader);
+void store_release(const store_reader *claimed);
+/* The next whole records that are in memory, where they lie. False once only spilled ones are left. */
+bool store_borrow(store_reader *reader, span *slice);
 /* Appends to `into` until it holds `size` bytes or the partition ends. */
 bool store_read(store_reader *reader, buffer *into, size_t size, failure *why);

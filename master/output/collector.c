@@ -143,7 +143,8 @@ static void *collect(void *context)
         self->state = !ok                         ? COLLECTOR_FAILED
                       : next->kind == DUTY_FINISH ? COLLECTOR_FINISHED
                                                   : COLLECTOR_BUSY;
-        if (credit || self->state != COLLECTOR_BUSY)
+        if (self->state != COLLECTOR_BUSY ||
+            (credit && self->credits[next->number] >= self->settings.credit_bytes))
             bell_ring(self->settings.bell);
         free(next);
     }
@@ -226,8 +227,8 @@ void collector_finish(collector *self)
 uint64_t collector_take_credit(collector *self, size_t worker)
 {
     pthread_mutex_lock(&self->lock);
-    uint64_t credit = self->credits[worker];
-    self->credits[worker] = 0;
+    uint64_t credit = self->credits[worker] >= self->settings.credit_bytes ? self->credits[worker] : 0;
+    self->credits[worker] -= credit;
     pthread_mutex_unlock(&self->lock);
     return credit;
 }

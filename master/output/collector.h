@@ -12,6 +12,7 @@ typedef struct {
     destination *outputs[STREAM_COUNT]; /* NULL for a stream that is not wanted */
     compression packing[STREAM_COUNT];  /* what the collector must still compress */
     size_t workers, hold_bytes;
+    size_t credit_bytes; /* less than this is not worth a message; it must be under a worker's window */
     const char *temp_dir;
     int bell; /* rung when there is credit, or the state has changed */
 } collector_settings;

@@ -12,7 +12,7 @@
 #define TRIFLING_BYTES ((double)(64 * KIB))
 /* A partition's probe side is one unit of output, which the collector may have to hold. */
 #define UNIT_BYTES ((double)(8 * MIB))
-enum { HOT_SAMPLE_ROWS = 32, SLICE_BYTES = 512 };
+enum { HOT_SAMPLE_ROWS = 32, SLICE_BYTES = 2048 };
 
 typedef struct {
     key_profile keys;
@@ -61,7 +61,7 @@ static uint32_t count_parts(const placement *where, double cost, double at_least
     const grant *limits = &where->room.smallest;
     /* More parts make shorter slices of each batch. That is worth it only to avoid splitting them again. */
     double fitting =
-        fmin(cost / (0.7 * (double)limits->table_bytes), (double)limits->batch_bytes * 4 / SLICE_BYTES);
+        fmin(cost / (0.7 * (double)limits->table_bytes), (double)limits->batch_bytes * 16 / SLICE_BYTES);
     double cached = fmin(fmax(cost / CACHED_BYTES, at_least), (double)limits->batch_bytes / SLICE_BYTES);
     double wanted = fmax(fmax(isinf(cost) ? 0 : fitting, cached), 8 * (double)where->room.lanes);
     return (uint32_t)fmin(ceil(wanted), MAX_PARTITIONS);

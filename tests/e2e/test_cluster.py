@@ -155,12 +155,12 @@ def test_several_masters_share_workers_within_their_memory(master, fleet, tmp_pa
     workers = fleet.start(2, "--memory 32M --threads 2")
     pair = overlapping(tmp_path, 20_000, key_bytes=100)
     jobs = {
-        how: master.start(f"{pair.args(how)} --workers {addresses(workers[::step])} --order input -o {how}.csv")
+        how: master.start(f"{pair.args(how)} --workers {addresses(workers[::step])} --order input -o {how}.out")
         for how, step in {"inner": 1, "left": -1, "full": 1, "anti": -1, "right": 1}.items()
     }
     for how, job in jobs.items():
         job.finish()
-        assert_same(master.read(f"{how}.csv").decode().split()[1:], pair.rows(how))
+        assert_same(master.read(f"{how}.out").decode().split()[1:], pair.rows(how))
 
 
 def test_a_master_that_waits_for_its_input_holds_up_no_other(master, used, workers):

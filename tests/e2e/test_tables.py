@@ -221,7 +221,7 @@ def test_zstd_in_two_frames(every_mode):
     left("", zstd(LEFT[:10]) + zstd(LEFT[10:])).check(every_mode)
 
 
-SHEET = [["id", "x"], ["1", 'Zoë, "the boss"; 1,50'], ["2", "two\nlines\tand a tab"]]
+SHEET = [["id", "x"], ["1", 'Zoë, "the boss"; 1,50'], ["2", "a tab\tand two\r\nlines"]]
 
 
 @pytest.mark.parametrize(
