@@ -29,6 +29,8 @@ struct scheduler {
     progress_state state;
     worker_state *workers;
     size_t answers_due, turn;
+    bool is_roll_call;        /* this epoch only shows that every member is alive, */
+    scheduler_action verdict; /* and then this drops one */
 
     task_style style;
     uint64_t partitions, settled; /* of this phase's units, how many are done and need no more */
@@ -227,6 +229,19 @@ static void take_plan(scheduler *s, scheduler_event event)
         s->workers[s->view.members[partition_owner(i, s->view.member_count)]].next_partition = i;
 }
 
+static void lose(scheduler *s, size_t worker)
+{
+    s->workers[worker].slots = 0;
+    s->is_roll_call = false;
+    new_epoch(s);
+}
+
+static void drop(scheduler *s, scheduler_action verdict)
+{
+    act(s, verdict);
+    lose(s, verdict.worker);
+}
+
 static void take_answer(scheduler *s, size_t worker, progress_state expected)
 {
     if (s->state != expected || s->workers[worker].has_answered)
@@ -234,23 +249,26 @@ static void take_answer(scheduler *s, size_t worker, progress_state expected)
     s->workers[worker].has_answered = true;
     if (--s->answers_due)
         return;
+    if (s->is_roll_call) {
+        drop(s, s->verdict);
+        return;
+    }
     s->view.phase += expected == ENDING;
     s->state = PLANNING;
     act(s, (scheduler_action){.kind = s->view.phase == s->settings.phases ? ACTION_FINISH : ACTION_PLAN});
 }
 
-static void lose(scheduler *s, size_t worker)
-{
-    s->workers[worker].slots = 0;
-    new_epoch(s);
-}
-
-/* Either end may be at fault. One that was at an end of a broken link before is the likelier. */
+/* Either end may be at fault. One that was at an end of a broken link before is the likelier. But a worker
+ * often finds a peer dead before the master does, so the one that reports goes only if the other is alive. */
 static void break_link(scheduler *s, size_t from, size_t to)
 {
-    bool drop_sender = s->workers[from].broken_links++ > s->workers[to].broken_links++;
-    act(s, (scheduler_action){ACTION_DROP, drop_sender ? from : to, .other = drop_sender ? to : from});
-    lose(s, drop_sender ? from : to);
+    s->is_roll_call = s->workers[from].broken_links++ > s->workers[to].broken_links++;
+    if (s->is_roll_call) {
+        s->verdict = (scheduler_action){ACTION_DROP, from, .other = to};
+        new_epoch(s);
+    } else {
+        drop(s, (scheduler_action){ACTION_DROP, to, .other = from});
+    }
 }
 
 static void take_event(scheduler *s, scheduler_event event)
@@ -265,7 +283,8 @@ static void take_event(scheduler *s, scheduler_event event)
         take_result(s, event);
         break;
     case EVENT_PEER_LOST:
-        if (event.unit < s->view.member_count && s->view.members[event.unit] != event.worker)
+        if (!s->is_roll_call && event.unit < s->view.member_count &&
+            s->view.members[event.unit] != event.worker)
             break_link(s, event.worker, s->view.members[event.unit]);
         break;
     case EVENT_LOST:
