@@ -1,6 +1,6 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-file(GLOB test_sources CONFIGURE_DEPENDS unit/*_test.c sim/*.c)
+file(GLOB test_sources CONFIGURE_DEPENDS unit/*_test.c)
 foreach(source ${test_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
@@ -14,3 +14,6 @@ foreach(tool generate digest)
   add_executable(bench-${tool} bench/${tool}.c)
   target_link_libraries(bench-${tool} PRIVATE m)
 endforeach()
+
+add_subdirectory(sim)
+add_subdirectory(fuzz)

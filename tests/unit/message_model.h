@@ -1,0 +1,272 @@
+/* An example of each kind of message, and a comparison that does not go through the codec. */
+#pragma once
+
+#include "proto/address.h"
+#include "proto/message.h"
+
+#include <stdlib.h>
+
+#define TEXT(words) bytes_copy(span_of(words))
+#define ON_HEAP(type, ...)                                                                                   \
+    memcpy(allocate(1, sizeof((type[]){__VA_ARGS__})), (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}))
+
+static inline table_plan example_table(void)
+{
+    return (table_plan){{';', '\'', QUOTING_RFC, true, '#'},
+                        .tag = 'B',
+                        .columns = 2,
+                        .pad = true,
+                        .nulls = {.spellings = ON_HEAP(bytes, TEXT("NA")), .count = 1},
+                        .key_columns = ON_HEAP(uint32_t, 1),
+                        .key_count = 1,
+                        .slots = ON_HEAP(slot_plan, {SLOT_TEXT, 1, 1}, {SLOT_ROW, 0, 2}),
+                        .slot_count = 2};
+}
+
+/* It serves any join of the example, so its second field has one piece. */
+static inline shape example_shape(side from)
+{
+    piece text = from == SIDE_LEFT ? (piece){.literal = TEXT("x\n")} : (piece){PIECE_COPY, from, .field = 1};
+    return (shape){ON_HEAP(field_plan, {ON_HEAP(piece, {PIECE_KEY_PART, from, .field = 1}), 1},
+                           {ON_HEAP(piece, text), 1}),
+                   2};
+}
+
+static inline join_plan example_join(void)
+{
+    return (join_plan){1,
+                       example_shape(SIDE_RIGHT),
+                       {example_shape(SIDE_LEFT), example_shape(SIDE_RIGHT)},
+                       {example_shape(SIDE_LEFT), example_shape(SIDE_RIGHT)},
+                       .unique = {true, true},
+                       .unmatched_field = {0, 2},
+                       .build = SIDE_RIGHT,
+                       .partitions = 256};
+}
+
+static inline job example_job(void)
+{
+    return (job){{.ignore_case = true, .normalize = true, .trim = true, .numeric = true, .match_null = true},
+                 ON_HEAP(table_plan, example_table(), example_table(), example_table()),
+                 3,
+                 ON_HEAP(join_plan, example_join(), example_join()),
+                 2,
+                 {{',', '"', QUOTING_RFC, false, 0}, 3, true, true, true, COMPRESSION_ZSTD, TEXT("a,b,c\n")},
+                 .keep_rejects = true,
+                 .sample_keys = true,
+                 .seed = UINT64_MAX,
+                 .row_limit_bytes = 70000,
+                 .frame_bytes = 300,
+                 .window_bytes = 200,
+                 .parts_folder = TEXT("/data/out")};
+}
+
+static inline sample example_sample(void)
+{
+    return (sample){.halvings = 3, .keys = bytes_copy((span){(const uint8_t *)"\2\0id\1\0k", 7})};
+}
+
+static inline heavy_key example_heavy_key(void)
+{
+    return (heavy_key){TEXT("hot"), {70000, 300}, SIDE_RIGHT};
+}
+
+static inline tally example_tally(void)
+{
+    join_tally join = {
+        {1, 2}, {3, 4}, {5, 6}, 7, {8, 9, 10, 11}, 12, 13, 14, .heaviest = example_heavy_key()};
+    for (int which = 0; which < 2; which++) {
+        join.matched_keys[which] = example_sample();
+        join.unmatched_keys[which] = example_sample();
+    }
+    return (tally){ON_HEAP(table_tally, {1, 2, 3, 4}, {5, 6, 7, 8}), 2, ON_HEAP(join_tally, join), 1, 15, 16};
+}
+
+static inline chunk_file example_file(void)
+{
+    return (chunk_file){TEXT("a.csv"), 3, ON_HEAP(uint32_t, 1, 0), 2, TEXT("/data/a.csv"), 1 << 30, 2, 3};
+}
+
+/* Sets the members that proto/message.h says the kind carries. */
+static inline message example_body(message_kind kind)
+{
+    switch (kind) {
+    case MESSAGE_HELLO:
+        return (message){.timeout_ms = UINT32_MAX};
+    case MESSAGE_RESERVE:
+    case MESSAGE_GRANT:
+    case MESSAGE_CREDIT:
+        return (message){.bytes = UINT64_MAX};
+    case MESSAGE_START:
+        return (message){.plan = example_job(),
+                         .members = ON_HEAP(address, {"127.0.0.1", 1}, {"::1", UINT16_MAX}),
+                         .member_count = 2,
+                         .member = 1};
+    case MESSAGE_BEGIN:
+        return (message){.phase = 4,
+                         .sizes = ON_HEAP(part_size, {400, 3}),
+                         .size_count = 1,
+                         .replicated = TEXT("\1"),
+                         .keys = example_sample(),
+                         .ranges = MAX_PARTITIONS};
+    case MESSAGE_SURVEY:
+        return (message){.file = example_file(), .unit = 1, .start = 2, .end = 3, .exact = true};
+    case MESSAGE_CHUNK:
+        return (message){.file = example_file(), .unit = 1, .line = 2, .bytes = 3, .muted = true};
+    case MESSAGE_PARTITION:
+        return (message){.unit = 1, .muted = true};
+    case MESSAGE_GOODBYE:
+        return (message){.status = STATUS_SYSTEM};
+    case MESSAGE_WELCOME:
+        return (message){.worker = {1, 2, 3, 4, 5}};
+    case MESSAGE_SURVEYED:
+        return (message){.unit = 1, .start = NO_OFFSET, .end = 3, .line = 4};
+    case MESSAGE_OUTPUT:
+        return (message){.unit = 1, .output = STREAM_REJECTS};
+    case MESSAGE_DONE:
+        return (message){.unit = 1, .bytes = 2, .rows_mapped = 3, .rows_out = 4, .text = TEXT("part-1")};
+    case MESSAGE_FAILED:
+        return (message){.unit = NO_UNIT, .status = STATUS_INPUT, .text = TEXT("a.csv: line 2")};
+    case MESSAGE_ENDED:
+        return (message){.sizes = ON_HEAP(part_size, {0, 0}, {400, 3}),
+                         .size_count = 2,
+                         .keys = example_sample(),
+                         .counts = example_tally()};
+    case MESSAGE_HEAVY:
+        return (message){.join = 1, .heavy = example_heavy_key()};
+    case MESSAGE_PEER_LOST:
+        return (message){.unit = 2};
+    case MESSAGE_BATCH:
+        return (message){.phase = 1, .sender = 2, .member = 3, .join = 4, .which = SIDE_RIGHT};
+    case MESSAGE_REPLICA:
+    case MESSAGE_MARKS:
+        return (message){.phase = 1, .sender = 2, .member = 3, .unit = 4, .start = 5};
+    case MESSAGE_PING:
+        return (message){.phase = 1, .sender = 2, .member = 3};
+    default:
+        return (message){0};
+    }
+}
+
+/* For message_free(). */
+static inline message *example_message(message_kind kind)
+{
+    message *content = allocate(1, sizeof *content);
+    *content = example_body(kind);
+    content->version = PROTOCOL_VERSION;
+    content->kind = kind;
+    content->job_id = 0x0123456789abcdef;
+    content->epoch = 300;
+    content->sequence = 70000;
+    return content;
+}
+
+/* Each compares a member of *a and *b. SAME_ARRAY is for items with no padding and no pointers. */
+#define SAME(member) (a->member == b->member)
+#define SAME_TEXT(member) span_equal(bytes_span(&a->member), bytes_span(&b->member))
+#define SAME_BY(equal, member) equal(&a->member, &b->member)
+#define SAME_ARRAY(items, count)                                                                             \
+    span_equal((span){(const uint8_t *)a->items, a->count * sizeof *a->items},                               \
+               (span){(const uint8_t *)b->items, b->count * sizeof *b->items})
+
+static inline bool dialects_equal(const dialect *a, const dialect *b)
+{
+    return SAME(separator) && SAME(quote) && SAME(quoting) && SAME(has_comment) && SAME(comment);
+}
+
+static inline bool tables_equal(const table_plan *a, const table_plan *b)
+{
+    bool same = SAME_BY(dialects_equal, format) && SAME(tag) && SAME(columns) && SAME(pad) &&
+                SAME(nulls.count) && SAME_ARRAY(key_columns, key_count) && SAME_ARRAY(slots, slot_count);
+    for (size_t i = 0; same && i < a->nulls.count; i++)
+        same = SAME_TEXT(nulls.spellings[i]);
+    return same;
+}
+
+static inline bool fields_equal(const field_plan *a, const field_plan *b)
+{
+    bool same = SAME(piece_count);
+    for (size_t i = 0; same && i < a->piece_count; i++)
+        same = SAME(pieces[i].kind) && SAME(pieces[i].from) && SAME(pieces[i].field) &&
+               SAME_TEXT(pieces[i].literal);
+    return same;
+}
+
+static inline bool shapes_equal(const shape *a, const shape *b)
+{
+    bool same = SAME(field_count);
+    for (size_t i = 0; same && i < a->field_count; i++)
+        same = SAME_BY(fields_equal, fields[i]);
+    return same;
+}
+
+static inline bool joins_equal(const join_plan *a, const join_plan *b)
+{
+    bool same = SAME(key_parts) && SAME_BY(shapes_equal, pair) && SAME(build) && SAME(partitions);
+    for (int i = 0; same && i < 2; i++)
+        same = SAME_BY(shapes_equal, matched[i]) && SAME_BY(shapes_equal, unmatched[i]) && SAME(unique[i]) &&
+               SAME(unmatched_field[i]);
+    return same;
+}
+
+static inline bool jobs_equal(const job *a, const job *b)
+{
+    bool same = memcmp(&a->keys, &b->keys, sizeof a->keys) == 0 && SAME(table_count) && SAME(join_count) &&
+                SAME_BY(dialects_equal, output.format) && SAME(output.columns) && SAME(output.crlf) &&
+                SAME(output.quote_empty_row) && SAME(output.ordered) && SAME(output.packing) &&
+                SAME_TEXT(output.header) && SAME(keep_rejects) && SAME(sample_keys) && SAME(seed) &&
+                SAME(row_limit_bytes) && SAME(frame_bytes) && SAME(window_bytes) && SAME_TEXT(parts_folder);
+    for (size_t i = 0; same && i < a->table_count; i++)
+        same = SAME_BY(tables_equal, tables[i]);
+    for (size_t i = 0; same && i < a->join_count; i++)
+        same = SAME_BY(joins_equal, joins[i]);
+    return same;
+}
+
+static inline bool samples_equal(const sample *a, const sample *b)
+{
+    return SAME(halvings) && SAME_TEXT(keys);
+}
+
+static inline bool heavy_keys_equal(const heavy_key *a, const heavy_key *b)
+{
+    return SAME_TEXT(key) && SAME(rows[SIDE_LEFT]) && SAME(rows[SIDE_RIGHT]) && SAME(build);
+}
+
+static inline bool join_tallies_equal(const join_tally *a, const join_tally *b)
+{
+    bool same = memcmp(a, b, offsetof(join_tally, heaviest)) == 0 && SAME_BY(heavy_keys_equal, heaviest);
+    for (int i = 0; same && i < 2; i++)
+        same = SAME_BY(samples_equal, matched_keys[i]) && SAME_BY(samples_equal, unmatched_keys[i]);
+    return same;
+}
+
+static inline bool tallies_equal(const tally *a, const tally *b)
+{
+    bool same =
+        SAME_ARRAY(tables, table_count) && SAME(join_count) && SAME(sort_spilled_bytes) && SAME(sort_splits);
+    for (size_t i = 0; same && i < a->join_count; i++)
+        same = SAME_BY(join_tallies_equal, joins[i]);
+    return same;
+}
+
+static inline bool files_equal(const chunk_file *a, const chunk_file *b)
+{
+    return SAME_TEXT(name) && SAME(most_fields) && SAME_ARRAY(order, order_count) && SAME_TEXT(path) &&
+           SAME(size) && SAME(modified_ns) && SAME(fingerprint);
+}
+
+static inline bool messages_equal(const message *a, const message *b)
+{
+    bool same = SAME(version) && SAME(kind) && SAME(job_id) && SAME(sequence) && SAME(epoch) && SAME(unit) &&
+                SAME(bytes) && SAME(start) && SAME(end) && SAME(line) && SAME(rows_mapped) &&
+                SAME(rows_out) && SAME(timeout_ms) && SAME(phase) && SAME(join) && SAME(ranges) &&
+                SAME(member) && SAME(sender) && SAME(muted) && SAME(exact) && SAME(which) && SAME(output) &&
+                SAME(status) && SAME_TEXT(text) && memcmp(&a->worker, &b->worker, sizeof a->worker) == 0 &&
+                SAME_BY(files_equal, file) && SAME_BY(jobs_equal, plan) && SAME(member_count) &&
+                SAME_ARRAY(sizes, size_count) && SAME_TEXT(replicated) && SAME_BY(samples_equal, keys) &&
+                SAME_BY(heavy_keys_equal, heavy) && SAME_BY(tallies_equal, counts);
+    for (size_t i = 0; same && i < a->member_count; i++)
+        same = strcmp(a->members[i].host, b->members[i].host) == 0 && SAME(members[i].port);
+    return same;
+}
