@@ -43,6 +43,8 @@ foreach(program master worker)
   target_link_libraries(mtjoin-${program} PRIVATE ${program})
 endforeach()
 
+include(deploy/packaging/install.cmake)
+
 if(MTJOIN_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -4,6 +4,8 @@
 # shellcheck disable=SC2034 # used by those scripts
 build_packages=(gcc libc6-dev make cmake pkg-config libzmq3-dev libmsgpack-dev libsodium-dev libxxhash-dev
     libisal-dev libzstd-dev libutf8proc-dev libjansson-dev)
+# shellcheck disable=SC2034
+deb_packages=(dpkg-dev file) # with which CPack works out the dependencies of the .deb
 
 # Installs those of the named packages that are missing. With none missing it needs no privilege.
 install_packages() {

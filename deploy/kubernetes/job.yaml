@@ -1,0 +1,49 @@
+# One join. Set the arguments and the claim that holds the files, then: kubectl create -f job.yaml
+apiVersion: batch/v1
+kind: Job
+metadata:
+  generateName: mtjoin-
+spec:
+  backoffLimit: 2
+  ttlSecondsAfterFinished: 86400
+  podFailurePolicy:
+    rules:
+      # Bad input and wrong options would only fail again.
+      - action: FailJob
+        onExitCodes: {containerName: master, operator: In, values: [1, 2]}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: mtjoin, app.kubernetes.io/component: master}
+    spec:
+      restartPolicy: Never
+      automountServiceAccountToken: false
+      securityContext:
+        runAsNonRoot: true
+        fsGroup: 7437
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: master
+          image: mtjoin
+          imagePullPolicy: IfNotPresent
+          command: [mtjoin-master, --workers, mtjoin-workers, --verbose]
+          args: [--on, customer=id, orders.csv, customers.csv, -o, joined.csv]
+          workingDir: /data
+          resources:
+            requests: {cpu: "2", memory: 2Gi}
+            limits: {cpu: "2", memory: 2Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: secret, mountPath: /var/lib/mtjoin, readOnly: true}
+            - {name: spill, mountPath: /var/cache/mtjoin}
+            - {name: data, mountPath: /data}
+      volumes:
+        - name: secret
+          secret: {secretName: mtjoin, defaultMode: 0440}
+        - name: spill
+          emptyDir: {sizeLimit: 50Gi}
+        - name: data
+          persistentVolumeClaim: {claimName: mtjoin-data}
