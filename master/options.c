@@ -95,6 +95,20 @@ static const flag_value *value_for(const per_join *option, size_t join)
     return &option->values[option->count > 1 ? join : 0];
 }
 
+/* Someone who repeats --on for one join means a key of several columns. */
+static bool check_key_count(const per_join *on, size_t keyed_joins, failure *why)
+{
+    bytes meant = {0};
+    for (size_t i = 0; i < on->count; i++)
+        bytes_printf(&meant, "%s%s", i ? "," : "", on->values[i].text);
+    char *hint = string_printf("; a key of several columns is written --on a,b, so try --on %s",
+                               show(bytes_span(&meant)).text);
+    bool ok = check_count(on, keyed_joins, hint, why);
+    free(hint);
+    bytes_free(&meant);
+    return ok;
+}
+
 static bool settle_keys(const given_options *given, size_t keyed_joins, failure *why)
 {
     master_options *options = given->options;
@@ -104,7 +118,7 @@ static bool settle_keys(const given_options *given, size_t keyed_joins, failure 
         return fail(why, STATUS_USAGE, "every join but a cross join needs --on");
     if (keyed_joins < options->join_count && given->on.count > keyed_joins)
         return fail(why, STATUS_USAGE, "a cross join takes no --on");
-    if (!check_count(&given->on, keyed_joins, "; for a key of several columns, write --on a,b", why))
+    if (!check_key_count(&given->on, keyed_joins, why))
         return false;
     for (size_t j = 0, keyed = 0; j < options->join_count; j++)
         if (options->joins[j].how != JOIN_CROSS &&

@@ -76,7 +76,7 @@ bool head_fail_at(head *front, size_t at)
     return fail_within(front->why, "%s:%" PRIu64, show_path(front->text->name).text, line_at(front, at));
 }
 
-static bool fail_too_long(head *front, const dialect *format, const row_extent *row)
+bool head_fail_too_long(head *front, const dialect *format, const row_extent *row)
 {
     span text = head_row_text(front, row);
     bool spans_lines = format->quoting == QUOTING_RFC && memchr(text.data, '\n', text.size);
@@ -93,7 +93,7 @@ void head_drop_lines(head *front, uint64_t count)
     row_extent row;
     for (; count && head_peek(front, &lines, 0, &row); count--) {
         if (row.form == ROW_UNFINISHED)
-            fail_too_long(front, &lines, &row);
+            head_fail_too_long(front, &lines, &row);
         else
             head_drop(front, row.next);
     }
@@ -113,7 +113,7 @@ bool head_first_row(head *front, const dialect *format, row_extent *row)
 bool head_check_columns(head *front, const dialect *format, const row_extent *row)
 {
     if (row->form == ROW_UNFINISHED)
-        return fail_too_long(front, format, row);
+        return head_fail_too_long(front, format, row);
     if (row->fields > MAX_COLUMNS) {
         fail(front->why, STATUS_INPUT, "the row has %u columns, over the limit of 65,536", row->fields);
         return head_fail_at(front, row->start);

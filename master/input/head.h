@@ -38,6 +38,8 @@ bool head_first_row(head *front, const dialect *format, row_extent *row);
 
 /* Puts the file, and the line of offset `at`, before the reason in `why`. Returns false. */
 bool head_fail_at(head *front, size_t at);
+/* The same, for a row over the limit. */
+bool head_fail_too_long(head *front, const dialect *format, const row_extent *row);
 /* Fails unless the row last seen can set a table's columns. */
 bool head_check_columns(head *front, const dialect *format, const row_extent *row);
 

@@ -123,24 +123,51 @@ void header_names_free(bytes *names, size_t count)
 }
 
 typedef struct {
-    span name;
+    span name; /* less its surrounding spaces */
+    bytes folded;
     uint32_t place;
+    bool has_twin; /* another name of the header folds to the same */
 } placed_name;
+
+static int compare_folded(const placed_name *a, const placed_name *b)
+{
+    return span_compare(bytes_span(&a->folded), bytes_span(&b->folded));
+}
 
 static int compare_placed(const void *left, const void *right)
 {
     const placed_name *a = left, *b = right;
-    int order = span_compare(a->name, b->name);
+    int order = compare_folded(a, b);
+    order = order ? order : span_compare(a->name, b->name);
     return order ? order : (int)a->place - (int)b->place;
 }
 
 static placed_name *sort_names(const bytes *names, size_t count)
 {
     placed_name *sorted = allocate(count, sizeof *sorted);
-    for (uint32_t i = 0; i < count; i++)
-        sorted[i] = (placed_name){span_trim_spaces(bytes_span(&names[i])), i};
+    for (uint32_t i = 0; i < count; i++) {
+        span name = span_trim_spaces(bytes_span(&names[i]));
+        sorted[i] = (placed_name){name, column_name_fold(name), i, false};
+    }
     qsort(sorted, count, sizeof *sorted, compare_placed);
+    for (size_t i = 1; i < count; i++)
+        if (compare_folded(&sorted[i - 1], &sorted[i]) == 0)
+            sorted[i - 1].has_twin = sorted[i].has_twin = true;
     return sorted;
+}
+
+static void free_sorted(placed_name *sorted, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        bytes_free(&sorted[i].folded);
+    free(sorted);
+}
+
+/* Case counts only where it tells two columns of one header apart. */
+static int compare_across_files(const placed_name *a, const placed_name *b)
+{
+    int order = compare_folded(a, b);
+    return order || !(a->has_twin || b->has_twin) ? order : span_compare(a->name, b->name);
 }
 
 bool header_line_up(const table *input, const bytes *names, size_t count, chunk_file *file, failure *why)
@@ -149,7 +176,7 @@ bool header_line_up(const table *input, const bytes *names, size_t count, chunk_
     uint32_t *order = allocate(input->columns, sizeof *order);
     bool ok = true, is_moved = false;
     for (size_t i = 0; ok && i < size_max(count, input->columns); i++) {
-        int side = i == count ? -1 : i == input->columns ? 1 : span_compare(wanted[i].name, found[i].name);
+        int side = i == count ? -1 : i == input->columns ? 1 : compare_across_files(&wanted[i], &found[i]);
         if (side) {
             ok = fail(why, STATUS_INPUT, "the header %s the column '%s', unlike the table's first file",
                       side < 0 ? "lacks" : "adds", show(side < 0 ? wanted[i].name : found[i].name).text);
@@ -158,8 +185,8 @@ bool header_line_up(const table *input, const bytes *names, size_t count, chunk_
             is_moved |= wanted[i].place != found[i].place;
         }
     }
-    free(wanted);
-    free(found);
+    free_sorted(wanted, input->columns);
+    free_sorted(found, count);
     if (ok && is_moved) {
         file->order = order;
         file->order_count = count;

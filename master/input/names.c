@@ -4,6 +4,16 @@
 #include <strings.h>
 #include <utf8proc.h>
 
+bytes column_name_fold(span name)
+{
+    name = span_trim_spaces(name);
+    uint8_t *folded = NULL;
+    utf8proc_ssize_t size = utf8proc_map(name.data, (utf8proc_ssize_t)name.size, &folded, UTF8PROC_CASEFOLD);
+    bytes copy = bytes_copy(size < 0 ? name : (span){folded, (size_t)size});
+    free(folded);
+    return copy;
+}
+
 static bool is_plain_ascii(span text)
 {
     for (size_t i = 0; i < text.size; i++)
@@ -12,27 +22,23 @@ static bool is_plain_ascii(span text)
     return true;
 }
 
-/* Negative for text that is not UTF-8. */
-static utf8proc_ssize_t fold(span text, uint8_t **folded)
-{
-    return utf8proc_map(text.data, (utf8proc_ssize_t)text.size, folded, UTF8PROC_CASEFOLD);
-}
-
 bool column_names_alike(span a, span b)
 {
     a = span_trim_spaces(a);
     b = span_trim_spaces(b);
     if (a.size == 0 || b.size == 0)
         return a.size == b.size;
-    if (!is_plain_ascii(a) || !is_plain_ascii(b)) {
-        uint8_t *folded_a = NULL, *folded_b = NULL;
-        utf8proc_ssize_t size_a = fold(a, &folded_a), size_b = fold(b, &folded_b);
-        bool is_unicode = size_a >= 0 && size_b >= 0;
-        bool alike =
-            is_unicode && span_equal((span){folded_a, (size_t)size_a}, (span){folded_b, (size_t)size_b});
-        free(folded_a);
-        free(folded_b);
-        return is_unicode ? alike : span_equal(a, b);
-    }
-    return a.size == b.size && strncasecmp((const char *)a.data, (const char *)b.data, a.size) == 0;
+    if (is_plain_ascii(a) && is_plain_ascii(b))
+        return a.size == b.size && strncasecmp((const char *)a.data, (const char *)b.data, a.size) == 0;
+    bytes folded_a = column_name_fold(a), folded_b = column_name_fold(b);
+    bool alike = span_equal(bytes_span(&folded_a), bytes_span(&folded_b));
+    bytes_free(&folded_a);
+    bytes_free(&folded_b);
+    return alike;
+}
+
+bool column_name_is_text(span name)
+{
+    return name.size == 0 || (!memchr(name.data, 0, name.size) &&
+                              utf8proc_decompose(name.data, (utf8proc_ssize_t)name.size, NULL, 0, 0) >= 0);
 }

@@ -26,6 +26,27 @@ static bool pass_byte_order_mark(source *text, failure *why)
     return true;
 }
 
+/* Read as text, these would give a puzzling error or none. */
+static bool refuse_other_formats(source *text, failure *why)
+{
+    static const struct {
+        const char *mark, *format, *advice;
+    } formats[] = {
+        {"PK\3\4", "a zip archive or a spreadsheet", "unzip it, or save it as CSV"},
+        {"\xd0\xcf\x11\xe0", "a spreadsheet", "save it as CSV"},
+        {"PAR1\x15", "Parquet", "export it as CSV"},
+        {"SEQ\6", "a Hadoop SequenceFile", "read it through hadoop fs -text"},
+        {"\3757zXZ", "compressed with xz", "read it through xzcat"},
+        {"BZh91AY&SY", "compressed with bzip2", "read it through bzcat"},
+        {"\4\"M\x18", "compressed with lz4", "read it through lz4cat"},
+    };
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (starts_with(source_ahead(text), formats[i].mark, strlen(formats[i].mark)))
+            return fail(why, STATUS_INPUT, "%s: the file is %s, not text, gzip or zstd; %s",
+                        show_path(text->name).text, formats[i].format, formats[i].advice);
+    return true;
+}
+
 static bool open_text(reader *file, const window_budget *windows, int stop_bell, failure *why)
 {
     const table_files *files = file->input->files;
@@ -34,7 +55,7 @@ static bool open_text(reader *file, const window_budget *windows, int stop_bell,
     source **text = &file->front.text;
     *text = file->stored =
         stream ? stored_open_pipe(listed->path, stream, stop_bell, why) : stored_open_file(listed, why);
-    if (!*text || !source_look(*text, COMPRESSION_MAGIC_BYTES, why))
+    if (!*text || !source_look(*text, COMPRESSION_MAGIC_BYTES, why) || !refuse_other_formats(*text, why))
         return false;
     file->packing = compression_of(source_ahead(*text));
     if (file->packing != COMPRESSION_NONE)
@@ -136,7 +157,7 @@ bool reader_open(reader *file, table *input, size_t index, const window_budget *
     head_drop_lines(front, request->options->skip_rows);
     if (request->tagged) {
         source *lines = front->text;
-        front->text = tagged_open(front, request->options, &input->files->tags);
+        front->text = tagged_open(front, request, &input->files->tags);
         file->is_empty = source_ahead(lines).size == 0;
     } else {
         pass_table_start(file);

@@ -1,18 +1,20 @@
 #include "master/input/tagged.h"
 
+#include <stdlib.h>
+
 typedef enum { STYLE_UNKNOWN, STYLE_TABBED, STYLE_PASTED } tagged_style;
 
 typedef struct {
     source base;
-    const input_options *options;
-    size_t row_limit_bytes;
+    const table_request *request;
+    uint64_t line; /* of the text below. A pasted line may become many, so workers cannot tell. */
+    bool has_record;
     tags_seen *seen;
     tagged_style style;
     bytes ready;
     size_t ready_start;
 } tagged_source;
 
-/* 'a', 'b', or 0 for text that starts with neither tag. */
 /* Looks for the first tagged line. If it is not near, `untagged` is the size of some lines before it. */
 static tagged_style find_style(head *front, const input_options *options, tags_seen *seen, size_t *untagged)
 {
@@ -35,8 +37,26 @@ static tagged_style find_style(head *front, const input_options *options, tags_s
     return STYLE_UNKNOWN;
 }
 
-static void write_record(span record, bytes *to)
+/* Lines such as B:1,Beijing look pasted too, and would be cut in the wrong place without a word. */
+static void check_first_key(tagged_source *self, span key, bool is_only_word)
 {
+    bool is_doubtful = is_only_word;
+    for (const char *separator = ",;|\1"; *separator; separator++)
+        is_doubtful |= memchr(key.data, *separator, key.size) != NULL;
+    self->has_record = true;
+    if (!is_doubtful || !self->request->warn || atomic_exchange(&self->seen->has_warned, true))
+        return;
+    char *text =
+        string_printf("%s: the first tagged line has no tab, so it is split at a space, and its key is '%s'\n"
+                      "  Tagged lines are A:name<TAB>key and B:key<TAB>value; to join tables, use --on.",
+                      show_path(self->base.name).text, show(key).text);
+    self->request->warn(self->request->warn_context, text);
+    free(text);
+}
+
+static void write_record(tagged_source *self, span record)
+{
+    bytes *to = &self->ready;
     int tag = row_tag(record);
     if (!tag) {
         bytes_append(to, record);
@@ -51,63 +71,80 @@ static void write_record(span record, bytes *to)
     const uint8_t *space =
         tag == 'A' ? memrchr(words.data, ' ', words.size) : memchr(words.data, ' ', words.size);
     size_t split = space ? (size_t)(space - words.data) : tag == 'A' ? 0 : words.size;
-    bytes_append(to, span_trim_spaces((span){words.data, split}));
+    span first = span_trim_spaces((span){words.data, split}),
+         second = span_trim_spaces(span_from(words, split));
+    if (!self->has_record)
+        check_first_key(self, tag == 'A' ? second : first, !space);
+    bytes_append(to, first);
     bytes_append(to, span_of("\t"));
-    bytes_append(to, span_trim_spaces(span_from(words, split)));
+    bytes_append(to, second);
 }
 
-/* Returns how much of `text` its first record took, or 0 if only more text can tell where that ends. */
-static size_t rewrite_record(tagged_source *self, span text, bool more)
+/* Where the first record of `text` ends: at a line end, at the space before a tag, or with the text. */
+static size_t find_record_end(const input_options *options, span text)
 {
-    bool is_comment = self->options->has_comment && text.data[0] == self->options->comment;
-    for (size_t end = 0; end < text.size; end++) {
-        span record = {text.data, end};
-        if (text.data[end] == '\n' || text.data[end] == '\r') {
-            write_record(record, &self->ready);
-            bytes_append(&self->ready, (span){text.data + end, 1});
-            return end + 1;
-        }
-        if (text.data[end] == ' ' && !is_comment && row_tag(span_from(text, end + 1))) {
-            if (span_trim_spaces(record).size) {
-                write_record(record, &self->ready);
-                bytes_append(&self->ready, span_of("\n"));
-            }
-            return end + 1;
-        }
-    }
-    if (more)
-        return 0;
-    write_record(text, &self->ready);
+    bool is_comment = options->has_comment && text.data[0] == options->comment;
+    for (size_t end = 0; end < text.size; end++)
+        if (text.data[end] == '\n' || text.data[end] == '\r' ||
+            (text.data[end] == ' ' && !is_comment && row_tag(span_from(text, end + 1))))
+            return end;
     return text.size;
 }
 
-static bool rewrite_some(tagged_source *self, size_t wanted, failure *why)
+/* Rewrites the next record, unless only more text can tell where it ends. False then, and at a failure. */
+static bool rewrite_record(tagged_source *self, head *front)
 {
-    source *below = self->base.below;
-    span text = source_ahead(below);
-    while (text.size && self->ready.size < wanted) {
-        size_t taken = rewrite_record(self, text, !below->ended);
-        if (taken == 0)
-            break;
-        source_skip(below, taken);
-        text = span_from(text, taken);
-    }
-    if (self->ready.size)
-        return true;
-    if (text.size > self->row_limit_bytes + 2)
-        self->style = STYLE_TABBED; /* passed on as it is, to be refused */
-    return source_look_further(below, text.size, self->row_limit_bytes, why);
+    span text = source_ahead(front->text);
+    size_t end = find_record_end(self->request->options, text), start = self->ready.size;
+    span record = {text.data, end}, rest = span_from(text, end);
+    bool is_at_tag = rest.size && rest.data[0] == ' ';
+    bool is_open = !front->text->ended && (rest.size == 0 || span_equal(rest, span_of("\r")));
+    if (is_open && end <= front->row_limit_bytes + TAG_BYTES)
+        return false;
+    if (!is_at_tag || span_trim_spaces(record).size)
+        write_record(self, record);
+    if (is_open || self->ready.size - start > front->row_limit_bytes)
+        return head_fail_too_long(front, &(dialect){0}, &(row_extent){0});
+    size_t ending = rest.size >= 2 && memcmp(rest.data, "\r\n", 2) == 0 ? 2 : size_min(rest.size, 1);
+    if (!is_at_tag)
+        bytes_append(&self->ready, (span){rest.data, ending});
+    else if (self->ready.size > start)
+        bytes_append(&self->ready, span_of("\n"));
+    head_drop(front, end + ending);
+    return true;
 }
 
-static bool pass_untagged(tagged_source *self, failure *why)
+static void rewrite_some(tagged_source *self, head *front, size_t wanted)
 {
-    head front = {.text = self->base.below, .row_limit_bytes = self->row_limit_bytes, .why = why};
+    while (source_ahead(front->text).size && self->ready.size < wanted)
+        if (!rewrite_record(self, front))
+            break;
+    if (!front->failed && self->ready.size == 0)
+        front->failed = !source_look_further(front->text, source_ahead(front->text).size,
+                                             front->row_limit_bytes, front->why);
+}
+
+static void pass_untagged(tagged_source *self, head *front)
+{
     size_t untagged;
-    self->style = find_style(&front, self->options, self->seen, &untagged);
+    self->style = find_style(front, self->request->options, self->seen, &untagged);
     if (self->style == STYLE_UNKNOWN) {
-        bytes_append(&self->ready, (span){source_ahead(front.text).data, untagged});
-        source_skip(front.text, untagged);
+        bytes_append(&self->ready, (span){source_ahead(front->text).data, untagged});
+        head_drop(front, untagged);
     }
+}
+
+static bool make_ready(tagged_source *self, size_t wanted, failure *why)
+{
+    head front = {.text = self->base.below,
+                  .row_limit_bytes = self->request->row_limit_bytes,
+                  .why = why,
+                  .line = self->line};
+    if (self->style == STYLE_PASTED)
+        rewrite_some(self, &front, wanted);
+    else
+        pass_untagged(self, &front);
+    self->line = front.line;
     head_free(&front);
     return !front.failed;
 }
@@ -119,7 +156,7 @@ static ssize_t read_tagged(source *base, uint8_t *to, size_t size, failure *why)
         self->ready_start = self->ready.size = 0;
         if (self->style == STYLE_TABBED || (base->below->ended && source_ahead(base->below).size == 0))
             return source_read(base->below, to, size, why);
-        if (!(self->style == STYLE_PASTED ? rewrite_some(self, size, why) : pass_untagged(self, why)))
+        if (!make_ready(self, size, why))
             return -1;
     }
     size = size_min(size, self->ready.size - self->ready_start);
@@ -133,17 +170,17 @@ static void release(source *base)
     bytes_free(&((tagged_source *)base)->ready);
 }
 
-source *tagged_open(head *front, const input_options *options, tags_seen *seen)
+source *tagged_open(head *front, const table_request *request, tags_seen *seen)
 {
     size_t untagged;
-    tagged_style style = find_style(front, options, seen, &untagged);
+    tagged_style style = find_style(front, request->options, seen, &untagged);
     if (style == STYLE_TABBED)
         return front->text;
     tagged_source *self = allocate(1, sizeof *self);
     self->base =
         (source){.produce = read_tagged, .release = release, .below = front->text, .name = front->text->name};
-    self->options = options;
-    self->row_limit_bytes = front->row_limit_bytes;
+    self->request = request;
+    self->line = front->line;
     self->seen = seen;
     self->style = style;
     return &self->base;

@@ -7,8 +7,8 @@
 
 /* What the files of one table have shown so far. */
 typedef struct {
-    atomic_bool has_text, has_tag;
+    atomic_bool has_text, has_tag, has_warned;
 } tags_seen;
 
 /* Returns the head's source if its lines can be read as they are, else one that has taken it over. */
-source *tagged_open(head *front, const input_options *options, tags_seen *seen);
+source *tagged_open(head *front, const table_request *request, tags_seen *seen);

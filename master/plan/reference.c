@@ -1,5 +1,7 @@
 #include "master/plan/reference.h"
 
+#include "master/input/names.h"
+
 #include <stdio.h>
 
 typedef struct {
@@ -45,6 +47,18 @@ static referent spare_column(const schema *layout, uint32_t index)
     return (referent){{index, layout->tables[index].names.count - 1}, UINT32_MAX, false};
 }
 
+/* A column is often missing because its table was read the wrong way. */
+static const char *reading_hint(const table *source)
+{
+    if (!source->raw_names)
+        return "";
+    for (uint32_t i = 0; i < source->columns; i++)
+        if (!column_name_is_text(bytes_span(&source->names[i])))
+            return ". The header is not UTF-8; --encoding converts from UTF-16LE, GBK, LATIN1 and others";
+    return source->columns == 1 ? ". If it has more, name their separator with --delimiter"
+                                : ". If the first line is not its header, use --no-header or --skip-rows";
+}
+
 static bool find_in_table(const schema *layout, uint32_t index, span wanted, referent *found, failure *why)
 {
     const schema_table *owner = &layout->tables[index];
@@ -52,10 +66,15 @@ static bool find_in_table(const schema *layout, uint32_t index, span wanted, ref
     *found = (referent){{index, match.column}, UINT32_MAX, match.by_number};
     if (match.kind == MATCH_ONE)
         return true;
-    if (!is_shapeless(layout, index))
-        return name_list_fail(&owner->names, wanted, match, show_path(owner->source->name).text, why);
-    *found = spare_column(layout, index);
-    return true;
+    if (is_shapeless(layout, index)) {
+        *found = spare_column(layout, index);
+        return true;
+    }
+    name_list_fail(&owner->names, wanted, match, show_path(owner->source->name).text, why);
+    size_t used = strlen(why->text);
+    if (match.kind == MATCH_NONE)
+        snprintf(why->text + used, sizeof why->text - used, "%s", reading_hint(owner->source));
+    return false;
 }
 
 static bool adds_columns(const schema *layout, size_t index)

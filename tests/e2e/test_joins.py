@@ -200,7 +200,7 @@ def test_shapes(every_mode, case):
         ["sku,jan / k1,5 / k2,6", "sku,feb", "sku,mar / k2,7 / k3,8"],
         "sku,jan,feb,mar / k1,5,none,none / k2,6,none,7 / k3,none,none,8",
     ),
-    join("--on twice for one join", "--on id --on x", AB, exit=2, says=["--on a,b"]),
+    join("--on twice for one join", "--on id --on x", AB, exit=2, says=["--on a,b", "--on id,x"]),
     join("--how twice for three joins", "--on id --how left --how full", [*MONTHS, "id / 1"], exit=2, says=["--how"]),
     join("--validate twice for one join", "--on id --validate 1:1 --validate m:1", AB, exit=2, says=["--validate"]),
 )

@@ -1,8 +1,10 @@
 """How one file is read: separators, quotes, headers, bad rows, encodings and compression."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
 
 import pytest
 from cases import Case, each, two
@@ -214,6 +216,36 @@ def test_bad_rows(every_mode, case):
     bad("zstd cut short", ZSTD[:-4], "a.dat"),
 )
 def test_encodings_and_compression(every_mode, case):
+    case.check(every_mode)
+
+
+@each(
+    bad("xz", lzma.compress(LEFT), "a.dat", "xzcat"),
+    bad("bzip2", bz2.compress(LEFT), "a.dat", "bzcat", args="--no-header"),
+    bad("a workbook", b"PK\x03\x04\x14\x00", "a.dat", "save it as CSV"),
+    bad("Parquet", b"PAR1\x15\x04", "a.dat", "Parquet"),
+    left("a name that starts like a mark", "PAR1,id\np,1\n", ["PAR1,id,y", "p,1,q"]),
+    left("UTF-16 with no mark", LEFT.decode().encode("utf-16-le"), None, exit=2, says=["--encoding"]),
+    two("GBK unannounced", "编号,x\n1,p\n".encode("gbk"), RIGHT, None, "--on 编号=id", exit=2, says=["--encoding"]),
+    left("an unusual separator", "id:x\n1:p\n", None, exit=2, says=["--delimiter"]),
+    left("no header", "1,p\n2,s\n", None, exit=2, says=["--no-header"]),
+)
+def test_a_file_read_the_wrong_way_gets_a_hint(master, case):
+    case.check(master)
+
+
+def parts(name, first, second, rows=None, **more):
+    return Case(name, "--on id t b.csv", {"t/1": first, "t/2": second, "b.csv": RIGHT}, rows, **more)
+
+
+@each(
+    parts("another case and order", "id,Größe\n1,p\n", "GRÖSSE ,ID\ns,2\n", ["id,Größe,y", "1,p,q", "2,s,r"]),
+    parts("case tells two apart", "id,x,X\n1,p,P\n", "X,x,ID\nS,s,2\n", ["id,x,X,y", "1,p,P,q", "2,s,S,r"]),
+    parts("repeated names keep their order", "id,x,x\n1,p,P\n", "x,x,id\ns,S,2\n", ["id,x,x,y", "1,p,P,q", "2,s,S,r"]),
+    parts("two that could be either", "id,ab,AB\n1,p,P\n", "id,Ab,aB\n2,s,S\n", exit=1, says=["t/2:1", "'AB'"]),
+    parts("one more that differs in case", "id,x\n1,p\n", "id,x,X\n2,s,S\n", exit=1, says=["t/2:1", "adds", "'X'"]),
+)
+def test_later_files_are_lined_up_by_name(every_mode, case):
     case.check(every_mode)
 
 

@@ -4,6 +4,7 @@ import gzip
 
 import pytest
 from cases import Case, each
+from harness import MIB
 
 COMPANIES = {
     "Beijing Red Star": 1,
@@ -56,6 +57,9 @@ def test_inputs(every_mode, case):
     tagged("pasted, tabs turned to spaces", (A + B).replace("\t", " "), JOINED),
     tagged("pasted, each table on one line", "\n".join(" ".join(text.split()) for text in (A, B)), JOINED),
     tagged("pasted, both tags on one line", "A:Red Star 1 B:1 New York\n", ["Red Star\tNew York"]),
+    tagged("commas for tabs", (A + B).replace("\t", ","), [], says=["in.txt", "no tab", "'Star,1'"]),
+    tagged("semicolons for tabs", (B + A).replace("\t", ";"), [], says=["in.txt", "no tab", "'1;Beijing'"]),
+    tagged("pasted, with a comma in a name", "A:Bolt, Nut 1\nB:1 Perth, WA\n", ["Bolt, Nut\tPerth, WA"]),
     tagged("a tag inside a name is data", "A:p B:q\t1\nB:1\tx A:y\n", ["p B:q\tx A:y"]),
     tagged(
         "titles are skipped and counted", f"表1：\n{A}表2：\n{B}C:1\tx\nA\n", JOINED, says=["4"], report={"skipped": 4}
@@ -95,3 +99,12 @@ def test_lines(every_mode, case):
 )
 def test_joins(every_mode, case):
     case.check(every_mode)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("name_bytes", [2 * MIB - 3, 5 * MIB])
+def test_an_error_in_a_pasted_file_names_the_physical_line(near_and_far, line_end, name_bytes):
+    lines = ["title", *["A:p 1 A:q 2 B:1 x"] * 20_000, f"B:2 y A:{'z' * name_bytes} 1 B:3 z", ""]
+    near_and_far.write({"in.txt": line_end.join(lines)})
+    result = near_and_far.run("in.txt --memory 32M --skip-rows 1 --how anti", exit=1)
+    assert "in.txt:20002: the row is over the limit of 2 MiB" in result.err
