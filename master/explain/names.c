@@ -8,6 +8,9 @@ enum { MAX_EXAMPLES = 5 };
 
 shown names_side(const explainer *story, size_t join, side which)
 {
+    /* Either tag may be in any file. */
+    if (story->plan->tables && story->plan->tables[0].tag)
+        return show_path(which == SIDE_LEFT ? "table A" : "table B");
     if (which == SIDE_RIGHT || join == 0)
         return show_path(story->table_names[join + (which == SIDE_RIGHT)]);
     shown name;

@@ -90,14 +90,20 @@ name_match name_list_find(const name_list *list, span wanted)
     return (name_match){MATCH_ONE, number - 1, true};
 }
 
-static void describe_unknown(const name_list *list, span wanted, bytes *to)
+span name_list_nearest(const name_list *list, span wanted)
 {
-    bytes_printf(to, " has no column '%s'", show(wanted).text);
     nearest search = {.typed = wanted};
     for (uint32_t i = 0; i < list->count && !column_number(wanted); i++)
         nearest_offer(&search, span_trim_spaces(bytes_span(&list->names[i])));
-    if (search.best.data)
-        bytes_printf(to, "; did you mean '%s'?", show(search.best).text);
+    return search.best;
+}
+
+static void describe_unknown(const name_list *list, span wanted, bytes *to)
+{
+    bytes_printf(to, " has no column '%s'", show(wanted).text);
+    span meant = name_list_nearest(list, wanted);
+    if (meant.data)
+        bytes_printf(to, "; did you mean '%s'?", show(meant).text);
     else
         bytes_printf(to, ".");
 }

@@ -30,6 +30,8 @@ void name_list_free(name_list *list);
 name_match name_list_exact(const name_list *list, span name);
 /* Exactly, else ignoring case and surrounding spaces, else by number. */
 name_match name_list_find(const name_list *list, span wanted);
+/* The name that `wanted` may be a slip for; its data is NULL if there is none. */
+span name_list_nearest(const name_list *list, span wanted);
 /* Explains a match that is not MATCH_ONE, and returns false. `owner` is safe to print. */
 bool name_list_fail(const name_list *list, span wanted, name_match match, const char *owner, failure *why);
 

@@ -48,15 +48,18 @@ static referent spare_column(const schema *layout, uint32_t index)
 }
 
 /* A column is often missing because its table was read the wrong way. */
-static const char *reading_hint(const table *source)
+static const char *reading_hint(const schema_table *owner, span wanted)
 {
+    const table *source = owner->source;
     if (!source->raw_names)
         return "";
     for (uint32_t i = 0; i < source->columns; i++)
         if (!column_name_is_text(bytes_span(&source->names[i])))
             return ". The header is not UTF-8; --encoding converts from UTF-16LE, GBK, LATIN1 and others";
-    return source->columns == 1 ? ". If it has more, name their separator with --delimiter"
-                                : ". If the first line is not its header, use --no-header or --skip-rows";
+    if (source->columns == 1)
+        return ". If it has more, name their separator with --delimiter";
+    bool is_slip = column_number(wanted) || name_list_nearest(&owner->names, wanted).data;
+    return is_slip ? "" : ". If the first line is not its header, use --no-header or --skip-rows";
 }
 
 static bool find_in_table(const schema *layout, uint32_t index, span wanted, referent *found, failure *why)
@@ -73,7 +76,7 @@ static bool find_in_table(const schema *layout, uint32_t index, span wanted, ref
     name_list_fail(&owner->names, wanted, match, show_path(owner->source->name).text, why);
     size_t used = strlen(why->text);
     if (match.kind == MATCH_NONE)
-        snprintf(why->text + used, sizeof why->text - used, "%s", reading_hint(owner->source));
+        snprintf(why->text + used, sizeof why->text - used, "%s", reading_hint(owner, wanted));
     return false;
 }
 
