@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import signal
+import time
 
 import pytest
 from deployment import ROOT, need, run
@@ -212,6 +213,22 @@ def test_compose_workers_write_the_users_parts_on_shared_storage(compose):
     assert sorted(orders) == ["1001", "1002", "1003", "1004", "1006"]
 
 
+def test_compose_keeps_every_row_for_a_slow_reader(compose):
+    """Docker's own buffers hold about this much, and drop it when the container has ended."""
+    pair = overlapping(compose.folder / "tables", 110_000)
+    job = compose.start(f"1 {pair.args()}")
+    out = b""
+    try:
+        while piece := job.process.stdout.read(1 << 16):
+            out += piece
+            time.sleep(0.4)
+        result = job.finish()
+    finally:
+        job.close()
+    result.out = out
+    pair.assert_joined(result)
+
+
 def test_compose_passes_on_a_failure_and_loses_no_output_inside_a_container(compose):
     assert "missing.txt" in compose.run("1 missing.txt", exit=1).stderr
     assert "/tmp/joined.txt" in compose.run(f"1 {CLASSIC_FILES} -o /tmp/joined.txt", exit=3).stderr
@@ -224,7 +241,7 @@ def test_an_interrupt_leaves_no_container_and_no_output(compose):
         wait_until(lambda: compose.containers("master"), "the master")
         os.killpg(job.process.pid, signal.SIGINT)
         job.process.wait()  # before the input ends, which would complete the job
-        assert job.finish(exit=None).exit != 0
+        job.finish(exit=128 + signal.SIGINT)
     finally:
         job.close()
     assert [path.name for path in compose.folder.iterdir()] == ["examples"]
