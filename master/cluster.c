@@ -44,9 +44,8 @@ void cluster_send(cluster *team, size_t worker, message *content)
 static message *receive_from(cluster *team, size_t worker)
 {
     channel *line = &team->workers[worker].line;
-    link_route route;
     for (message *content; cluster_is_live(team, worker) &&
-                           (content = message_receive(line->link, &route, &line->bytes_received));
+                           (content = message_receive(line->link, &line->route, &line->bytes_received));
          message_free(content)) {
         if (content->version != PROTOCOL_VERSION)
             cluster_note_trouble(team, worker,
@@ -57,7 +56,11 @@ static message *receive_from(cluster *team, size_t worker)
         else if (!channel_accept(line, content))
             cluster_note_trouble(team, worker, string_printf("lost a message"));
         else if (content->kind == MESSAGE_GOODBYE)
-            cluster_note_trouble(team, worker, string_printf("left the job"));
+            cluster_note_trouble(
+                team, worker,
+                string_printf(content->status == STATUS_OK
+                                  ? "left the job"
+                                  : "gave up the job after hearing nothing from this master"));
         else if (content->kind != MESSAGE_HEARTBEAT)
             return content;
     }
@@ -82,6 +85,7 @@ static char *diagnose(const cluster *team, cluster_worker *worker, uint64_t now_
         return string_printf("refused the link: it has another secret, or only one side has --insecure");
     if (state == LINK_BROKEN)
         return string_printf("closed its link");
+    link_watch_listen(&worker->watch, &worker->line.route, now_ms, &worker->line.heard_ms);
     if (now_ms > worker->line.heard_ms + team->options->timeout_ms)
         return string_printf("%s for %g s", state == LINK_UP ? "was silent" : "did not answer",
                              (double)team->options->timeout_ms / 1000);

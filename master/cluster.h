@@ -3,12 +3,15 @@
 
 #include "master/embedded.h"
 #include "master/options.h"
+#include "proto/link_watch.h"
 #include "proto/message.h"
 
 typedef struct {
     const char *name;
     address where;
+    size_t alias_group;
     channel line; /* has no link once the worker is dropped */
+    link_watch watch;
     worker_facts facts;
     size_t granted_bytes;
     bool has_answered;
@@ -31,6 +34,8 @@ typedef struct {
 bool cluster_open(cluster *team, const master_options *options, size_t embedded_memory_bytes, failure *why);
 /* Waits until every worker has granted the job some memory, and warns of those that are left out. */
 bool cluster_reserve(cluster *team, uint64_t wanted_bytes, failure *why);
+/* Ends the job on every worker. cluster_close() does that too. */
+void cluster_leave(cluster *team, exit_status status);
 void cluster_close(cluster *team, exit_status status);
 
 /* A failure shows later, as trouble. */

@@ -40,9 +40,9 @@ static bool call_workers(cluster *team, failure *why)
     for (size_t i = 0; i < team->count; i++) {
         cluster_worker *worker = &team->workers[i];
         const worker_address *listed = team->embedded ? NULL : &team->addresses[i];
-        *worker = (cluster_worker){listed ? listed->name : "embedded",
-                                   listed ? listed->where : (address){.port = 0},
-                                   .line = {.job_id = job_id, .heard_ms = clock_ms()}};
+        *worker = (cluster_worker){
+            listed ? listed->name : "embedded", listed ? listed->where : (address){.port = 0},
+            listed ? listed->alias_group : 0, .line = {.job_id = job_id, .heard_ms = clock_ms()}};
         if (listed && !listed->resolved)
             worker->trouble = string_printf("has a name that does not resolve");
         else if (!(worker->line.link = link_connect(team->net, listed ? &worker->where : NULL, why)))
@@ -54,10 +54,29 @@ static bool call_workers(cluster *team, failure *why)
     return true;
 }
 
+/* One host has addresses of several kinds, such as ::1 and 127.0.0.1, and its worker may listen on only one.
+ * A name for many hosts has many addresses of one kind, and there a closed port is a missing worker. */
+static bool is_unused_alias(const cluster *team, const cluster_worker *worker)
+{
+    if (!worker->alias_group || worker->trouble || !link_is_turned_away(worker->line.link))
+        return false;
+    bool name_has_answered = false;
+    for (size_t i = 0; i < team->count; i++) {
+        const cluster_worker *other = &team->workers[i];
+        if (other->alias_group != worker->alias_group || !other->has_answered)
+            continue;
+        if (address_is_same_kind(&other->where, &worker->where))
+            return false;
+        name_has_answered = true;
+    }
+    return name_has_answered;
+}
+
 static bool all_have_answered(const cluster *team)
 {
     for (size_t i = 0; i < team->count; i++)
-        if (cluster_is_live(team, i) && !team->workers[i].has_answered)
+        if (cluster_is_live(team, i) && !team->workers[i].has_answered &&
+            !is_unused_alias(team, &team->workers[i]))
             return false;
     return true;
 }
@@ -69,7 +88,9 @@ static void listen_to_workers(cluster *team, bool for_answers, uint64_t until_ms
         size_t from;
         for (message *answer; (answer = cluster_receive(team, &from)); message_free(answer)) {
             cluster_worker *worker = &team->workers[from];
-            if (answer->kind == MESSAGE_WELCOME)
+            if (answer->kind == MESSAGE_WELCOME && !answer->worker.threads)
+                cluster_note_trouble(team, from, string_printf("broke the protocol"));
+            else if (answer->kind == MESSAGE_WELCOME)
                 worker->facts = answer->worker;
             else if (answer->kind == MESSAGE_GRANT)
                 worker->granted_bytes = answer->bytes < SMALLEST_GRANT_BYTES ? 0 : answer->bytes;
@@ -100,9 +121,12 @@ static bool was_reached_before(const cluster *team, size_t worker)
 
 static void forget_repeats(cluster *team)
 {
+    bool is_repeat[MAX_WORKERS] = {false};
+    for (size_t i = 0; i < team->count; i++)
+        is_repeat[i] = is_unused_alias(team, &team->workers[i]) || was_reached_before(team, i);
     for (size_t i = team->count; i-- > 0;) {
         cluster_worker *worker = &team->workers[i];
-        if (!was_reached_before(team, i))
+        if (!is_repeat[i])
             continue;
         link_close(worker->line.link);
         memmove(worker, worker + 1, (--team->count - i) * sizeof *worker);
@@ -152,13 +176,18 @@ bool cluster_reserve(cluster *team, uint64_t wanted_bytes, failure *why)
            cluster_fail_too_few(team, why);
 }
 
-void cluster_close(cluster *team, exit_status status)
+void cluster_leave(cluster *team, exit_status status)
 {
     /* A worker answers by leaving, once it has stopped writing. Closing any sooner could lose our word. */
     if (!team->embedded) {
         ask_all(team, (message){.kind = MESSAGE_GOODBYE, .status = status});
         listen_to_workers(team, true, clock_ms() + GOODBYE_WAIT_MS);
     }
+}
+
+void cluster_close(cluster *team, exit_status status)
+{
+    cluster_leave(team, status);
     embedded_stop(team->embedded);
     for (size_t i = 0; i < team->count; i++) {
         link_close(team->workers[i].line.link);

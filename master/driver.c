@@ -1,7 +1,10 @@
 #include "master/driver_state.h"
 
 #include "common/thread.h"
+#include "master/explain/console.h"
+#include "master/output/outputs.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 /* Timers are checked at least this often, however fast messages come. */
@@ -217,6 +220,19 @@ static bool take_turn(driver *self)
     return state == COLLECTOR_BUSY;
 }
 
+/* The collector is in a write that lasts as long as its reader likes, as under a pager. Neither the message
+ * nor the workers wait for that; the exit does, so that the last row is whole. */
+static _Noreturn void fail_ahead_of_reader(driver *self)
+{
+    outputs_yield_to_signal();
+    signal(SIGPIPE, SIG_IGN);
+    console_error(&self->why);
+    cluster_leave(self->team, self->why.status);
+    collector_stop(self->output);
+    outputs_close();
+    _Exit((int)self->why.status);
+}
+
 bool driver_run(const join_request *request, cluster *team, outcome *result, failure *why)
 {
     driver *self = allocate(1, sizeof *self);
@@ -229,6 +245,8 @@ bool driver_run(const join_request *request, cluster *team, outcome *result, fai
     while (take_turn(self))
         cluster_wait(team, self->bell);
     bool ok = !self->has_failed;
+    if (!ok && !collector_halt(self->output))
+        fail_ahead_of_reader(self);
     if (!ok)
         *why = self->why;
     driver_tear_down(self);

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     worker_address *workers;
-    size_t count;
+    size_t count, names;
 } worker_list;
 
 static shown show_host_and_port(const char *host, unsigned port)
@@ -33,6 +33,16 @@ static shown show_host_and_port(const char *host, unsigned port)
 shown address_show(const address *where)
 {
     return show_host_and_port(where->host, where->port);
+}
+
+static bool is_loopback(const address *where)
+{
+    return strncmp(where->host, "127.", strlen("127.")) == 0 || strcmp(where->host, "::1") == 0;
+}
+
+bool address_is_same_kind(const address *a, const address *b)
+{
+    return !strchr(a->host, ':') == !strchr(b->host, ':') && is_loopback(a) == is_loopback(b);
 }
 
 static bool consists_of(const char *text, const char *characters)
@@ -144,6 +154,8 @@ static void add_unless_repeated(worker_list *list, worker_address worker)
 {
     for (size_t i = 0; i < list->count; i++) {
         if (is_same_worker(&list->workers[i], &worker)) {
+            if (!list->workers[i].alias_group)
+                list->workers[i].alias_group = worker.alias_group;
             free(worker.name);
             return;
         }
@@ -158,14 +170,14 @@ static bool add_host(worker_list *list, const char *text, failure *why)
         return fail_within(why, "'%s'", show(span_of(text)).text);
     shown name = show_host_and_port(named.host, named.port);
     address *found;
-    size_t count = resolve(&named, &found);
+    size_t count = resolve(&named, &found), alias_group = count > 1 ? ++list->names : 0;
     if (!count)
-        add_unless_repeated(list,
-                            (worker_address){string_printf("%s", name.text), {.port = named.port}, false});
+        add_unless_repeated(
+            list, (worker_address){string_printf("%s", name.text), {.port = named.port}, .resolved = false});
     for (size_t i = 0; i < count; i++) {
         char *full =
             count > 1 ? string_printf("%s (%s)", name.text, found[i].host) : string_printf("%s", name.text);
-        add_unless_repeated(list, (worker_address){full, found[i], true});
+        add_unless_repeated(list, (worker_address){full, found[i], true, alias_group});
     }
     free(found);
     return list->count <= MAX_WORKERS || fail(why, STATUS_USAGE, "the limit is %d workers", MAX_WORKERS);

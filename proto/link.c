@@ -26,7 +26,7 @@ struct net_link {
     char *endpoint;
     void *monitor; /* of a TCP caller */
     link_state state;
-    bool state_is_news;
+    bool state_is_news, was_turned_away;
     unsigned hang_ups;
     uint64_t redial_at_ms;
     packet *held;
@@ -138,6 +138,8 @@ static void note_event(net_link *link, uint16_t event)
         enter_state(link, LINK_BROKEN);
     if (link->state != LINK_CONNECTING)
         return;
+    if (event == ZMQ_EVENT_CONNECT_RETRIED && !link->was_turned_away)
+        link->was_turned_away = link->state_is_news = true;
     if (event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED)
         enter_state(link, LINK_UP);
     else if (event == ZMQ_EVENT_DISCONNECTED && ++link->hang_ups == HANG_UPS_FOR_REFUSAL)
@@ -203,6 +205,11 @@ link_state link_check(net_link *link)
     tend(link);
     link->state_is_news = false;
     return link->state;
+}
+
+bool link_is_turned_away(const net_link *link)
+{
+    return link->state == LINK_CONNECTING && link->was_turned_away && !link->hang_ups;
 }
 
 /* Polls once. `items` has each link's socket and monitor, then the descriptors. True if the caller has

@@ -25,6 +25,7 @@ void network_free(network *net); /* after its links; takes NULL */
 /* Which of a listener's callers a packet came from or goes to. Comparable with memcmp. */
 typedef struct {
     uint8_t size, id[7];
+    int descriptor; /* of the TCP connection that it came by, if above 0; libzmq owns it */
 } link_route;
 
 typedef struct {
@@ -54,6 +55,8 @@ typedef enum {
 } link_state;
 
 link_state link_check(net_link *link); /* of one made by link_connect() */
+/* Whether it is still connecting, and has found nothing listening at the address. */
+bool link_is_turned_away(const net_link *link);
 
 /* Sleeps until a link has a packet or a new state, a descriptor is readable, or the time is up. A negative
  * time is never up. */

@@ -98,7 +98,7 @@ static int receive_frames(const packet_socket *through, zmq_msg_t frames[FRAME_K
 static bool is_acceptable(const packet_socket *through, zmq_msg_t frames[FRAME_KINDS], int last)
 {
     if (last == FRAME_ROUTE || last == FRAME_EXCESS ||
-        zmq_msg_size(&frames[FRAME_ROUTE]) >= sizeof(link_route))
+        zmq_msg_size(&frames[FRAME_ROUTE]) > sizeof(link_route){0}.id)
         return false;
     for (int kind = FRAME_HEADER; through->guarded && kind <= last; kind++)
         if (!is_admitted(&frames[kind]))
@@ -135,6 +135,7 @@ bool packet_receive(const packet_socket *through, packet *incoming)
     if (last >= 0) {
         span route = frame_span(&frames[FRAME_ROUTE]);
         *incoming = (packet){.route.size = (uint8_t)route.size,
+                             .route.descriptor = zmq_msg_get(&frames[FRAME_HEADER], ZMQ_SRCFD),
                              .header = buffer_copy(frame_span(&frames[FRAME_HEADER])),
                              .payload = last == FRAME_PAYLOAD ? take_payload(&frames[FRAME_PAYLOAD]) : NULL};
         memcpy(incoming->route.id, route.data, route.size);

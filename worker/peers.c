@@ -1,6 +1,7 @@
 #include "worker/peers.h"
 
 #include "common/thread.h"
+#include "proto/link_watch.h"
 
 #include <stdlib.h>
 
@@ -8,7 +9,8 @@ enum { PINGS_IN_A_TIMEOUT = 5 };
 
 typedef struct {
     channel out, in;
-    uint64_t pinged_ms;
+    link_watch out_watch, in_watch;
+    uint64_t pinged_ms, answered_ms;
     bool is_lost;
 } peer;
 
@@ -56,19 +58,27 @@ static void send_to(peers *others, size_t member, message *content)
     if (content->kind == MESSAGE_CREDIT) {
         /* If this is lost, the other worker is the one to notice. */
         channel_send(&other->in, content);
+        other->answered_ms = clock_ms();
         return;
-    }
-    if (!other->out.link) {
-        failure why;
-        other->out.link = link_connect(others->net, &others->run->start->members[member], &why);
-        other->out.heard_ms = other->pinged_ms = clock_ms();
     }
     if (!other->out.link || !channel_send(&other->out, content))
         report_lost(others, member);
 }
 
+static void call(peers *others, size_t member)
+{
+    peer *other = &others->members[member];
+    failure why;
+    other->out.link = link_connect(others->net, &others->run->start->members[member], &why);
+    other->out.heard_ms = other->pinged_ms = clock_ms();
+    /* So the other worker knows the connection, and can watch it, before a long frame takes it up. */
+    send_to(others, member, &(message){.kind = MESSAGE_PING});
+}
+
 void peers_send(peers *others, message *content)
 {
+    if (content->kind != MESSAGE_CREDIT && !others->members[content->member].out.link)
+        call(others, content->member);
     send_to(others, content->member, content);
     message_free(content);
 }
@@ -95,17 +105,18 @@ void peers_deliver(peers *others, const link_route *route, message *content)
         report_lost(others, sender);
 }
 
-static void tend(peers *others, size_t member, uint64_t now_ms)
+static void tend_outgoing(peers *others, size_t member, uint64_t now_ms)
 {
     peer *other = &others->members[member];
-    link_route route;
-    for (message *credit; (credit = message_receive(other->out.link, &route, &other->out.bytes_received));) {
+    for (message *credit;
+         (credit = message_receive(other->out.link, &other->out.route, &other->out.bytes_received));) {
         if (channel_accept(&other->out, credit) && credit->kind == MESSAGE_CREDIT)
             post_credit(others->run->office, member, credit->bytes);
         else
             report_lost(others, member);
         message_free(credit);
     }
+    link_watch_listen(&other->out_watch, &other->out.route, now_ms, &other->out.heard_ms);
     link_state state = link_check(other->out.link);
     if (!post_awaits_credit(others->run->office, member)) {
         other->out.heard_ms = other->pinged_ms = now_ms;
@@ -119,11 +130,23 @@ static void tend(peers *others, size_t member, uint64_t now_ms)
     }
 }
 
+/* On a slow link a ping waits behind data, so bytes that keep coming get the same answer. */
+static void tend_incoming(peers *others, size_t member, uint64_t now_ms)
+{
+    peer *other = &others->members[member];
+    link_watch_listen(&other->in_watch, &other->in.route, now_ms, &other->in.heard_ms);
+    if (other->in.heard_ms > other->answered_ms + others->timeout_ms / PINGS_IN_A_TIMEOUT)
+        send_to(others, member, &(message){.kind = MESSAGE_CREDIT});
+}
+
 void peers_tend(peers *others, uint64_t now_ms)
 {
-    for (size_t i = 0; i < others->run->members; i++)
+    for (size_t i = 0; i < others->run->members; i++) {
         if (others->members[i].out.link)
-            tend(others, i, now_ms);
+            tend_outgoing(others, i, now_ms);
+        if (others->members[i].in.received)
+            tend_incoming(others, i, now_ms);
+    }
 }
 
 void peers_list_links(const peers *others, net_link ***links, size_t *count)

@@ -27,12 +27,12 @@ tenant *tenant_new(premises *host, const link_route *route, const message *hello
 
 static void cancel_run(tenant *guest)
 {
+    if (guest->others)
+        run_cancel(guest->run);
     peers_free(guest->others);
     guest->others = NULL;
     message_free(guest->start);
     guest->start = NULL;
-    if (guest->run)
-        run_cancel(guest->run);
 }
 
 void tenant_evict(tenant *guest, const char *reason)
@@ -63,6 +63,8 @@ static void grant_memory(tenant *guest, uint64_t wanted_bytes)
         facts->free_bytes -= guest->granted_bytes;
         facts->jobs++;
     }
+    if (wanted_bytes && !guest->granted_bytes)
+        guest->host->refused_ms = clock_ms();
     if (wanted_bytes)
         tell_master(guest, &(message){.kind = MESSAGE_GRANT, .bytes = guest->granted_bytes});
 }
@@ -140,15 +142,43 @@ int tenant_patience_ms(const tenant *guest)
     return guest->host->settings->embedded ? -1 : (int)heartbeat_interval_ms(guest->timeout_ms);
 }
 
-static void keep_time(tenant *guest, uint64_t now_ms)
+/* A master whose machine still answers is suspended, and keeps its job until another needs the memory. */
+static bool must_give_up_on_master(const tenant *guest, uint64_t now_ms)
 {
     /* The master decides who is lost, so it must be the first to lose patience. */
-    if (now_ms > guest->master.heard_ms + 3 * guest->timeout_ms)
+    uint64_t patience_ms = 3 * guest->timeout_ms, due_ms = guest->master.heard_ms + patience_ms;
+    return now_ms > due_ms && ((guest->granted_bytes && guest->host->refused_ms > due_ms) ||
+                               link_watch_host_is_gone(&guest->master.route, patience_ms));
+}
+
+static void keep_time(tenant *guest, uint64_t now_ms)
+{
+    link_watch_listen(&guest->watch, &guest->master.route, now_ms, &guest->master.heard_ms);
+    if (must_give_up_on_master(guest, now_ms)) {
         tenant_evict(guest, "its master is silent");
+        guest->farewell = STATUS_SYSTEM;
+    }
     if (now_ms >= guest->beat_ms) {
         guest->beat_ms = now_ms + heartbeat_interval_ms(guest->timeout_ms);
         tell_master(guest, &(message){.kind = MESSAGE_HEARTBEAT});
     }
+}
+
+/* Closing large temporary files can take the disk longer than any master would wait for a heartbeat. */
+static void *sweep(void *context)
+{
+    tenant *guest = context;
+    run_free(guest->run);
+    guest->is_swept = true;
+    bell_ring(guest->host->bell);
+    return NULL;
+}
+
+static void finish_sweeping(tenant *guest)
+{
+    pthread_join(guest->sweeper, NULL);
+    guest->run = NULL;
+    guest->is_swept = guest->is_sweeping = false;
 }
 
 bool tenant_tend(tenant *guest, uint64_t now_ms)
@@ -161,9 +191,11 @@ bool tenant_tend(tenant *guest, uint64_t now_ms)
         keep_time(guest, now_ms);
     if (guest->end)
         cancel_run(guest);
-    if (guest->run && !guest->others && run_has_stopped(guest->run)) {
-        run_free(guest->run);
-        guest->run = NULL;
+    if (guest->is_swept)
+        finish_sweeping(guest);
+    if (guest->run && !guest->others && !guest->is_sweeping && run_has_stopped(guest->run)) {
+        guest->is_sweeping = true;
+        guest->sweeper = thread_start("sweeper", sweep, guest);
     }
     if (guest->start && !guest->run)
         start_run(guest);
@@ -173,7 +205,9 @@ bool tenant_tend(tenant *guest, uint64_t now_ms)
 void tenant_free(tenant *guest)
 {
     cancel_run(guest);
-    if (guest->run)
+    if (guest->is_sweeping)
+        finish_sweeping(guest);
+    else if (guest->run)
         run_free(guest->run);
     give_back_grant(guest);
     if (guest->epoch && !guest->host->settings->embedded)
@@ -181,6 +215,6 @@ void tenant_free(tenant *guest)
                 "job %016" PRIx64 ": %s after %.3f s, %" PRIu64 " rows mapped, %" PRIu64 " rows out\n",
                 guest->master.job_id, guest->end, clock_seconds() - guest->since_seconds, guest->rows_mapped,
                 guest->rows_out);
-    tell_master(guest, &(message){.kind = MESSAGE_GOODBYE});
+    tell_master(guest, &(message){.kind = MESSAGE_GOODBYE, .status = guest->farewell});
     free(guest);
 }

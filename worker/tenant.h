@@ -2,6 +2,7 @@
  * the service's thread uses these, and none of them blocks. */
 #pragma once
 
+#include "proto/link_watch.h"
 #include "worker/peers.h"
 
 /* What a worker's tenants share. */
@@ -11,17 +12,23 @@ typedef struct {
     net_link *listener;
     int bell;
     worker_facts facts;
+    uint64_t refused_ms; /* when a job last found no memory here */
 } premises;
 
 typedef struct {
     premises *host;
     channel master;
     uint64_t timeout_ms, beat_ms;
+    link_watch watch;
     size_t granted_bytes;
     job_run *run;
-    peers *others;   /* NULL once the run is cancelled */
-    message *start;  /* of the next epoch, which waits for the last one's memory */
-    const char *end; /* why it is leaving, for the log; else NULL */
+    pthread_t sweeper; /* frees a run that has stopped */
+    bool is_sweeping;
+    atomic_bool is_swept;
+    peers *others;        /* NULL once the run is cancelled */
+    message *start;       /* of the next epoch, which waits for the last one's memory */
+    const char *end;      /* why it is leaving, for the log; else NULL */
+    exit_status farewell; /* STATUS_SYSTEM if it gave up on a master that may come back */
     double since_seconds;
     uint64_t rows_mapped, rows_out;
     uint32_t epoch;

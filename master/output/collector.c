@@ -3,7 +3,10 @@
 #include "common/thread.h"
 #include "master/output/held_unit.h"
 
+#include <poll.h>
 #include <stdlib.h>
+
+enum { HALT_WAIT_MS = 200 };
 
 typedef enum { DUTY_EPOCH, DUTY_EXPECT_ORDER, DUTY_ADD, DUTY_COMMIT, DUTY_FINISH } duty_kind;
 
@@ -22,7 +25,7 @@ struct collector {
     pthread_mutex_t lock;
     pthread_cond_t has_duty;
     duty *first, *last;
-    bool must_stop;
+    atomic_bool must_stop, has_stopped;
     uint32_t epoch;
     uint64_t *credits;
     collector_state state;
@@ -41,7 +44,7 @@ static bool write_frame(void *context, stream which, buffer *frame, failure *why
 {
     collector *self = context;
     frame = compressor_run(self->packers[which], frame);
-    bool ok = destination_write(self->settings.outputs[which], buffer_span(frame), why);
+    bool ok = !self->must_stop && destination_write(self->settings.outputs[which], buffer_span(frame), why);
     buffer_release(frame);
     return ok;
 }
@@ -149,6 +152,7 @@ static void *collect(void *context)
         free(next);
     }
     pthread_mutex_unlock(&self->lock);
+    self->has_stopped = true;
     return NULL;
 }
 
@@ -164,12 +168,25 @@ collector *collector_start(const collector_settings *settings)
     return self;
 }
 
-void collector_stop(collector *self)
+static void ask_to_stop(collector *self)
 {
     pthread_mutex_lock(&self->lock);
     self->must_stop = true;
     pthread_mutex_unlock(&self->lock);
     pthread_cond_signal(&self->has_duty);
+}
+
+bool collector_halt(collector *self)
+{
+    ask_to_stop(self);
+    for (int waited_ms = 0; waited_ms < HALT_WAIT_MS && !self->has_stopped; waited_ms++)
+        poll(NULL, 0, 1);
+    return self->has_stopped;
+}
+
+void collector_stop(collector *self)
+{
+    ask_to_stop(self);
     pthread_join(self->thread, NULL);
     for (duty *next; (next = self->first); free(next)) {
         self->first = next->next;

@@ -20,7 +20,9 @@ typedef struct {
 typedef struct collector collector;
 
 collector *collector_start(const collector_settings *settings);
-void collector_stop(collector *self); /* drops what is not written yet */
+/* Drops what is not written yet. False if a write is still under way after a moment. */
+bool collector_halt(collector *self);
+void collector_stop(collector *self); /* halts it, waits for that write, and frees it */
 
 /* Drops all that is held. `is_final` says that no later epoch is possible. */
 void collector_new_epoch(collector *self, bool is_final);
