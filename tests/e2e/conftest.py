@@ -1,7 +1,11 @@
 """Fixtures for tests of the whole programs, which are taken from $MTJOIN_BUILD (default: build/)."""
 
+import sys
+from pathlib import Path
+
 import pytest
 
+sys.path.append(str(Path(__file__).resolve().parents[1] / "bench"))  # for hosts.py
 pytest.register_assert_rewrite("harness", "cases", "samples")
 
 from harness import MODES, SANITIZED, Fleet, Master, addresses, private_environment  # noqa: E402

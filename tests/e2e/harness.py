@@ -102,9 +102,28 @@ class Worker:
     def port(self):
         return int(self.address.rpartition(":")[2])
 
+    def _status_bytes(self, name):
+        return int(re.search(rf"{name}:\s*(\d+) kB", Path(f"/proc/{self.process.pid}/status").read_text())[1]) * 1024
+
+    @property
+    def resident_bytes(self):
+        return self._status_bytes("VmRSS")
+
     @property
     def peak_resident_bytes(self):
-        return int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{self.process.pid}/status").read_text())[1]) * 1024
+        return self._status_bytes("VmHWM")
+
+    @property
+    def thread_names(self):
+        names = []
+        for task in Path(f"/proc/{self.process.pid}/task").iterdir():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                names.append((task / "comm").read_text().strip())
+        return names
+
+    @property
+    def is_working(self):
+        return "lane" in self.thread_names
 
     def assert_alive(self):
         assert self.process.poll() is None, f"a worker ended with {self.process.returncode}:\n{self.log}"

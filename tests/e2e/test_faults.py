@@ -1,0 +1,145 @@
+"""Workers that are killed, frozen or restarted in mid-job. MTJOIN_FAULT_SEEDS=0:200 runs those seeds."""
+
+import functools
+import os
+import random
+import shutil
+import signal
+import time
+
+import pytest
+from harness import PATIENCE_SECONDS, SANITIZED, addresses, assert_no_sanitizer_report, wait_until
+from samples import assert_same, overlapping
+from scenario import Scenario
+from tripwire import AfterFrames, InPhase, Tripwire
+
+FIRST_SEED, LAST_SEED = map(int, os.environ.get("MTJOIN_FAULT_SEEDS", "0:6" if SANITIZED else "0:20").split(":"))
+FREEZE_TIMEOUT = 4 if SANITIZED else 2
+NO_TIMEOUT = 2 * PATIENCE_SECONDS  # a death must be noticed without waiting for this
+
+
+def random_moment(dice, phases, is_plain, epoch):
+    """The moment, and its name."""
+    if not is_plain:
+        return AfterFrames(dice.randrange(2 * len(phases))), "encrypted"
+    phase = dice.choice([*range(len(phases)), phases.index("scan"), len(phases) - 1])
+    return InPhase(phase, int(2 ** dice.uniform(0, 6)) - 1, epoch, phase == len(phases) - 1), phases[phase]
+
+
+@pytest.mark.parametrize(
+    "seed", [pytest.param(seed, marks=[pytest.mark.threaded] * (seed < 3)) for seed in range(FIRST_SEED, LAST_SEED)]
+)
+def test_a_fault_changes_nothing(master, fleet, tmp_path, record_property, seed):
+    dice = random.Random(seed)
+    scenario = Scenario(dice, master)
+    scenario.start("clean").finish()
+
+    is_plain = dice.random() < 0.8
+    security = "--insecure" * is_plain
+    flags = f"{security} --threads 2 --memory 32M --data-dir {tmp_path}"
+    workers = fleet.start(dice.randint(2, 3 if scenario.shape == "spilling" else 5), flags)
+    victims = dice.sample(workers, min(dice.choice([1, 1, 2]), len(workers) - 1))
+    faults = {victim: dice.choice(["kill", "freeze", "restart"]) for victim in victims}
+
+    def harm(victim, delay):
+        time.sleep(delay)
+        if faults[victim] == "freeze":
+            victim.process.send_signal(signal.SIGSTOP)
+        else:
+            victim.kill()
+        if faults[victim] == "restart":
+            fleet.start(1, flags, listen=victim.address)
+
+    wires = {}
+    for count, victim in enumerate(victims, 1):
+        moment, name = random_moment(dice, scenario.phases, is_plain, dice.randint(1, count))
+        strike = functools.partial(harm, victim, dice.uniform(0, 0.003))
+        wires[victim] = master.enter_context(Tripwire(victim.port, moment, strike))
+        record_property("fault", f"{faults[victim]} in {name}")
+    timeout = FREEZE_TIMEOUT if "freeze" in faults.values() else NO_TIMEOUT
+    cluster = f"--workers {addresses(wires.get(worker, worker) for worker in workers)} --worker-timeout {timeout}"
+    print(scenario, scenario.chunk_size, cluster)
+    job = scenario.start("faulty", f"{cluster} {security} {scenario.chunk_size} {'--shared-storage' * scenario.shared}")
+
+    def is_named(victim):
+        return f"warning: worker {wires[victim].address} " in master.read("faulty/errors").decode()
+
+    def wake_those_given_up():
+        for victim in filter(is_named, victims):
+            victim.process.send_signal(signal.SIGCONT)
+        return job.process.poll() is not None
+
+    wait_until(wake_those_given_up, "the job to end")
+    errors = master.read("faulty/errors").decode()
+    assert_no_sanitizer_report(errors)
+    assert job.finish(exit=None).exit == 0, errors
+    for wire in wires.values():
+        wait_until(wire.struck.is_set, "the fault to be complete")
+    report = master.report("faulty/report.json")
+    assert report["epochs"] > 1
+    assert [worker["lost"] for worker in report["workers"]] == [worker in victims for worker in workers], errors
+    assert all(map(is_named, victims)), errors
+    assert scenario.totals("faulty") == scenario.totals("clean")
+    found = scenario.lines("faulty")
+    for name, expected in scenario.lines("clean").items():
+        assert_same(found[name], expected)
+    for key in "spilled_bytes", "hot_partitions":
+        record_property(key, any(join[key] for join in report["joins"]))
+    shutil.rmtree(tmp_path)
+
+
+@pytest.fixture
+def doomed(master, fleet, tmp_path):
+    """Starts a job on plain links, and calls `strike` with the first worker in the middle of the scan."""
+
+    def start(args, strike, count=3, **options):
+        first, *others = fleet.start(count, f"--insecure --threads 2 --data-dir {tmp_path}")
+        wire = master.enter_context(Tripwire(first.port, InPhase(3, tasks=4), lambda: strike(first)))
+        return master.start(f"{args} --insecure --chunk-size 2K --workers {addresses([wire, *others])}", **options)
+
+    return start
+
+
+@pytest.mark.parametrize("storage", ["", "--shared-storage"])
+def test_a_file_that_changes_between_epochs(master, doomed, tmp_path, storage):
+    pair = overlapping(tmp_path, 20_000)
+    small = tmp_path / "small.csv"  # the build side, which has been read to its end by then
+    small.write_text("id,y\n1,old\n")
+
+    def strike(worker):
+        small.write_text("id,y\n1,new\n")
+        os.utime(small, (1, 1))
+        worker.kill()
+
+    result = doomed(f"--on id {pair.left} {small} -o out/ {storage}", strike).finish(exit=None)
+    assert result.exit in (1, 3)
+    assert "small.csv" in result.err
+    assert "changed" in result.err
+    assert master.listing() == ["left.csv", "right.csv", "small.csv"]
+
+
+@pytest.mark.parametrize("storage", ["", "--shared-storage"])
+def test_too_few_are_left_and_so_is_no_folder(master, doomed, tmp_path, storage):
+    args = f"{overlapping(tmp_path, 20_000).args()} --plan broadcast -o new/out/ --min-workers 3 {storage}"
+    assert "--min-workers" in doomed(args, lambda worker: worker.kill()).finish(exit=3).err
+    assert master.listing() == ["left.csv", "right.csv"]
+
+
+def test_a_cancelled_job_on_shared_storage_leaves_no_folder(master, doomed, tmp_path):
+    args = f"{overlapping(tmp_path, 20_000).args()} --plan broadcast -o out/ --shared-storage"
+    jobs = []
+    jobs.append(doomed(args, lambda _: wait_until(lambda: jobs, "the job")[0].process.terminate()))
+    jobs[0].finish(exit=-signal.SIGTERM)
+    assert master.listing() == ["left.csv", "right.csv"]
+
+
+def test_a_worker_that_is_stopped_politely_is_lost_like_any_other(master, doomed, tmp_path):
+    def strike(worker):
+        worker.process.terminate()
+        worker.process.wait()
+        worker.kill()
+
+    pair = overlapping(tmp_path, 20_000)
+    result = doomed(f"{pair.args('full')} --worker-timeout {NO_TIMEOUT}", strike).finish()
+    pair.assert_joined(result, "full")
+    assert "goes on without it" in result.err
