@@ -45,7 +45,7 @@ class Bench:
         command = peers.floor(workload, reference.output_bytes)
         timing = self.runner.warm_up(workload, command, digested=False)
         self.runner.repeat([(command, timing)], self.repeats or repeats)
-        self._record(workload, [timing])
+        self.record(workload, [timing])
         return timing
 
     def ours(self, workload: Workload, commands: list[Command], reference: Timing, repeats: int) -> list[Timing]:
@@ -61,7 +61,7 @@ class Bench:
             self.failures.append(f"{workload.name} {workload.size}, {commands[0].setup}: {error}")
             say(f"FAILED: {self.failures[-1]}")
             return []
-        self._record(workload, timings)
+        self.record(workload, timings)
         return timings
 
     def one(self, workload: Workload, command: Command, reference: Timing, repeats: int) -> Timing | None:
@@ -84,7 +84,7 @@ class Bench:
         timings = [Timing(**fields) for fields in json.loads(stored.read_text())]
         if key not in self._timed_now:
             self._timed_now.add(key)
-            self._record(workload, timings)
+            self.record(workload, timings)
         return timings
 
     def _time_peers(
@@ -108,7 +108,7 @@ class Bench:
         self.runner.repeat([pair for pair in best.values() if pair[1].seconds <= max(limit, 0.1)], repeats)
         return sorted((timing for _, timing in best.values()), key=lambda timing: timing.seconds)
 
-    def _record(self, workload: Workload, timings: list[Timing]) -> None:
+    def record(self, workload: Workload, timings: list[Timing]) -> None:
         for timing in timings:
             say(f"{workload.name} {workload.size}: {timing.tool} {timing.setup} {timing.seconds:.3f} s")
             self.measurements.append({"workload": workload.name, "size": workload.size, **asdict(timing)})
@@ -122,13 +122,14 @@ def require_same_rows(timing: Timing, reference: Timing) -> None:
 
 @dataclass
 class Section:
-    """What a suite reports: one table, and perhaps bars for a chart."""
+    """What a suite reports: one table, and perhaps bars or curves for a chart."""
 
     title: str
     note: str
     header: list[str]
     rows: list[list[str]] = field(default_factory=list)
     bars: list[tuple[str, Timing, Timing]] = field(default_factory=list)  # a label, mtjoin, its fastest peer
+    curves: dict[str, dict[int, Timing]] = field(default_factory=dict)  # by label and number of workers
 
 
 Suite = Callable[[Bench], list[Section]]

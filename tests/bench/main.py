@@ -3,6 +3,7 @@
 examples:
   tests/bench/run                               the main table and the TCP rows
   tests/bench/run width growth diagnostics      every feature, growth, and the cost of diagnostics
+  tests/bench/run scale-out recovery            more workers (as root), and a lost one
   tests/bench/run main -w fact --reuse-peers    one workload, against stored timings of the peers
   tests/bench/run --command fact                make the data, and print mtjoin's command line
 
@@ -21,7 +22,9 @@ import tempfile
 import time
 from pathlib import Path
 
+import curves
 import report
+import suite_cluster
 import suite_headline
 import suite_width
 from bench import Bench, Suite
@@ -38,6 +41,8 @@ SUITES: dict[str, Suite] = {
     "width-large": suite_width.large,
     "width-small": suite_width.small,
     "growth": suite_width.growth,
+    "scale-out": suite_cluster.scale_out,
+    "recovery": suite_cluster.recovery,
 }
 GROUPS = {"width": ["width-large", "width-small"], "all": list(SUITES)}
 METHOD = (
@@ -94,8 +99,11 @@ def run_suites(bench: Bench, options: argparse.Namespace, results: Path) -> None
             if section.rows:
                 pages.append(report.markdown(section))
                 print(pages[-1], flush=True)
+            charts = [results / f"{name}.{kind}" for kind in ["svg", "png"][: 1 + options.png]]
             if len(section.bars) > 1:
-                report.draw(section, [results / f"{name}.{kind}" for kind in ["svg", "png"][: 1 + options.png]])
+                report.draw(section, charts)
+            if section.curves:
+                curves.draw(section, charts)
         (results / "tables.md").write_text("\n".join(pages))
         record = {"about": about, "measurements": bench.measurements, "failures": bench.failures}
         (results / "results.json").write_text(json.dumps(record, indent=1))

@@ -11,8 +11,9 @@ SMALL_FRACTION = 0.01
 
 
 def width_at(bench: Bench, title: str, catalogue: Catalogue, has_floors: bool) -> Section:
-    header = ["Feature", "Rows", "Fastest peer", "Embedded", "Speed-up", "Over TCP", "Speed-up"]
-    note = "TCP is two encrypted workers on loopback that share the master's CPUs."
+    header = ["Feature", "Rows", "Fastest peer", "Embedded", "Speed-up", "Encrypted TCP", "Speed-up"]
+    header += ["`--insecure` TCP", "Speed-up"]
+    note = "TCP is two workers on loopback that share the master's CPUs."
     if has_floors:
         header.append("Floor, and embedded over it")
         note += " The floor is the pipes or the decompressor alone."
@@ -20,10 +21,11 @@ def width_at(bench: Bench, title: str, catalogue: Catalogue, has_floors: bool) -
     for workload in bench.chosen(catalogue.width()):
         peer = bench.baseline(workload, REPEATS)[0]
         embedded = bench.one(workload, bench.mtjoin.command(workload), peer, REPEATS)
-        with bench.workers(2, insecure=False) as options:
-            remote = bench.one(workload, bench.mtjoin.command(workload, "encrypted", options), peer, REPEATS)
-        row = [workload.name, workload.size, named(peer)]
-        row += [duration(embedded), ratio(peer, embedded), duration(remote), ratio(peer, remote)]
+        row = [workload.name, workload.size, named(peer), duration(embedded), ratio(peer, embedded)]
+        for links, insecure in (("encrypted", False), ("`--insecure`", True)):
+            with bench.workers(2, insecure) as options:
+                remote = bench.one(workload, bench.mtjoin.command(workload, links, options), peer, REPEATS)
+            row += [duration(remote), ratio(peer, remote)]
         if has_floors:
             floor = bench.floor(workload, peer, REPEATS) if workload.piped or workload.left.compression else None
             row.append(f"{duration(floor)}, {ratio(embedded, floor)}" if floor else NOTHING)
