@@ -216,7 +216,7 @@ def test_compose_workers_write_the_users_parts_on_shared_storage(compose):
 def test_compose_keeps_every_row_for_a_slow_reader(compose):
     """Docker's own buffers hold about this much, and drop it when the container has ended."""
     pair = overlapping(compose.folder / "tables", 110_000)
-    job = compose.start(f"1 {pair.args()}")
+    job = compose.start(f"1 {pair.args(tables='tables/left.csv tables/right.csv')}")
     out = b""
     try:
         while piece := job.process.stdout.read(1 << 16):
