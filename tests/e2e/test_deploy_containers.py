@@ -5,7 +5,6 @@ import os
 import secrets
 import shutil
 import signal
-import time
 
 import pytest
 from deployment import ROOT, need, run
@@ -215,18 +214,11 @@ def test_compose_workers_write_the_users_parts_on_shared_storage(compose):
 
 def test_compose_keeps_every_row_for_a_slow_reader(compose):
     """Docker's own buffers hold about this much, and drop it when the container has ended."""
-    pair = overlapping(compose.folder / "tables", 110_000)
-    job = compose.start(f"1 {pair.args(tables='tables/left.csv tables/right.csv')}")
-    out = b""
-    try:
-        while piece := job.process.stdout.read(1 << 16):
-            out += piece
-            time.sleep(0.4)
-        result = job.finish()
-    finally:
-        job.close()
-    result.out = out
-    pair.assert_joined(result)
+    count = 170_000
+    (compose.folder / "a.csv").write_text("id,x\n" + "".join(f"{row},a\n" for row in range(count)))
+    pipeline = '"$0" 1 --on id a.csv a.csv | (read -r header; sleep 8; wc -l)'
+    done = run("bash", "-o", "pipefail", "-c", pipeline, compose.script, cwd=compose.folder, env=compose.env)
+    assert int(done.stdout) == count
 
 
 def test_compose_passes_on_a_failure_and_loses_no_output_inside_a_container(compose):
