@@ -24,7 +24,12 @@ splitters *splitters_new(span *keys, size_t count, size_t ranges)
         qsort(keys, count, sizeof *keys, compare_keys);
     for (size_t range = 1, last = 0; count && range < ranges; range++) {
         size_t pick = range * count / ranges;
-        if (!span_equal(keys[pick], keys[last]))
+        if (pick < last)
+            continue;
+        /* A key that fills more than its share ends a range. */
+        while (pick < count && span_equal(keys[pick], keys[last]))
+            pick++;
+        if (pick < count)
             APPEND(bounds->keys, bounds->count) = bytes_copy(keys[pick]);
         last = pick;
     }
