@@ -56,11 +56,12 @@ static bool is_line_end(uint8_t byte)
     return byte == '\n' || byte == '\r';
 }
 
+/* Spaces before a quote are skipped, so a space cannot be one. */
 static bool dialect_is_sound(const dialect *format)
 {
     return (unsigned)format->quoting <= QUOTING_INSIDE && !is_line_end(format->separator) &&
            !is_line_end(format->quote) && !(format->has_comment && is_line_end(format->comment)) &&
-           (format->quoting == QUOTING_NONE || format->separator != format->quote);
+           (format->quoting == QUOTING_NONE || (format->separator != format->quote && format->quote != ' '));
 }
 
 static bool slot_is_sound(const slot_plan *slot, uint32_t columns)

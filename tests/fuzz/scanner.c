@@ -74,11 +74,12 @@ static uint64_t count_line_ends(span text)
     return count;
 }
 
-/* The same limits as the options and job_is_sound() set. */
+/* The limits that job_is_sound() sets. */
 static bool is_allowed(const scanner_choices *choices)
 {
     return !memchr(choices, '\n', offsetof(scanner_choices, flags)) &&
-           !memchr(choices, '\r', offsetof(scanner_choices, flags)) && choices->separator != choices->quote;
+           !memchr(choices, '\r', offsetof(scanner_choices, flags)) && choices->separator != choices->quote &&
+           choices->quote != ' ';
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

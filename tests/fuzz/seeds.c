@@ -18,7 +18,7 @@ static void write_texts(void)
     static const char *const rows[] = {"1,plain,,text\n", "\"a,\"\"b\",\"two\r\nlines\"\r\n", "#\"note\n",
                                        " \"x\" ,9\" nail\r", "\"a,b\"c,\"open\n"};
     uint64_t dice = 1;
-    for (uint8_t number = 0; number < 12 * COUNT_OF(rows); number++) {
+    for (uint8_t number = 0; number < (uint8_t)(12 * COUNT_OF(rows)); number++) {
         scanner_choices choices = {',', '"', '#', number % 12, UINT8_MAX, 128};
         bytes text = {0};
         for (size_t count = 1 + dice_roll(&dice, 30); count; count--)
@@ -43,7 +43,7 @@ static void write_batches(void)
 {
     static const uint8_t widths[] = {1, 2, 3, 4, 5, 14, 15};
     uint64_t dice = 1;
-    for (uint8_t number = 0; number < 4 * COUNT_OF(widths); number++) {
+    for (uint8_t number = 0; number < (uint8_t)(4 * COUNT_OF(widths)); number++) {
         uint8_t width = widths[number / 4], parts = number % 4 + 1;
         record_recipe recipe = {width, number % 2 ? 15 : 40, width == 2 ? 300 : 3, 6};
         bytes batch = random_batch(&dice, recipe, parts, 24 / parts);
