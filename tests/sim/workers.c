@@ -128,7 +128,7 @@ void worker_take_turn(world *sim, size_t worker)
         /* Some tasks need no other worker. */
         if (one_in(sim, 2) || !misses_a_peer(sim, worker))
             work(sim, worker);
-    } else if (self->must_end && !misses_a_peer(sim, worker)) {
+    } else if (!misses_a_peer(sim, worker) && self->must_end) {
         self->must_end = false;
         tell_event(sim, worker, EVENT_ENDED, 0);
     }
