@@ -137,7 +137,7 @@ static void *collect(void *context)
         }
         self->first = next->next;
         pthread_mutex_unlock(&self->lock);
-        size_t credit = next->content ? buffer_span(next->content->payload).size : 0;
+        size_t credit = next->kind == DUTY_ADD ? buffer_span(next->content->payload).size : 0;
         bool ok = carry_out(self, next);
         message_free(next->content);
         pthread_mutex_lock(&self->lock);
