@@ -36,5 +36,5 @@ void buffer_trim(void);
 
 static inline span buffer_span(const buffer *block)
 {
-    return block ? (span){block->data, block->size} : (span){0};
+    return block ? (span){block->data, block->size} : span_of("");
 }

@@ -6,6 +6,7 @@
 #include "master/plan/budget.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 
 static void warn(void *context, const char *text)
@@ -72,6 +73,7 @@ static bool join_tables(const master_options *options, table *const *tables, dou
     planner_warn(options, tables, warn, NULL);
     plan_notes notes;
     planner_notes(options, tables, &notes);
+    malloc_trim(0); /* what planning a wide table took is not in the budget */
     explainer story = {&plan, .rejects_path = options->rejects};
     for (size_t i = 0; i < plan.table_count; i++)
         story.table_names[i] = tables[i]->name;

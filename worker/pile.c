@@ -4,8 +4,9 @@
 
 bool pile_fits(const lane *self, pile stored)
 {
-    part_size size = pile_size(stored);
-    return grant_cost(size) <= self->run->limits.table_bytes || size.records <= 1;
+    /* No split can shorten one long record, and the grant has other room for that. */
+    return grant_cost(pile_size(stored)) - store_longest_slice(stored.records, stored.part) <=
+           self->run->limits.table_bytes;
 }
 
 bool pile_load(lane *self, pile stored, size_t extra_bytes, span *records, void **extra)

@@ -112,7 +112,7 @@ static void add_to_totals(job_run *run, const router *out)
 
 static bool flush(lane *self, router *out)
 {
-    if (!out->count)
+    if (!out->records || !out->count)
         return true;
     sort_by_bin(out);
     if (out->to.totals)

@@ -153,7 +153,8 @@ static bool begin_phase(job_run *run, const message *begin)
         return false;
     run->phases_begun++;
     run->phase_open = true;
-    run->lanes_ended = run->next_claim = 0;
+    run->lanes_ended = 0;
+    run->next_claim = 0;
     pthread_cond_signal(&run->arrival);
     return true;
 }

@@ -22,6 +22,7 @@ struct store {
     store *next;
     size_t parts;
     part_size *sizes;
+    uint32_t *longest_slices;
     bool sealed;
     unsigned spillers;
 
@@ -56,6 +57,7 @@ store *store_new(depot *shared, size_t parts, atomic_uint_least64_t *spilled_byt
     *records = (store){.shared = shared,
                        .parts = parts,
                        .sizes = allocate(parts, sizeof(part_size)),
+                       .longest_slices = allocate(parts, sizeof(uint32_t)),
                        .file_lock = PTHREAD_MUTEX_INITIALIZER,
                        .file.folder = shared->temp_dir,
                        .spilled_bytes = spilled_bytes};
@@ -104,6 +106,7 @@ void store_free(store *records)
     free(records->batches);
     free(records->runs);
     free(records->sizes);
+    free(records->longest_slices);
     free(records);
 }
 
@@ -115,6 +118,11 @@ size_t store_parts(const store *records)
 part_size store_size(const store *records, size_t part)
 {
     return records->sizes[part];
+}
+
+size_t store_longest_slice(const store *records, size_t part)
+{
+    return records->longest_slices[part];
 }
 
 stored_batch store_reserve(store *records, size_t size)
@@ -231,7 +239,9 @@ bool store_add(store *records, stored_batch batch, failure *why)
     depot *shared = records->shared;
     pthread_mutex_lock(&shared->lock);
     for (size_t part = 0; part < records->parts; part++) {
-        records->sizes[part].bytes += batch_part(batch.data, records->parts, part).size;
+        size_t slice_bytes = batch_part(batch.data, records->parts, part).size;
+        records->longest_slices[part] = (uint32_t)size_max(records->longest_slices[part], slice_bytes);
+        records->sizes[part].bytes += slice_bytes;
         records->sizes[part].records += batch_entries(batch.data)[part].records;
     }
     APPEND(records->batches, records->batch_count) = batch;

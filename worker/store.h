@@ -32,6 +32,8 @@ void store_seal(store *records);
 void store_unseal(store *records); /* lets it spill again until it is next read */
 bool store_spill_all(store *records, failure *why);
 part_size store_size(const store *records, size_t part);
+/* The most that the partition got from one batch, so no less than its longest record. */
+size_t store_longest_slice(const store *records, size_t part);
 
 /* Reads a partition as plain bytes, so a read may end inside a record. */
 typedef struct {

@@ -23,7 +23,8 @@ bool tables_open(table_set *set, const master_options *options, void (*warn)(voi
             .warn = warn,
         };
         request->key_names = planner_key_names(options, i, &request->key_name_count);
-        if (!(set->tables[i] = table_open(request, why)))
+        if (!(set->tables[i] = table_open(request, why)) ||
+            !budget_check_names(options, set->tables, i + 1, why))
             return false;
     }
     if (options->tagged)

@@ -12,6 +12,9 @@
 #define EMBEDDED_RANGE_BYTES (2 * MIB)
 /* A chunk runs on to the end of its last row, and should still fit its buffer. */
 #define OVERRUN_BYTES (8 * KIB)
+/* Of the 32 MiB that the process may take beyond --memory. */
+#define UNBUDGETED_NAMES_BYTES (10 * MIB)
+enum { COLUMN_BYTES = 256 };
 
 size_t budget_master_bytes(const master_options *options)
 {
@@ -25,12 +28,33 @@ size_t budget_decompressor_bytes(const master_options *options)
     return size_clamp(options->shared.memory_bytes / 8, 8 * MIB, 2048 * MIB);
 }
 
+/* What stays in memory of the tables' headers. Planning takes up to three times as much, for a moment. */
+static size_t names_bytes(table *const *tables, size_t count)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        for (size_t column = 0; column < tables[i]->columns; column++)
+            size += COLUMN_BYTES + (tables[i]->names ? 4 * tables[i]->names[column].size : 0);
+    return size;
+}
+
+bool budget_check_names(const master_options *options, table *const *tables, size_t count, failure *why)
+{
+    size_t size = names_bytes(tables, count);
+    return size <= options->shared.memory_bytes / 4 + UNBUDGETED_NAMES_BYTES ||
+           fail(why, STATUS_SYSTEM,
+                "%s: the tables have too many columns for this --memory; it needs to be over %zuM",
+                show_path(tables[count - 1]->name).text, (size - UNBUDGETED_NAMES_BYTES) * 4 / MIB);
+}
+
 size_t budget_embedded_bytes(const master_options *options, table *const *tables)
 {
     size_t streams = 0, memory = options->shared.memory_bytes;
     for (size_t i = 0; i < options->table_count; i++)
         streams += !tables[i]->is_plain;
-    return memory - budget_master_bytes(options) - size_min(streams, 2) * (memory / 8);
+    size_t kept = budget_master_bytes(options) + size_min(streams, 2) * (memory / 8) +
+                  size_min(names_bytes(tables, options->table_count), memory / 4);
+    return size_max(memory - kept, SMALLEST_GRANT_BYTES);
 }
 
 size_t budget_row_limit_bytes(size_t memory_bytes)

@@ -8,6 +8,8 @@
 size_t budget_master_bytes(const master_options *options);
 size_t budget_decompressor_bytes(const master_options *options);
 size_t budget_embedded_bytes(const master_options *options, table *const *tables);
+/* Refuses the first `count` tables if their column names alone would break the memory limit. */
+bool budget_check_names(const master_options *options, table *const *tables, size_t count, failure *why);
 size_t budget_row_limit_bytes(size_t memory_bytes);
 /* What to ask of each worker. */
 uint64_t budget_wanted_bytes(const master_options *options, table *const *tables, unsigned most_threads);

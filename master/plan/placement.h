@@ -36,6 +36,6 @@ void placement_init(placement *where, job *plan, table *const *tables, const pla
 void placement_free(placement *where);
 
 /* Decides what to replicate, given the size of each partition of the build side. */
-void placement_replicate(placement *where, const job *plan, size_t join, const part_size *sizes);
+void placement_replicate(placement *where, const job *plan, size_t index, const part_size *sizes);
 /* Into how many ranges to divide the rows for sorting. */
 uint32_t placement_ranges(const placement *where, part_size rows);
