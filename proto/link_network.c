@@ -30,6 +30,8 @@ typedef struct {
 
 struct network {
     void *context;
+    unsigned io_threads;
+    atomic_uint callers;
     void *gate; /* the ZAP handler's socket, which its thread owns; NULL unless secure */
     pthread_t gate_thread;
     key_pair listener, caller;
@@ -96,7 +98,12 @@ bool network_prepare_tcp(network *net, void *socket, key_role role, const addres
         {ZMQ_RECONNECT_IVL, INT_MAX / 2},
     };
     int64_t cap_bytes = LINK_MAX_FRAME_BYTES + SLACK_BYTES + (net->gate ? CURVE_OVERHEAD_BYTES : 0);
+    /* libzmq picks the I/O thread with the least load, but counts none until later, so callers that start
+     * together would all encrypt on one. */
+    uint64_t threads =
+        role == ROLE_CALLER && net->io_threads ? (uint64_t)1 << net->callers++ % net->io_threads : 0;
     return (set_options(socket, options, COUNT_OF(options)) &&
+            zmq_setsockopt(socket, ZMQ_AFFINITY, &threads, sizeof threads) == 0 &&
             zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &cap_bytes, sizeof cap_bytes) == 0 &&
             (!net->gate || set_keys(net, socket, role))) ||
            fail(why, STATUS_SYSTEM, "cannot set up a socket: %s", zmq_strerror(errno));
@@ -189,6 +196,7 @@ network *network_new(const secret *key, unsigned io_threads, failure *why)
     }
     network *net = allocate(1, sizeof *net);
     net->context = context;
+    net->io_threads = io_threads;
     zmq_ctx_set(context, ZMQ_IO_THREADS, (int)io_threads);
     if (!io_threads)
         return net;

@@ -105,9 +105,19 @@ void peers_deliver(peers *others, const link_route *route, message *content)
         report_lost(others, sender);
 }
 
+/* Looking at a link takes system calls, and most of the time most links have nothing to say. */
+static bool is_awaited(const peers *others, size_t member)
+{
+    return others->members[member].out.link && post_awaits_credit(others->run->office, member);
+}
+
 static void tend_outgoing(peers *others, size_t member, uint64_t now_ms)
 {
     peer *other = &others->members[member];
+    if (!is_awaited(others, member)) {
+        other->out.heard_ms = other->pinged_ms = now_ms;
+        return;
+    }
     for (message *credit;
          (credit = message_receive(other->out.link, &other->out.route, &other->out.bytes_received));) {
         if (channel_accept(&other->out, credit) && credit->kind == MESSAGE_CREDIT)
@@ -118,10 +128,9 @@ static void tend_outgoing(peers *others, size_t member, uint64_t now_ms)
     }
     link_watch_listen(&other->out_watch, &other->out.route, now_ms, &other->out.heard_ms);
     link_state state = link_check(other->out.link);
-    if (!post_awaits_credit(others->run->office, member)) {
-        other->out.heard_ms = other->pinged_ms = now_ms;
-    } else if (state == LINK_REFUSED || state == LINK_BROKEN ||
-               now_ms > other->out.heard_ms + others->timeout_ms) {
+    if (!is_awaited(others, member))
+        return;
+    if (state == LINK_REFUSED || state == LINK_BROKEN || now_ms > other->out.heard_ms + others->timeout_ms) {
         report_lost(others, member);
     } else if (now_ms > other->pinged_ms + others->timeout_ms / PINGS_IN_A_TIMEOUT) {
         /* Credit waits for the other worker's disk, and the answer to this does not. */
@@ -152,6 +161,6 @@ void peers_tend(peers *others, uint64_t now_ms)
 void peers_list_links(const peers *others, net_link ***links, size_t *count)
 {
     for (size_t i = 0; i < others->run->members; i++)
-        if (others->members[i].out.link)
+        if (is_awaited(others, i))
             APPEND(*links, *count) = others->members[i].out.link;
 }

@@ -52,7 +52,7 @@ def hosts(count: int, rate: str = "") -> Iterator[list[Host]]:
             hub("link", "add", port, "type", "veth", "peer", "eth0", "netns", host.namespace)
             hub("link", "set", port, "master", "eth0", "up")
             for owner, device in ((made[0], port), (host, "eth0")) if rate else ():
-                bucket = ["tbf", "rate", rate, "burst", "64kb", "latency", "100ms"]
+                bucket = ["tbf", "rate", rate, "burst", "256kb", "latency", "20ms"]
                 run("tc", "-n", owner.namespace, "qdisc", "add", "dev", device, "root", *bucket)
         for host in made:
             script = f"address add {host.address}/24 dev eth0\nlink set eth0 up\nlink set lo up\n"
