@@ -14,6 +14,7 @@ static void codec_dialect(codec *wire, dialect *format)
 
 static void codec_table(codec *wire, table_plan *table)
 {
+    codec_bytes(wire, &table->name);
     codec_dialect(wire, &table->format);
     CODEC(wire, table->tag);
     CODEC(wire, table->columns);

@@ -207,6 +207,7 @@ void job_free(job *plan)
         table_plan *input = &plan->tables[i];
         for (size_t k = 0; k < input->nulls.count; k++)
             bytes_free(&input->nulls.spellings[k]);
+        bytes_free(&input->name);
         free(input->nulls.spellings);
         free(input->key_columns);
         free(input->slots);

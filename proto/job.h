@@ -30,6 +30,7 @@ typedef struct {
 } slot_plan;
 
 typedef struct {
+    bytes name; /* for messages, and not escaped; "table A" or "table B" for tagged lines */
     dialect format;
     uint8_t tag; /* 'A' or 'B' for tagged lines, which have two columns; else 0 */
     uint32_t columns;

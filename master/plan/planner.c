@@ -26,7 +26,9 @@ static table_plan plan_table(const schema *layout, size_t index)
 {
     const master_options *options = layout->options;
     const input_options *given = &options->inputs[index];
+    const char *tagged_name = index ? "table B" : "table A";
     table_plan input = {
+        .name = bytes_copy(span_of(options->tagged ? tagged_name : layout->tables[index].source->name)),
         .format = layout->tables[index].source->format,
         .tag = options->tagged ? (uint8_t)('A' + index) : 0,
         .columns = layout->tables[index].names.count,
