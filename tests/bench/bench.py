@@ -12,6 +12,7 @@ from timing import Command, RunFailed, Runner, Timing
 from workloads import Catalogue, Workload
 
 CONTENDER_WITHIN = 1.1  # one run cannot tell apart tools this close, so both are timed in full
+TIMED_ONCE_OVER_SECONDS = 10  # so long a run varies little
 
 
 @dataclass
@@ -56,10 +57,11 @@ class Bench:
             timings = [self.runner.warm_up(workload, command) for command in commands]
             for timing in timings:
                 require_same_rows(timing, reference)
+            if all(timing.seconds > TIMED_ONCE_OVER_SECONDS for timing in timings):
+                repeats = 1
             self.runner.repeat(list(zip(commands, timings, strict=True)), self.repeats or repeats)
         except RunFailed as error:
-            self.failures.append(f"{workload.name} {workload.size}, {commands[0].setup}: {error}")
-            say(f"FAILED: {self.failures[-1]}")
+            self.fail(workload, commands[0], error)
             return []
         self.record(workload, timings)
         return timings
@@ -107,6 +109,10 @@ class Bench:
         # Short runs vary most, and cost nothing to repeat.
         self.runner.repeat([pair for pair in best.values() if pair[1].seconds <= max(limit, 0.1)], repeats)
         return sorted((timing for _, timing in best.values()), key=lambda timing: timing.seconds)
+
+    def fail(self, workload: Workload, command: Command, error: RunFailed) -> None:
+        self.failures.append(f"{workload.name} {workload.size}, {command.setup}: {error}")
+        say(f"FAILED: {self.failures[-1]}")
 
     def record(self, workload: Workload, timings: list[Timing]) -> None:
         for timing in timings:

@@ -18,7 +18,7 @@ class Table:
     keys: int  # how many distinct keys the right table has; nine in ten left rows have one of them
     seed: int
     shape: str = "plain"  # or crlf, quoted, wide, tagged
-    spread: str = "uniform"  # of the left keys; or zipf, or sorted, which sorts both sides
+    spread: str = "uniform"  # of the left keys; or zipf, hot (half on one key), or sorted, which sorts both sides
     style: str = "number"  # of the keys; or fixed (in width), uuid, long, composite, or one that needs a key option
     compression: str = ""  # or .gz, .zst
     files: int = 1  # more make a directory

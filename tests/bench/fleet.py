@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import shlex
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,46 +11,13 @@ from typing import Any
 
 from bench import Bench
 from cache import CACHE
-from hosts import Unavailable, hosts
+from cgroups import cpu_group, writing_id_to
+from hosts import hosts
 from mtjoin import worker
 from timing import Command
 from workloads import Workload
 
-PERIOD_MICROSECONDS = 20_000  # at the usual 100 ms, a throttled worker would hold up each barrier that long
 REPORT = "report.json"
-
-
-def own_cpu_group() -> Path:
-    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
-    groups = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
-    for kind, controller in ("cgroup", "cpu"), ("cgroup2", ""):
-        for _, folder, mounted, options, *_ in mounts:
-            if mounted == kind and (not controller or controller in options.split(",")):
-                return Path(folder + next(path for _, names, path in groups if controller in names.split(",")))
-    raise Unavailable("no cgroup file system is mounted")
-
-
-@contextlib.contextmanager
-def cpu_group(name: str, cpus: float) -> Iterator[Path]:
-    """A cgroup under this process's own. Gives the file to which a process writes its id to join."""
-    group, quota = own_cpu_group() / name, round(cpus * PERIOD_MICROSECONDS)
-    with contextlib.ExitStack() as stack:
-        try:
-            group.mkdir()
-            stack.callback(group.rmdir)
-            if (group / "cgroup.type").exists():
-                # In version 2, only a threaded group can have a limit while its parent holds processes.
-                (group / "cgroup.type").write_text("threaded")
-                if not (group / "cpu.max").exists():
-                    (control := group.parent / "cgroup.subtree_control").write_text("+cpu")
-                    stack.callback(control.write_text, "-cpu")
-                (group / "cpu.max").write_text(f"{quota} {PERIOD_MICROSECONDS}")
-            else:
-                (group / "cpu.cfs_period_us").write_text(str(PERIOD_MICROSECONDS))
-                (group / "cpu.cfs_quota_us").write_text(str(quota))
-        except OSError as error:
-            raise Unavailable(f"cannot limit the CPU with {group}: {error.strerror}") from error
-        yield group / "cgroup.procs"
 
 
 @dataclass
@@ -86,9 +52,8 @@ def fleet(bench: Bench, count: int, cpus: float = 0, rate: str = "") -> Iterator
         for n in range(count):
             id_files = [folder / f"{n}.pid"]
             id_files += [stack.enter_context(cpu_group(f"mtjoin-{os.getpid()}-{n}", cpus))] if cpus else []
-            script = "".join(f"echo $$ > {shlex.quote(str(path))}; " for path in id_files) + 'exec "$@"'
             prefix, host = (places[n + 1].prefix, places[n + 1].address) if places else ([], "127.0.0.1")
-            words = ["sh", "-ec", script, "sh", *prefix, str(bench.mtjoin.build / "mtjoin-worker"), *security]
+            words = [*writing_id_to(id_files), *prefix, str(bench.mtjoin.build / "mtjoin-worker"), *security]
             words += ["--listen", f"{host}:0", "--threads", "1", "--memory", str(memory), "--data-dir", str(CACHE)]
             addresses.append(stack.enter_context(worker(words + bench.mtjoin.worker_options, folder / f"{n}.log")))
         pids = [int((folder / f"{n}.pid").read_text()) for n in range(count)]

@@ -19,7 +19,7 @@ enum {
 
 typedef enum { LEFT, RIGHT, PRODUCT } table_side;
 typedef enum { PLAIN, CRLF, QUOTED, WIDE, TAGGED } row_shape;
-typedef enum { UNIFORM, ZIPF, SORTED } key_spread;
+typedef enum { UNIFORM, ZIPF, SORTED, HOT } key_spread;
 typedef enum { NUMBER, FIXED, UUID, LONG, COMPOSITE, CASED, ACCENTED, PADDED, ZEROS, NA, EMPTY } key_style;
 
 typedef struct {
@@ -65,6 +65,8 @@ static uint64_t key_of_row(table *made, uint64_t row)
         return made->side == LEFT ? row * all / made->rows : row + row / 9;
     if (made->side == RIGHT)
         rank = shuffle(row, made->rows, ~made->seed) % made->keys;
+    else if (made->spread == HOT && draw(made, 2) == 0)
+        rank = 0;
     else if (draw(made, 10) == 0)
         rank = made->keys + draw(made, absent);
     else if (made->spread == ZIPF)
@@ -226,7 +228,7 @@ int main(int count, char **arguments)
     table made = {
         .side = choose(arguments[1], "left right product"),
         .shape = choose(arguments[2], "plain crlf quoted wide tagged"),
-        .spread = choose(arguments[3], "uniform zipf sorted"),
+        .spread = choose(arguments[3], "uniform zipf sorted hot"),
         .style =
             choose(arguments[4], "number fixed uuid long composite cased accented padded zeros na empty"),
         .rows = strtoull(arguments[5], NULL, 10),

@@ -4,6 +4,7 @@ examples:
   tests/bench/run                               the main table and the TCP rows
   tests/bench/run width growth diagnostics      every feature, growth, and the cost of diagnostics
   tests/bench/run scale-out recovery            more workers (as root), and a lost one
+  tests/bench/run memory serial                 tight memory, a hot key, and work on single threads (as root)
   tests/bench/run main -w fact --reuse-peers    one workload, against stored timings of the peers
   tests/bench/run --command fact                make the data, and print mtjoin's command line
 
@@ -26,8 +27,10 @@ import curves
 import report
 import suite_cluster
 import suite_headline
+import suite_memory
+import suite_serial
 import suite_width
-from bench import Bench, Suite
+from bench import TIMED_ONCE_OVER_SECONDS, Bench, Suite
 from cache import CACHE, build_mtjoin, say
 from mtjoin import Mtjoin
 from peers import EXTRA_PEERS
@@ -41,6 +44,8 @@ SUITES: dict[str, Suite] = {
     "width-large": suite_width.large,
     "width-small": suite_width.small,
     "growth": suite_width.growth,
+    "memory": suite_memory.suite,
+    "serial": suite_serial.suite,
     "scale-out": suite_cluster.scale_out,
     "recovery": suite_cluster.recovery,
 }
@@ -49,6 +54,7 @@ METHOD = (
     "Whole processes, from files to a file, with the page cache warm and the old output removed beforehand. Each time"
     " is a median, after a warm-up whose rows were checked against the peers'. Each set-up of a peer is run once and"
     " the fastest is timed; † marks a peer too slow to be timed again. Polars' times include starting Python."
+    f" A run of mtjoin that takes over {TIMED_ONCE_OVER_SECONDS} s is timed once."
 )
 
 

@@ -13,6 +13,7 @@ from data import Table
 from timing import DECOMPRESSORS, Command, shell, with_pipes
 from workloads import Workload
 
+DUCKDB = [str(PEERS_BIN / "duckdb"), "-no-init"]
 SETUPS = {"text": False, "typed": True}
 CSVTK_UP_TO_ROWS = 50_000  # its quick start decides only small jobs
 SQL_KEYS = {
@@ -71,9 +72,8 @@ def sql(workload: Workload, typed: bool) -> str:
 
 
 def duckdb(workload: Workload) -> list[Command]:
-    program = [str(PEERS_BIN / "duckdb"), "-no-init", "-c"]
     return [
-        Command("DuckDB", setup, with_pipes(workload, [*program, sql(workload, typed)]))
+        Command("DuckDB", setup, with_pipes(workload, [*DUCKDB, "-c", sql(workload, typed)]))
         for setup, typed in SETUPS.items()
     ]
 

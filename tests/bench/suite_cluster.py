@@ -15,7 +15,7 @@ from workloads import Workload
 REPEATS = 3
 WORKER_COUNTS = (2, 4, 8)
 WORKER_CPUS = 0.15
-LINK_RATE = "400mbit"
+LINK_RATE = "200mbit"  # low enough that the links, and not the CPUs, are the limit
 MASTER_LINK_BYTES_A_SECOND = 10e9 / 8
 TIMEOUT_SECONDS = 2
 GB = 1e9
