@@ -98,3 +98,11 @@ buffer *compressor_run(compressor *state, buffer *plain)
     buffer_release(packed);
     return tight;
 }
+
+buffer *compress_text(compression kind, span text)
+{
+    compressor *packer = compressor_new(kind);
+    buffer *packed = compressor_run(packer, buffer_copy(text));
+    compressor_free(packer);
+    return packed;
+}

@@ -12,3 +12,5 @@ compressor *compressor_new(compression kind); /* for one thread; holds under 1 M
 void compressor_free(compressor *state);      /* takes NULL */
 /* Takes over `plain` and returns its compressed form, which for COMPRESSION_NONE is `plain` itself. */
 buffer *compressor_run(compressor *state, buffer *plain);
+/* One text as a frame of its own. */
+buffer *compress_text(compression kind, span text);

@@ -10,6 +10,12 @@
 
 enum { WALK_DESCRIPTORS = 8 };
 
+bool path_ends_with(span path, const char *ending)
+{
+    size_t size = strlen(ending);
+    return path.size >= size && strncasecmp((const char *)path.data + path.size - size, ending, size) == 0;
+}
+
 char *folder_of(const char *path)
 {
     char *copy = string_printf("%s", path);

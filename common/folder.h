@@ -7,6 +7,8 @@
 
 /* The folder that holds `path`, which is "." for a bare name. The caller frees it. */
 char *folder_of(const char *path);
+/* Ignores the case of ASCII letters. */
+bool path_ends_with(span path, const char *ending);
 
 /* The folders that folder_make() made, outermost first. Zeroed means none. */
 typedef struct {

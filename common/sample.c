@@ -1,7 +1,5 @@
 #include "common/sample.h"
 
-enum { MAX_HALVINGS = 48 };
-
 static uint64_t next_random(sample *keys)
 {
     keys->random = keys->random * 6364136223846793005U + 1442695040888963407U;

@@ -5,6 +5,7 @@
 #include "common/bytes.h"
 
 enum { SAMPLE_KEY_BYTES = 1024 }; /* longer keys are cut */
+enum { MAX_HALVINGS = 48 };
 
 typedef struct {
     size_t max_count, max_bytes;

@@ -1,9 +1,9 @@
 #include "common/thread.h"
 #include "master/driver.h"
 #include "master/explain/console.h"
-#include "master/input/tables.h"
 #include "master/output/outputs.h"
 #include "master/plan/budget.h"
+#include "master/tables.h"
 
 #include <inttypes.h>
 #include <malloc.h>
@@ -68,11 +68,11 @@ static bool join_tables(const master_options *options, table *const *tables, dou
                         failure *why)
 {
     job plan;
-    if (!planner_compile(options, tables, &plan, why))
-        return false;
-    planner_warn(options, tables, warn, NULL);
     plan_notes notes;
-    planner_notes(options, tables, &notes);
+    if (!planner_compile(options, tables, &plan, &notes, why))
+        return false;
+    for (size_t i = 0; i < notes.warning_count; i++)
+        console_warn("%s", notes.warnings[i]);
     malloc_trim(0); /* what planning a wide table took is not in the budget */
     explainer story = {&plan, .rejects_path = options->rejects};
     for (size_t i = 0; i < plan.table_count; i++)

@@ -1,6 +1,7 @@
 /* Checks the master's options against each other, and works out what they leave unsaid. */
 #include "master/options.h"
 
+#include "common/folder.h"
 #include "master/options_columns.h"
 #include "master/options_flags.h"
 #include "master/output/destination.h"
@@ -163,12 +164,12 @@ static bool settle_joins(const given_options *given, failure *why)
 
 static bool has_extension(const char *path, const char *extension)
 {
-    size_t end = strlen(path), size = strlen(extension);
+    size_t end = strlen(path);
     if (destination_packing(path) != COMPRESSION_NONE)
         end = (size_t)(strrchr(path, '.') - path);
     else if (destination_is_folder(path))
         end--;
-    return end >= size && strncasecmp(path + end - size, extension, size) == 0;
+    return path_ends_with((span){(const uint8_t *)path, end}, extension);
 }
 
 static bool settle_output(const given_options *given, failure *why)
@@ -199,10 +200,11 @@ static bool check_destinations(const master_options *options, failure *why)
         for (size_t a = 0; paths[b] && a < b; a++) {
             if (!paths[a])
                 continue;
-            int streams = (strcmp(paths[a], "-") == 0) + (strcmp(paths[b], "-") == 0);
-            if (streams == 2 || (streams == 0 && destination_paths_clash(paths[a], paths[b])))
+            const char *named = strcmp(paths[a], "-") == 0 ? paths[b] : paths[a];
+            bool both_standard = strcmp(named, "-") == 0;
+            if (both_standard || destination_paths_clash(paths[a], paths[b]))
                 return fail(why, STATUS_USAGE, "%s and %s both go to %s; give each a path of its own",
-                            names[a], names[b], streams ? "standard output" : show_path(paths[a]).text);
+                            names[a], names[b], both_standard ? "standard output" : show_path(named).text);
         }
     }
     return true;

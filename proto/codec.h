@@ -2,7 +2,7 @@
  * directions, so the two cannot disagree. After any fault, `ok` is false and reads give zeros. */
 #pragma once
 
-#include "proto/tally.h"
+#include "proto/message.h"
 
 typedef struct {
     bool reading, ok;
@@ -26,6 +26,7 @@ void *codec_array(codec *wire, void *items, size_t *count, size_t item_bytes, si
                 (uintptr_t)codec_array(wire, items, &(count), sizeof *(items), limit))
 void codec_store(const codec *wire, void *member, size_t member_bytes, uint64_t value);
 
+void codec_message(codec *wire, message *content);
 void codec_job(codec *wire, job *plan);
 void codec_sample(codec *wire, sample *keys);
 void codec_heavy_key(codec *wire, heavy_key *heavy);

@@ -105,7 +105,7 @@ void codec_job(codec *wire, job *plan)
 
 void codec_sample(codec *wire, sample *keys)
 {
-    CODEC_UP_TO(wire, keys->halvings, 48);
+    CODEC_UP_TO(wire, keys->halvings, MAX_HALVINGS);
     codec_bytes(wire, &keys->keys);
 }
 

@@ -62,6 +62,8 @@ static bool parse_secret(char *text, size_t size, secret *key, failure *why)
 
 bool secret_read(const char *path, secret *key, failure *why)
 {
+    if (sodium_init() < 0)
+        return fail(why, STATUS_SYSTEM, "cannot start libsodium");
     char text[MAX_FILE_BYTES + 1];
     FILE *file = fopen(path, "re");
     size_t size = file ? fread(text, 1, MAX_FILE_BYTES, file) : 0;

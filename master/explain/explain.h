@@ -4,12 +4,12 @@
 #include "master/explain/style.h"
 #include "master/outcome.h"
 
-/* A job in the user's words, none of them escaped yet. All is borrowed. Zero the rest. */
+/* A job in the user's words. All is borrowed. Zero the rest. */
 typedef struct {
     const job *plan;
-    const char *table_names[MAX_TABLES];
-    const char *key_names[MAX_TABLES]; /* by join, such as "customer=id"; or NULL */
-    const char *rejects_path;          /* or NULL */
+    const char *table_names[MAX_TABLES]; /* not escaped */
+    const char *key_names[MAX_TABLES];   /* by join and safe to print, such as "customer=id"; or NULL */
+    const char *rejects_path;            /* not escaped; or NULL */
     bool warned_of_heavy_key[MAX_TABLES];
 } explainer;
 

@@ -1,8 +1,8 @@
 #include "master/input/decompress.h"
 
 #include <isa-l/igzip_lib.h>
-#define ZSTD_STATIC_LINKING_ONLY /* for ZSTD_getFrameHeader() */
 #include <zstd.h>
+#include <zstd_errors.h>
 
 compression compression_of(span first_bytes)
 {
@@ -14,7 +14,7 @@ compression compression_of(span first_bytes)
     return magic == ZSTD_MAGICNUMBER || skippable ? COMPRESSION_ZSTD : COMPRESSION_NONE;
 }
 
-static bool fail_damaged(const source *input, const char *kind, const char *cause, failure *why)
+static bool fail_to_decode(const source *input, const char *kind, const char *cause, failure *why)
 {
     return fail(why, STATUS_INPUT, "%s: the %s data is damaged: %s", show_path(input->name).text, kind,
                 cause);
@@ -50,7 +50,7 @@ static bool start_member(gzip_source *self, failure *why)
             break;
     }
     if (source_ahead(below).size > 1 && compression_of(source_ahead(below)) != COMPRESSION_GZIP)
-        return fail_damaged(&self->base, "gzip", "other bytes follow its end", why);
+        return fail_to_decode(&self->base, "gzip", "other bytes follow its end", why);
     isal_inflate_init(&self->state);
     isal_gzip_header_init(&self->header);
     self->state.crc_flag = ISAL_GZIP_NO_HDR_VER;
@@ -68,7 +68,7 @@ static bool inflate_some(gzip_source *self, failure *why)
     int result = self->place == IN_HEADER ? isal_read_gzip_header(state, &self->header) : isal_inflate(state);
     source_skip(self->base.below, input.size - state->avail_in);
     if (result != ISAL_DECOMP_OK && result != ISAL_END_INPUT)
-        return fail_damaged(
+        return fail_to_decode(
             &self->base, "gzip",
             result == ISAL_INCORRECT_CHECKSUM ? "its checksum is wrong" : "it cannot be decoded", why);
     if (self->place == IN_HEADER && result == ISAL_DECOMP_OK)
@@ -112,20 +112,45 @@ typedef struct {
     bool in_frame, holds_lock;
 } zstd_source;
 
+/* The memory that the next frame's window takes, by RFC 8878, section 3.1.1.1: libzstd's stable API does not
+ * tell. It is 0 for a skippable frame, and for a header that is cut short, which the decoder reports. */
+static bool peek_window(source *below, size_t *window, failure *why)
+{
+    enum { DESCRIPTOR_AT = 4, SINGLE_SEGMENT = 0x20 };
+    static const uint8_t id_widths[] = {0, 1, 2, 4}, size_widths[] = {0, 2, 4, 8};
+    *window = 0;
+    span header = source_ahead(below);
+    if (header.size <= DESCRIPTOR_AT || header.data[0] != (ZSTD_MAGICNUMBER & 0xff))
+        return true;
+    uint8_t descriptor = header.data[DESCRIPTOR_AT];
+    bool is_single = descriptor & SINGLE_SEGMENT;
+    size_t size_at = (size_t)DESCRIPTOR_AT + 1 + !is_single + id_widths[descriptor & 3];
+    size_t header_bytes = size_at + size_max(size_widths[descriptor >> 6], is_single);
+    if (!source_look(below, header_bytes, why))
+        return false;
+    header = source_ahead(below);
+    if (header.size < header_bytes)
+        return true;
+    size_t content = ZSTD_getFrameContentSize(header.data, header.size);
+    if (content == ZSTD_CONTENTSIZE_ERROR)
+        return true;
+    uint8_t scale = header.data[DESCRIPTOR_AT + 1];
+    size_t eighth = (KIB / 8) << (scale >> 3);
+    *window = is_single ? content : size_min(content, eighth * (8 + (scale & 7U)));
+    return true;
+}
+
 static bool start_frame(zstd_source *self, failure *why)
 {
-    ZSTD_frameHeader header;
-    for (;;) {
-        span input = source_ahead(self->base.below);
-        size_t missing = ZSTD_getFrameHeader(&header, input.data, input.size);
-        if (ZSTD_isError(missing))
-            return fail_damaged(&self->base, "zstd", ZSTD_getErrorName(missing), why);
-        if (missing == 0)
-            break;
-        if (!need_more(&self->base, "zstd", why))
-            return false;
-    }
-    size_t window = header.frameType == ZSTD_frame ? size_min(header.windowSize, header.frameContentSize) : 0;
+    source *below = self->base.below;
+    size_t window;
+    if (!source_look(below, sizeof(uint32_t) + 1, why))
+        return false;
+    if (source_ahead(below).size >= sizeof(uint32_t) &&
+        compression_of(source_ahead(below)) != COMPRESSION_ZSTD)
+        return fail_to_decode(&self->base, "zstd", "other bytes follow its end", why);
+    if (!peek_window(below, &window, why))
+        return false;
     if (window > self->budget.most_bytes)
         return fail(why, STATUS_SYSTEM,
                     "%s: its zstd window takes %zu KiB, and there is room for %zu KiB; raise --memory, or "
@@ -144,8 +169,12 @@ static bool decode_some(zstd_source *self, ZSTD_outBuffer *output, failure *why)
     span ahead = source_ahead(self->base.below);
     ZSTD_inBuffer input = {ahead.data, ahead.size, 0};
     size_t result = ZSTD_decompressStream(self->context, output, &input);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        return fail(why, STATUS_SYSTEM,
+                    "%s: there is no memory for its zstd window; pipe the file through zstd -dc",
+                    show_path(self->base.name).text);
     if (ZSTD_isError(result))
-        return fail_damaged(&self->base, "zstd", ZSTD_getErrorName(result), why);
+        return fail_to_decode(&self->base, "zstd", ZSTD_getErrorName(result), why);
     source_skip(self->base.below, input.pos);
     self->in_frame = result != 0;
     return !self->in_frame || output->pos || input.pos < input.size || need_more(&self->base, "zstd", why);
@@ -187,6 +216,7 @@ source *decompress_zstd(source *below, const window_budget *budget)
     self->context = ZSTD_createDCtx();
     if (!self->context)
         out_of_memory();
-    ZSTD_DCtx_setParameter(self->context, ZSTD_d_windowLogMax, ZSTD_WINDOWLOG_MAX);
+    ZSTD_DCtx_setParameter(self->context, ZSTD_d_windowLogMax,
+                           ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
     return &self->base;
 }

@@ -1,5 +1,6 @@
 #include "master/input/detect.h"
 
+#include "common/folder.h"
 #include "common/scanner.h"
 #include "master/input/header.h"
 
@@ -23,9 +24,8 @@ static dialect dialect_for(const input_options *options, uint8_t separator)
 static bool is_named_tsv(const char *path)
 {
     static const char *const endings[] = {".tsv", ".tsv.gz", ".tsv.zst"};
-    size_t length = strlen(path);
     for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (length >= strlen(endings[i]) && strcasecmp(path + length - strlen(endings[i]), endings[i]) == 0)
+        if (path_ends_with(span_of(path), endings[i]))
             return true;
     return false;
 }

@@ -4,18 +4,6 @@
 
 #include <stdlib.h>
 
-/* The column that `name` would be as a number, such as 2 or #2, or 0. */
-static size_t column_number(span name)
-{
-    size_t number = 0;
-    for (size_t i = name.size && name.data[0] == '#'; i < name.size; i++) {
-        if (name.data[i] < '0' || name.data[i] > '9')
-            return 0;
-        number = size_min(number * 10 + (size_t)(name.data[i] - '0'), MAX_COLUMNS + 1);
-    }
-    return number;
-}
-
 typedef struct {
     head *front;
     const dialect *format;

@@ -20,7 +20,7 @@ typedef struct {
     failure *why;
     folder *folders; /* found under the path at hand, in the order that they are read */
     size_t folder_count;
-    bool has_warned, has_standard_input;
+    bool has_warned;
 } lister;
 
 bool fail_to_read(const char *path, failure *why)
@@ -182,12 +182,8 @@ static int compare_paths(const void *a, const void *b)
 static bool add_path(lister *state, const char *path)
 {
     struct stat status = {0};
-    if (strcmp(path, "-") == 0) {
-        if (state->has_standard_input)
-            return fail(state->why, STATUS_USAGE, "standard input (-) can be read only once");
-        state->has_standard_input = true;
+    if (strcmp(path, "-") == 0)
         return add_file(state, path, &status);
-    }
     if (stat(path, &status) == 0)
         return add_found(state, path, &status);
     return strpbrk(path, "*?[{") ? add_glob(state, path) : fail_to_read(path, state->why);

@@ -1,17 +1,29 @@
 #include "master/input/names.h"
 
-#include <stdlib.h>
+#include "common/unicode.h"
+
 #include <strings.h>
 #include <utf8proc.h>
 
+enum { MOST_DIGITS = 9 };
+
 bytes column_name_fold(span name)
 {
-    name = span_trim_spaces(name);
-    uint8_t *folded = NULL;
-    utf8proc_ssize_t size = utf8proc_map(name.data, (utf8proc_ssize_t)name.size, &folded, UTF8PROC_CASEFOLD);
-    bytes copy = bytes_copy(size < 0 ? name : (span){folded, (size_t)size});
-    free(folded);
-    return copy;
+    bytes padded = bytes_copy(span_trim_spaces(name)), scratch = {0};
+    bytes folded = bytes_copy(
+        unicode_rewrite(bytes_span(&padded), true, false, bytes_reserve(&scratch, 3 * padded.size)));
+    bytes_free(&scratch);
+    bytes_free(&padded);
+    return folded;
+}
+
+int column_names_compare(span a, span b)
+{
+    bytes folded_a = column_name_fold(a), folded_b = column_name_fold(b);
+    int order = span_compare(bytes_span(&folded_a), bytes_span(&folded_b));
+    bytes_free(&folded_a);
+    bytes_free(&folded_b);
+    return order;
 }
 
 static bool is_plain_ascii(span text)
@@ -30,15 +42,25 @@ bool column_names_alike(span a, span b)
         return a.size == b.size;
     if (is_plain_ascii(a) && is_plain_ascii(b))
         return a.size == b.size && strncasecmp((const char *)a.data, (const char *)b.data, a.size) == 0;
-    bytes folded_a = column_name_fold(a), folded_b = column_name_fold(b);
-    bool alike = span_equal(bytes_span(&folded_a), bytes_span(&folded_b));
-    bytes_free(&folded_a);
-    bytes_free(&folded_b);
-    return alike;
+    return column_names_compare(a, b) == 0;
 }
 
 bool column_name_is_text(span name)
 {
     return name.size == 0 || (!memchr(name.data, 0, name.size) &&
                               utf8proc_decompose(name.data, (utf8proc_ssize_t)name.size, NULL, 0, 0) >= 0);
+}
+
+uint32_t column_number(span text)
+{
+    text = span_trim_spaces(text);
+    if (text.size && text.data[0] == '#')
+        text = span_from(text, 1);
+    uint32_t number = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (i == MOST_DIGITS || text.data[i] < '0' || text.data[i] > '9')
+            return 0;
+        number = number * 10 + (uint32_t)(text.data[i] - '0');
+    }
+    return number;
 }

@@ -1,11 +1,16 @@
-/* How the names of columns are compared. */
+/* How the names of columns are read and compared. */
 #pragma once
 
 #include "common/bytes.h"
 
-/* A name less its surrounding spaces and, if it is UTF-8, with its case folded. */
+/* A name less its surrounding spaces and with its case folded. */
 bytes column_name_fold(span name);
+/* The order of the folded names. */
+int column_names_compare(span a, span b);
 /* Whether two names fold to the same. */
 bool column_names_alike(span a, span b);
 /* False for a name that was probably read in the wrong encoding. */
 bool column_name_is_text(span name);
+
+/* The value of "2" or "#2", which counts from 1. Any other text is 0. */
+uint32_t column_number(span text);

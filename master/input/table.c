@@ -157,7 +157,7 @@ static bool fill_table(table *input, failure *why)
     for (size_t i = 0; i < input->file_count; i++) {
         pipe_state *stream = files->states[i].pipe;
         if (stream) {
-            stream->keep = request->read_twice || request->tagged;
+            stream->keep = request->read_twice;
             stream->impatient = false;
         }
     }

@@ -139,9 +139,7 @@ destination *destination_open(const char *path, span header, failure *why)
         return NULL;
     }
     /* An empty header is compressed too, so that an empty output is a valid file. */
-    compressor *packer = compressor_new(destination_packing(path));
-    out->header = compressor_run(packer, buffer_copy(header));
-    compressor_free(packer);
+    out->header = compress_text(destination_packing(path), header);
     return out;
 }
 

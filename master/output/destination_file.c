@@ -1,13 +1,13 @@
 #include "master/output/destination_file.h"
 
 #include "common/folder.h"
+#include "common/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,9 +15,8 @@
 
 static char *hidden_name(const char *target)
 {
-    uint64_t number = (uint64_t)getpid();
-    (void)!getrandom(&number, sizeof number, 0);
-    char *folder = folder_of(target), *name = string_printf("%s/.mtjoin-%016" PRIx64, folder, number);
+    char *folder = folder_of(target),
+         *name = string_printf("%s/.mtjoin-%016" PRIx64, folder, random_number());
     free(folder);
     return name;
 }

@@ -11,22 +11,16 @@
 
 enum { MAX_LINKS = 40 }; /* as the kernel allows */
 
-static bool ends_with(const char *path, const char *ending)
-{
-    return path && strlen(path) >= strlen(ending) &&
-           strcasecmp(path + strlen(path) - strlen(ending), ending) == 0;
-}
-
 compression destination_packing(const char *path)
 {
-    if (ends_with(path, ".gz"))
+    if (path && path_ends_with(span_of(path), ".gz"))
         return COMPRESSION_GZIP;
-    return ends_with(path, ".zst") ? COMPRESSION_ZSTD : COMPRESSION_NONE;
+    return path && path_ends_with(span_of(path), ".zst") ? COMPRESSION_ZSTD : COMPRESSION_NONE;
 }
 
 bool destination_is_folder(const char *path)
 {
-    return ends_with(path, "/");
+    return path && path_ends_with(span_of(path), "/");
 }
 
 static bool is_same_file(const char *a, const char *b)

@@ -2,9 +2,8 @@
 
 #include "common/thread.h"
 #include "master/explain/console.h"
+#include "master/output/signals.h"
 
-#include <semaphore.h>
-#include <signal.h>
 #include <unistd.h>
 
 enum { REPORT = STREAM_COUNT, OUTPUT_COUNT };
@@ -12,61 +11,29 @@ enum { REPORT = STREAM_COUNT, OUTPUT_COUNT };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static destination *outputs[OUTPUT_COUNT];
 static bool is_published;
-static sem_t signalled;
-static atomic_int ending_signal;
 
-static void on_signal(int number)
-{
-    ending_signal = number;
-    sem_post(&signalled);
-}
-
-/* Cleaning up takes locks, which a signal handler may not. */
-static void end_by_signal(void)
+/* On success it keeps the lock, so that no output changes before the process ends. */
+static bool abandon_outputs(void)
 {
     pthread_mutex_lock(&lock);
     if (is_published) {
         pthread_mutex_unlock(&lock);
-        return;
+        return false;
     }
     for (size_t i = 0; i < OUTPUT_COUNT; i++)
         if (outputs[i])
             destination_abandon(outputs[i]);
-    int number = ending_signal;
-    if (number != SIGPIPE || isatty(STDERR_FILENO))
-        console_close();
-    signal(number, SIG_DFL);
-    kill(getpid(), number);
-    for (;;)
-        pause();
-}
-
-static void *guard(void *unused)
-{
-    while (sem_wait(&signalled) != 0)
-        continue;
-    end_by_signal();
-    return unused;
+    return true;
 }
 
 void outputs_guard_signals(void)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-    sem_init(&signalled, 0, 0);
-    signal(SIGXFSZ, SIG_IGN);
-    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        struct sigaction before;
-        sigaction(numbers[i], NULL, &before);
-        if (numbers[i] != SIGHUP || before.sa_handler != SIG_IGN) /* nohup */
-            sigaction(numbers[i], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
-    }
-    pthread_detach(thread_start("signals", guard, NULL));
+    signals_guard(abandon_outputs);
 }
 
 void outputs_yield_to_signal(void)
 {
-    if (ending_signal)
-        end_by_signal();
+    signals_yield();
 }
 
 const char *outputs_path(const master_options *options, stream which)
@@ -111,11 +78,9 @@ bool outputs_open(const master_options *options, const job *plan, const plan_not
 
 static bool write_report(const char *path, span report, failure *why)
 {
-    compressor *packer = compressor_new(destination_packing(path));
-    buffer *text = compressor_run(packer, buffer_copy(report));
+    buffer *text = compress_text(destination_packing(path), report);
     bool ok = destination_write(outputs[REPORT], buffer_span(text), why);
     buffer_release(text);
-    compressor_free(packer);
     return ok;
 }
 

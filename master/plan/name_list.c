@@ -5,17 +5,38 @@
 
 #include <search.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
-enum { LISTED_BYTES = 900, MOST_DIGITS = 9 };
+enum { LISTED_BYTES = 900 };
 
+/* Names that fold to the same are neighbours in the tree, so it can be searched in both ways. A hash stands
+ * in for the folded name, which would double the memory that a wide table takes. */
 typedef struct {
     span name;
-    name_match match;
+    uint64_t folded_hash;
+    name_match exact, alike;
 } tree_entry;
 
-static int compare_entries(const void *a, const void *b)
+static tree_entry entry_for(span name)
 {
-    return span_compare(((const tree_entry *)a)->name, ((const tree_entry *)b)->name);
+    bytes folded = column_name_fold(name);
+    tree_entry entry = {.name = name, .folded_hash = XXH3_64bits(folded.data, folded.size)};
+    bytes_free(&folded);
+    return entry;
+}
+
+static int compare_alike(const void *left, const void *right)
+{
+    const tree_entry *a = left, *b = right;
+    if (a->folded_hash != b->folded_hash)
+        return a->folded_hash < b->folded_hash ? -1 : 1;
+    return column_names_compare(a->name, b->name);
+}
+
+static int compare_exact(const void *a, const void *b)
+{
+    int order = compare_alike(a, b);
+    return order ? order : span_compare(((const tree_entry *)a)->name, ((const tree_entry *)b)->name);
 }
 
 void name_list_add(name_list *list, span name)
@@ -23,12 +44,18 @@ void name_list_add(name_list *list, span name)
     APPEND(list->names, list->count) = bytes_copy(name);
     uint32_t column = list->count - 1;
     tree_entry *entry = allocate(1, sizeof *entry);
-    *entry = (tree_entry){bytes_span(&list->names[column]), {MATCH_ONE, column, false}};
-    tree_entry **found = tsearch(entry, &list->tree, compare_entries);
+    *entry = entry_for(bytes_span(&list->names[column]));
+    entry->exact = entry->alike = (name_match){MATCH_ONE, column, false};
+    tree_entry **twin = tfind(entry, &list->tree, compare_alike);
+    if (twin) {
+        (*twin)->alike.kind = MATCH_SEVERAL;
+        entry->alike = (*twin)->alike;
+    }
+    tree_entry **found = tsearch(entry, &list->tree, compare_exact);
     if (!found)
         out_of_memory();
     if (*found != entry) {
-        (*found)->match.kind = MATCH_SEVERAL;
+        (*found)->exact.kind = MATCH_SEVERAL;
         free(entry);
     }
 }
@@ -44,36 +71,14 @@ void name_list_free(name_list *list)
 
 name_match name_list_exact(const name_list *list, span name)
 {
-    tree_entry **found = tfind(&(tree_entry){.name = name}, &list->tree, compare_entries);
-    return found ? (*found)->match : (name_match){0};
+    tree_entry wanted = entry_for(name), **found = tfind(&wanted, &list->tree, compare_exact);
+    return found ? (*found)->exact : (name_match){0};
 }
 
-static name_match find_alike(const name_list *list, span wanted)
+static name_match find_alike(const name_list *list, span name)
 {
-    name_match match = {0};
-    for (uint32_t i = 0; i < list->count && match.kind != MATCH_SEVERAL; i++) {
-        if (!column_names_alike(bytes_span(&list->names[i]), wanted))
-            continue;
-        if (match.kind == MATCH_NONE)
-            match = (name_match){MATCH_ONE, i, false};
-        else
-            match.kind = MATCH_SEVERAL;
-    }
-    return match;
-}
-
-uint32_t column_number(span text)
-{
-    text = span_trim_spaces(text);
-    if (text.size && text.data[0] == '#')
-        text = span_from(text, 1);
-    uint32_t number = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        if (i == MOST_DIGITS || text.data[i] < '0' || text.data[i] > '9')
-            return 0;
-        number = number * 10 + (uint32_t)(text.data[i] - '0');
-    }
-    return number;
+    tree_entry wanted = entry_for(name), **found = tfind(&wanted, &list->tree, compare_alike);
+    return found ? (*found)->alike : (name_match){0};
 }
 
 name_match name_list_find(const name_list *list, span wanted)

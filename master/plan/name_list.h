@@ -34,6 +34,3 @@ name_match name_list_find(const name_list *list, span wanted);
 span name_list_nearest(const name_list *list, span wanted);
 /* Explains a match that is not MATCH_ONE, and returns false. `owner` is safe to print. */
 bool name_list_fail(const name_list *list, span wanted, name_match match, const char *owner, failure *why);
-
-/* The value of "2" or "#2", which counts from 1. Any other text is 0. */
-uint32_t column_number(span text);

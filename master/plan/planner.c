@@ -1,8 +1,11 @@
 #include "master/plan/planner.h"
 
+#include "master/input/names.h"
 #include "master/output/destination.h"
+#include "master/plan/notes.h"
 #include "master/plan/reference.h"
 #include "master/plan/shapes.h"
+#include "master/plan/warnings.h"
 
 #include <stdlib.h>
 
@@ -148,13 +151,19 @@ static bool plan_job(const schema *layout, job *plan, failure *why)
     return ok;
 }
 
-bool planner_compile(const master_options *options, table *const *tables, job *plan, failure *why)
+bool planner_compile(const master_options *options, table *const *tables, job *plan, plan_notes *notes,
+                     failure *why)
 {
     *plan = (job){0};
+    *notes = (plan_notes){0};
     schema layout;
     bool ok = schema_build(options, tables, &layout, why) && plan_job(&layout, plan, why);
-    schema_free(&layout);
-    if (!ok)
+    if (ok) {
+        notes_take(&layout, notes);
+        warnings_find(&layout, tables, notes);
+    } else {
         job_free(plan);
+    }
+    schema_free(&layout);
     return ok;
 }

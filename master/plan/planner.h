@@ -9,10 +9,6 @@
  * frees the array. */
 span *planner_key_names(const master_options *options, size_t index, size_t *count);
 
-/* Fills all of the job above "Settled", except `sample_keys` and each join's `build` and `partitions`, and
- * zeroes the rest. After a failure there is nothing to free. */
-bool planner_compile(const master_options *options, table *const *tables, job *plan, failure *why);
-
 /* Where one side's key stands in the input. */
 typedef struct {
     bool is_known; /* false for a cross join, and where the key has parts or values from several tables */
@@ -29,11 +25,13 @@ typedef struct {
 typedef struct {
     join_notes joins[MAX_TABLES - 1];
     bytes unmatched_headers[2]; /* by side, with the line end; empty for a table without names */
+    char **warnings;            /* safe to print */
+    size_t warning_count;
 } plan_notes;
 
-/* Both are for options and tables that planner_compile() accepted. */
-void planner_notes(const master_options *options, table *const *tables, plan_notes *notes);
-void planner_warn(const master_options *options, table *const *tables,
-                  void (*warn)(void *context, const char *text), void *context);
+/* Fills all of the job above "Settled", except `sample_keys` and each join's `build` and `partitions`, and
+ * zeroes the rest. After a failure there is nothing to free. */
+bool planner_compile(const master_options *options, table *const *tables, job *plan, plan_notes *notes,
+                     failure *why);
 
 void plan_notes_free(plan_notes *notes);

@@ -1,5 +1,6 @@
 #include "master/plan/schema.h"
 
+#include "master/input/names.h"
 #include "master/plan/reference.h"
 
 #include <stdlib.h>

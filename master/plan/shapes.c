@@ -44,7 +44,7 @@ static int compare_entries(const void *a, const void *b)
     return memcmp(first, second, sizeof first);
 }
 
-static uint32_t record_field(record_layout *record, value wanted)
+static uint32_t field_holding(record_layout *record, value wanted)
 {
     record_entry *entry = allocate(1, sizeof *entry);
     *entry = (record_entry){wanted, (uint32_t)record->count + 1};
@@ -89,7 +89,7 @@ static bool locate(shaper *state, value wanted, piece *copy)
     bool is_whole_key = wanted.slot.kind == SLOT_KEY_PART && join->parts == 1 &&
                         column_ref_equal(join->keys[from][0], first_column(wanted));
     copy->from = from;
-    copy->field = is_whole_key ? 0 : record_field(&state->records[from], wanted);
+    copy->field = is_whole_key ? 0 : field_holding(&state->records[from], wanted);
     return true;
 }
 
@@ -209,7 +209,7 @@ static void make_shapes(shaper *state, const record_layout *next, join_plan *joi
         /* Only a join of two tables has these files, so a side is a table. */
         if (options->unmatched[which]) {
             value row = {which, {SLOT_ROW, 0, state->layout->tables[which].names.count}};
-            join->unmatched_field[which] = record_field(&state->records[which], row);
+            join->unmatched_field[which] = field_holding(&state->records[which], row);
         }
     }
 }

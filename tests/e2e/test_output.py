@@ -250,3 +250,22 @@ def test_a_late_failure_leaves_nothing(near_and_far, output):
     near_and_far.write({**FILES, "a.csv": "id,x\n" + "1,p\n" * 50_000 + "bad\n"})
     near_and_far.run(f"--on id a.csv b.csv --chunk-size 4K --unmatched-left l --unmatched-right r -o {output}", exit=1)
     assert near_and_far.listing() == ["a.csv", "b.csv"]
+
+
+def test_a_side_file_cannot_be_where_standard_output_goes(master):
+    for name, text in FILES.items():
+        (master.folder / name).write_text(text)
+    redirected = ["sh", "-c", 'exec "$@" > out.csv', "sh"]
+    result = master.run("--on id a.csv b.csv --rejects out.csv", exit=2, prefix=redirected)
+    assert "both go to out.csv" in result.err
+
+
+def test_many_columns_are_selected_by_number_or_in_another_case(master):
+    columns = range(1, 60_000)
+    for name in "ab":
+        header, row = (",".join(f"{name}{mark}{i}" for i in columns) for mark in "nv")
+        (master.folder / f"{name}.csv").write_text(f"id,{header}\n1,{row}\n")
+    chosen = columns[::12]
+    select = ",".join(f"{i + 1},BN{i}" for i in chosen)
+    result = master.run(f"--on id a.csv b.csv --select {select}")
+    assert result.lines[1] == ",".join(f"av{i},bv{i}" for i in chosen)

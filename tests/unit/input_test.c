@@ -42,6 +42,7 @@ static trial *trial_new(const char *path, const char *key)
     run->request = (table_request){.paths = &run->path,
                                    .path_count = 1,
                                    .tagged = !key,
+                                   .read_twice = !key,
                                    .options = &run->options,
                                    .key_names = &run->key,
                                    .key_name_count = key != NULL,
@@ -399,6 +400,14 @@ static void decoders_take_any_split_and_notice_damage(void **state)
                            LITERAL("\x50\x2a\x4d\x18\1\0\0\0z\x28\xb5\x2f\xfd\x20\1\x09\0\0q"), "q", &why));
     assert_false(decodes_to(COMPRESSION_ZSTD, LITERAL("\x28\xb5\x2f\xfd\0\x88\x09\0\0q"), "q", &why));
     assert_failure(&why, STATUS_SYSTEM, "--memory");
+    assert_true(decodes_to(COMPRESSION_ZSTD, LITERAL("\x28\xb5\x2f\xfd\0\x50\x09\0\0q"), "q", &why));
+    assert_false(decodes_to(COMPRESSION_ZSTD, LITERAL("\x28\xb5\x2f\xfd\0\x51\x09\0\0q"), "q", &why));
+    assert_failure(&why, STATUS_SYSTEM, "takes 1152 KiB");
+    assert_false(decodes_to(COMPRESSION_ZSTD, LITERAL("\x28\xb5\x2f\xfd\xa0\0\0\x20\0\x09\0\0q"), "q", &why));
+    assert_failure(&why, STATUS_SYSTEM, "takes 2048 KiB");
+    /* A window is never larger than the content. */
+    assert_true(
+        decodes_to(COMPRESSION_ZSTD, LITERAL("\x28\xb5\x2f\xfd\x80\x88\1\0\0\0\x09\0\0q"), "q", &why));
     assert_true(decodes_to(COMPRESSION_NONE, LITERAL("\xff\xfe\x0a\x4e\n\0"), "上\n", &why));
     assert_false(decodes_to(COMPRESSION_NONE, LITERAL("\xff\xfe\r\0\n\0\0\xdcq\0"), "", &why));
     assert_failure(&why, STATUS_INPUT, "t:2: the text is not valid UTF-16");

@@ -12,7 +12,8 @@
 
 static inline table_plan example_table(void)
 {
-    return (table_plan){{';', '\'', QUOTING_RFC, true, '#'},
+    return (table_plan){bytes_copy(span_of("a.csv")),
+                        {';', '\'', QUOTING_RFC, true, '#'},
                         .tag = 'B',
                         .columns = 2,
                         .pad = true,

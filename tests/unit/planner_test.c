@@ -12,6 +12,7 @@ static master_options options;
 static table sources[4], *tables[4];
 static const char *rows[4];
 static job plan;
+static plan_notes notes;
 static failure why;
 
 static void add_name(table *source, span name, span raw)
@@ -55,8 +56,9 @@ static void open_table(size_t index, const char *text)
 static bool compile_again(void)
 {
     job_free(&plan);
+    plan_notes_free(&notes);
     why = (failure){0};
-    if (!planner_compile(&options, tables, &plan, &why))
+    if (!planner_compile(&options, tables, &plan, &notes, &why))
         return false;
     for (size_t j = 0; j < plan.join_count; j++) {
         plan.joins[j].build = SIDE_RIGHT;
@@ -208,16 +210,12 @@ static void the_widest_tables(void **state)
     assert_failure(&why, STATUS_INPUT, "16 MiB");
 }
 
-static void collect(void *context, const char *text)
-{
-    bytes_printf(context, "%s\n", text);
-}
-
 static void warns(const char *arguments, const char *const *texts, const char *words)
 {
     bytes said = {0};
     assert_true(compile(arguments, texts));
-    planner_warn(&options, tables, collect, &said);
+    for (size_t i = 0; i < notes.warning_count; i++)
+        bytes_printf(&said, "%s\n", notes.warnings[i]);
     assert_true(words ? strstr(text_of(&said), words) != NULL : said.size == 0);
     bytes_free(&said);
 }
@@ -230,14 +228,12 @@ static void notes_and_warnings(void **state)
     warns("--on id", MONTHS, "'*.csv'");
     warns("--on id --how inner", MONTHS, NULL);
 
-    plan_notes notes;
     assert_true(compile("--on customer=id --on product=id --on 3.year --how full", TABLES(SHOP, "year")));
-    planner_notes(&options, tables, &notes);
     const key_origin *origin = &notes.joins[2].origins[SIDE_LEFT];
     assert_true(origin->is_known && origin->table == 2 && origin->columns[0] == 2);
+    assert_string_equal(text_of(&plan.tables[1].name), tables[1]->name);
     assert_string_equal(notes.joins[0].key_name, "customer=id");
     assert_string_equal(text_of(&notes.unmatched_headers[SIDE_RIGHT]), "id,name,year\n");
-    plan_notes_free(&notes);
 
     assert_true(compile("--on id=2.id,2020,#2 --unmatched-right r", TABLES("id,x,2020", "id,y,2020")));
     assert_int_equal(plan.tables[1].slots[plan.joins[0].unmatched_field[SIDE_RIGHT] - 1].kind, SLOT_ROW);

@@ -1,4 +1,4 @@
-#include "master/input/tables.h"
+#include "master/tables.h"
 
 #include "master/plan/budget.h"
 
@@ -15,7 +15,7 @@ bool tables_open(table_set *set, const master_options *options, void (*warn)(voi
             .path_count = options->tagged ? options->path_count : 1,
             .tagged = options->tagged,
             .options = &options->inputs[i],
-            .row_limit_bytes = budget_row_limit_bytes(options->shared.memory_bytes),
+            .row_limit_bytes = grant_row_limit_bytes(options->shared.memory_bytes),
             .memory_bytes = budget_decompressor_bytes(options),
             .temp_dir = options->shared.temp_dir,
             /* Tagged lines are read once for each tag, and anything again after a worker is lost. */

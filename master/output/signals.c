@@ -1,0 +1,61 @@
+#include "master/output/signals.h"
+
+#include "common/thread.h"
+#include "master/explain/console.h"
+
+#include <semaphore.h>
+#include <signal.h>
+#include <unistd.h>
+
+static bool (*clean_up)(void);
+static sem_t signalled;
+static atomic_int ending_signal;
+
+static void on_signal(int number)
+{
+    ending_signal = number;
+    sem_post(&signalled);
+}
+
+/* Cleaning up takes locks, which a signal handler may not. */
+static void end_by_signal(void)
+{
+    if (!clean_up())
+        return;
+    int number = ending_signal;
+    if (number != SIGPIPE || isatty(STDERR_FILENO))
+        console_close();
+    signal(number, SIG_DFL);
+    kill(getpid(), number);
+    for (;;)
+        pause();
+}
+
+static void *guard(void *unused)
+{
+    while (sem_wait(&signalled) != 0)
+        continue;
+    end_by_signal();
+    return unused;
+}
+
+void signals_guard(bool (*before_ending)(void))
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    clean_up = before_ending;
+    sem_init(&signalled, 0, 0);
+    signal(SIGXFSZ, SIG_IGN);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction before;
+        sigaction(numbers[i], NULL, &before);
+        if (numbers[i] != SIGHUP || before.sa_handler != SIG_IGN) /* nohup */
+            sigaction(numbers[i], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
+    }
+    pthread_detach(thread_start("signals", guard, NULL));
+}
+
+void signals_yield(void)
+{
+    if (ending_signal)
+        end_by_signal();
+}

@@ -1,0 +1,9 @@
+/* Ends the master by SIGINT, SIGTERM, SIGHUP or SIGPIPE, after cleaning up. */
+#pragma once
+
+#include <stdbool.h>
+
+/* `before_ending` runs on an ordinary thread. If it returns false, the signal is ignored. */
+void signals_guard(bool (*before_ending)(void));
+/* Acts on the calling thread if a signal has come. */
+void signals_yield(void);
