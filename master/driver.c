@@ -185,8 +185,9 @@ static void hand_out_chunks(driver *self)
         if (result == FEED_FAILED)
             note_bad_input(self, NO_UNIT, &why);
         if (result == FEED_CHUNK)
-            step(self, (scheduler_event){EVENT_CHUNK, .unit = self->in_hand.position,
-                                         .amount = buffer_span(self->in_hand.text).size});
+            step(self,
+                 (scheduler_event){EVENT_CHUNK, .unit = self->in_hand.position, .extent = self->in_hand.size,
+                                   .amount = buffer_span(self->in_hand.text).size});
         else if (result != FEED_WAIT)
             step(self, (scheduler_event){.kind = result == FEED_END ? EVENT_INPUT_END : EVENT_INPUT_FAILED});
     }
@@ -196,6 +197,9 @@ static void hand_out_chunks(driver *self)
 
 static void return_credit(driver *self)
 {
+    size_t turn = collector_take_turn(self->output);
+    if (turn != NOBODY)
+        driver_send(self, turn, &(message){.kind = MESSAGE_CREDIT, .bytes = CREDIT_TURN});
     for (size_t i = 0; i < self->view->member_count; i++) {
         size_t worker = self->view->members[i];
         uint64_t credit = collector_take_credit(self->output, worker);

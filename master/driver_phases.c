@@ -24,7 +24,8 @@ static void forget_epoch(driver *self)
     self->is_in_phase = self->has_bad_input = false;
     supply_stop(&self->chunks);
     collector_new_epoch(self->output,
-                        self->view->member_count <= size_max(self->team->options->min_workers, 1));
+                        self->view->member_count <= size_max(self->team->options->min_workers, 1),
+                        turnstile_threshold(self->plan, self->view->member_count));
     tally_free(&result->counts);
     tally_init(&result->counts, self->plan->table_count, self->where.room.smallest.sample_bytes);
     for (size_t i = 0; i < result->worker_count; i++)

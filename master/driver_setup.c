@@ -8,38 +8,44 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Also gives each worker's slots, and lowers the row limit to what every worker can hold. */
-static capacity measure_cluster(const cluster *team, job *plan, unsigned *slots)
+static size_t least_row_limit(const cluster *team, const master_options *options)
+{
+    size_t memory_bytes = options->shared.memory_bytes;
+    for (size_t i = 0; !team->embedded && i < team->count; i++)
+        if (cluster_is_live(team, i))
+            memory_bytes = size_min(memory_bytes, team->workers[i].facts.memory_bytes);
+    return grant_row_limit_bytes(memory_bytes);
+}
+
+/* Also gives how many tasks each worker may hold. */
+static capacity measure_cluster(const cluster *team, const job *plan, unsigned *max_tasks)
 {
     capacity room = {0};
     for (size_t i = 0; i < team->count; i++) {
         const cluster_worker *worker = &team->workers[i];
         if (!cluster_is_live(team, i))
             continue;
-        grant own = grant_divide(worker->granted_bytes, worker->facts.threads, plan->join_count);
-        slots[i] = budget_slots(own.lanes);
+        grant own = grant_divide(worker->granted_bytes, worker->facts.threads, plan);
+        max_tasks[i] = budget_max_tasks(own.lanes);
         room.lanes += own.lanes;
         room.smallest = room.workers++ ? grant_smaller(room.smallest, own) : own;
-        if (!team->embedded)
-            plan->row_limit_bytes = (uint32_t)size_min(
-                plan->row_limit_bytes,
-                budget_row_limit_bytes(size_min(worker->facts.memory_bytes, 2 * worker->granted_bytes)));
     }
     return room;
 }
 
-static void settle_job(driver *self, unsigned *slots)
+static void settle_job(driver *self, unsigned *max_tasks)
 {
     const join_request *request = self->request;
     const master_options *options = request->options;
     job *plan = request->plan;
     plan->seed = random_number();
     plan->sample_keys = console_shows_warnings();
-    plan->row_limit_bytes = (uint32_t)budget_row_limit_bytes(options->shared.memory_bytes);
-    if (options->cluster.workers && options->cluster.shared_storage && options->output.path &&
-        destination_is_folder(options->output.path))
+    plan->row_limit_bytes = (uint32_t)least_row_limit(self->team, options);
+    bool workers_see_files =
+        options->cluster.workers ? options->cluster.shared_storage : !plan->output.ordered;
+    if (workers_see_files && options->output.path && destination_is_folder(options->output.path))
         plan->parts_folder = bytes_copy(span_of(destination_staging(request->outputs[STREAM_ROWS])));
-    capacity room = measure_cluster(self->team, plan, slots);
+    capacity room = measure_cluster(self->team, plan, max_tasks);
     budget_size_output(options, room, plan);
     placement_init(&self->where, plan, request->tables, request->notes, options->plan, room);
     size_t scanned = phase_table(plan, (phase){PHASE_SCAN, 0});
@@ -68,17 +74,17 @@ static collector *start_collector(const driver *self)
 void driver_set_up(driver *self)
 {
     const master_options *options = self->request->options;
-    unsigned *slots = allocate(self->team->count, sizeof *slots);
+    unsigned *max_tasks = allocate(self->team->count, sizeof *max_tasks);
     self->bell = bell_new();
-    settle_job(self, slots);
-    self->schedule = scheduler_new(
-        &(scheduler_settings){self->team->count, options->cluster.min_workers, phase_count(self->plan), slots,
-                              budget_chunk_window_bytes(options, self->where.room)});
+    settle_job(self, max_tasks);
+    self->schedule = scheduler_new(&(scheduler_settings){self->team->count, options->cluster.min_workers,
+                                                         phase_count(self->plan), max_tasks,
+                                                         budget_window_bytes(options, self->where.room)});
     self->view = scheduler_look(self->schedule);
     self->output = start_collector(self);
     self->result->worker_count = self->team->count;
     self->result->workers = allocate(self->team->count, sizeof *self->result->workers);
-    free(slots);
+    free(max_tasks);
 }
 
 static void complete_outcome(const driver *self)

@@ -5,6 +5,7 @@
 #include "master/output/collector.h"
 #include "master/plan/budget.h"
 #include "master/scheduler.h"
+#include "proto/turnstile.h"
 
 typedef struct {
     const join_request *request;

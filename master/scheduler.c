@@ -1,7 +1,6 @@
 #include "master/scheduler.h"
 
 #include "master/unit_set.h"
-#include "proto/phase.h"
 
 #include <stdlib.h>
 
@@ -11,13 +10,13 @@ enum { MAX_FRUITLESS_EPOCHS = 3 };
 typedef enum { STARTING, PLANNING, WORKING, ENDING, OVER } progress_state;
 
 typedef struct {
-    uint64_t unit, bytes, rows;
+    uint64_t unit, extent, bytes, rows;
     size_t worker;
     bool is_done; /* and waits for its turn to commit */
 } task;
 
 typedef struct {
-    unsigned slots, tasks; /* no slots once it is lost */
+    unsigned max_tasks, tasks; /* it may hold none once it is lost */
     unsigned broken_links;
     uint64_t bytes, next_partition;
     bool has_answered;
@@ -72,7 +71,7 @@ static void new_epoch(scheduler *s)
     for (size_t i = 0; i < s->settings.workers; i++) {
         s->workers[i].tasks = 0;
         s->workers[i].bytes = 0;
-        if (s->workers[i].slots)
+        if (s->workers[i].max_tasks)
             s->view.members[s->view.member_count++] = i;
     }
     if (s->view.member_count < size_max(s->settings.min_workers, 1))
@@ -90,7 +89,7 @@ scheduler *scheduler_new(const scheduler_settings *settings)
     s->workers = allocate(settings->workers, sizeof *s->workers);
     s->view.members = allocate(settings->workers, sizeof *s->view.members);
     for (size_t i = 0; i < settings->workers; i++)
-        s->workers[i].slots = settings->slots[i];
+        s->workers[i].max_tasks = settings->max_tasks[i];
     new_epoch(s);
     return s;
 }
@@ -105,13 +104,13 @@ void scheduler_free(scheduler *s)
     free(s);
 }
 
-static void assign(scheduler *s, size_t worker, uint64_t unit, uint64_t size)
+static void assign(scheduler *s, size_t worker, uint64_t unit, uint64_t extent, uint64_t size)
 {
     bool muted = unit_set_has(&s->committed, s->view.phase, unit);
     s->tried_new_unit |= !muted;
     s->workers[worker].tasks++;
     s->workers[worker].bytes += size;
-    APPEND(s->tasks, s->task_count) = (task){unit, size, 0, worker, false};
+    APPEND(s->tasks, s->task_count) = (task){unit, extent, size, 0, worker, false};
     act(s, (scheduler_action){ACTION_ASSIGN, worker, .unit = unit, .muted = muted});
 }
 
@@ -122,17 +121,27 @@ static const size_t *least_busy(const scheduler *s)
     for (size_t i = 0; i < s->view.member_count; i++) {
         const size_t *member = &s->view.members[(s->turn + i) % s->view.member_count];
         const worker_state *worker = &s->workers[*member];
-        if (worker->tasks < worker->slots && worker->bytes < s->settings.window_bytes &&
-            (!best || worker->tasks * s->workers[*best].slots < s->workers[*best].tasks * worker->slots))
+        if (worker->tasks < worker->max_tasks && worker->bytes < s->settings.window_bytes &&
+            (!best ||
+             worker->tasks * s->workers[*best].max_tasks < s->workers[*best].tasks * worker->max_tasks))
             best = member;
     }
     return best;
 }
 
+/* A window lets one chunk of any size through, which must not happen for every worker at once. */
+static bool all_windows_are_full(const scheduler *s)
+{
+    uint64_t held_bytes = 0;
+    for (size_t i = 0; i < s->view.member_count; i++)
+        held_bytes += s->workers[s->view.members[i]].bytes;
+    return held_bytes / s->view.member_count >= s->settings.window_bytes;
+}
+
 bool scheduler_wants_chunk(const scheduler *s)
 {
     return s->state == WORKING && s->style == TASKS_CHUNKS && !s->input_ended && !s->has_bad_input &&
-           least_busy(s);
+           least_busy(s) && !all_windows_are_full(s);
 }
 
 static void assign_partitions(scheduler *s)
@@ -141,10 +150,10 @@ static void assign_partitions(scheduler *s)
         worker_state *worker = &s->workers[s->view.members[i]];
         /* Units that run far ahead of their turn would pile up at the collector. */
         uint64_t reach =
-            s->style == TASKS_IN_ORDER ? s->settled + worker->slots * s->view.member_count : UINT64_MAX;
-        for (; worker->tasks < worker->slots && worker->next_partition < size_min(s->partitions, reach);
+            s->style == TASKS_IN_ORDER ? s->settled + worker->max_tasks * s->view.member_count : UINT64_MAX;
+        for (; worker->tasks < worker->max_tasks && worker->next_partition < size_min(s->partitions, reach);
              worker->next_partition += s->view.member_count)
-            assign(s, s->view.members[i], worker->next_partition, 0);
+            assign(s, s->view.members[i], worker->next_partition, 1, 0);
     }
 }
 
@@ -153,7 +162,7 @@ static void settle(scheduler *s, task *done)
     if (!unit_set_has(&s->committed, s->view.phase, done->unit)) {
         /* With one worker there is no later epoch to remember it for. */
         if (s->view.member_count > 1)
-            unit_set_add(&s->committed, s->view.phase, done->unit);
+            unit_set_add(&s->committed, s->view.phase, done->unit, done->extent);
         s->committed_new_unit = true;
         act(s, (scheduler_action){ACTION_COMMIT, done->worker, .unit = done->unit, .rows = done->rows});
     }
@@ -226,12 +235,12 @@ static void take_plan(scheduler *s, scheduler_event event)
     s->input_ended = s->has_bad_input = false;
     /* Member i owns partition i, and every member_count-th after it. */
     for (size_t i = 0; i < s->view.member_count; i++)
-        s->workers[s->view.members[partition_owner(i, s->view.member_count)]].next_partition = i;
+        s->workers[s->view.members[i]].next_partition = i;
 }
 
 static void lose(scheduler *s, size_t worker)
 {
-    s->workers[worker].slots = 0;
+    s->workers[worker].max_tasks = 0;
     s->is_roll_call = false;
     new_epoch(s);
 }
@@ -294,7 +303,7 @@ static void take_event(scheduler *s, scheduler_event event)
         take_plan(s, event);
         break;
     case EVENT_CHUNK:
-        assign(s, *least_busy(s), event.unit, event.amount);
+        assign(s, *least_busy(s), event.unit, event.extent, event.amount);
         s->turn++;
         break;
     case EVENT_INPUT_END:
@@ -309,7 +318,7 @@ static void take_event(scheduler *s, scheduler_event event)
 void scheduler_step(scheduler *s, scheduler_event event)
 {
     bool is_stale = event.kind < EVENT_LOST && event.epoch != s->view.epoch;
-    if (s->state == OVER || is_stale || (event.kind <= EVENT_LOST && !s->workers[event.worker].slots))
+    if (s->state == OVER || is_stale || (event.kind <= EVENT_LOST && !s->workers[event.worker].max_tasks))
         return;
     take_event(s, event);
     if (s->state == WORKING)

@@ -24,7 +24,7 @@ typedef enum {
     /* From the master itself. */
     EVENT_LOST,    /* worker */
     EVENT_PLANNED, /* answers ACTION_PLAN before any other event: style, amount of partitions */
-    EVENT_CHUNK,   /* only while scheduler_wants_chunk(): unit, amount of bytes */
+    EVENT_CHUNK,   /* only while scheduler_wants_chunk(): unit, extent, amount of bytes sent */
     EVENT_INPUT_END,
     EVENT_INPUT_FAILED,
 } event_kind;
@@ -35,6 +35,7 @@ typedef struct {
     uint32_t epoch;
     uint64_t unit, amount;
     task_style style;
+    uint64_t extent; /* of a chunk: the numbers from `unit` on that no other chunk has */
 } scheduler_event;
 
 typedef enum {
@@ -60,8 +61,8 @@ typedef struct {
 
 typedef struct {
     size_t workers, min_workers, phases;
-    const unsigned *slots; /* by worker: how many tasks it may hold; 0 for one that is already lost */
-    uint64_t window_bytes; /* of chunks that a worker may hold */
+    const unsigned *max_tasks; /* by worker: how many tasks it may hold; 0 for one that is already lost */
+    uint64_t window_bytes;     /* of chunks that a worker may hold */
 } scheduler_settings;
 
 /* Where the job is. It changes only in scheduler_step(). */

@@ -2,43 +2,54 @@
 
 #include <stdlib.h>
 
-typedef struct unit_name {
-    uint64_t unit, phase_from_one; /* 0 in an empty slot */
-} unit_name;
+typedef struct unit_run {
+    size_t phase;
+    uint64_t start, end;
+} unit_run;
 
-static unit_name *slot_for(const unit_set *set, unit_name name)
+/* How many runs start at or before the unit. */
+static size_t runs_up_to(const unit_set *set, size_t phase, uint64_t unit)
 {
-    uint64_t hash = (name.unit + (name.phase_from_one << 32)) * 0x9e3779b97f4a7c15U;
-    for (size_t at = (size_t)(hash >> 32 ^ hash >> 48);; at++) {
-        unit_name *slot = &set->slots[at & (set->capacity - 1)];
-        if (!slot->phase_from_one || (slot->unit == name.unit && slot->phase_from_one == name.phase_from_one))
-            return slot;
+    size_t low = 0, high = set->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        const unit_run *run = &set->runs[middle];
+        if (run->phase < phase || (run->phase == phase && run->start <= unit))
+            low = middle + 1;
+        else
+            high = middle;
     }
+    return low;
 }
 
 bool unit_set_has(const unit_set *set, size_t phase, uint64_t unit)
 {
-    return set->count && slot_for(set, (unit_name){unit, phase + 1})->phase_from_one;
+    size_t after = runs_up_to(set, phase, unit);
+    return after && set->runs[after - 1].phase == phase && unit < set->runs[after - 1].end;
 }
 
-void unit_set_add(unit_set *set, size_t phase, uint64_t unit)
+static void merge_with_next(unit_set *set, size_t index)
 {
-    if (2 * set->count >= set->capacity) {
-        unit_set old = *set;
-        set->capacity = size_max(2 * old.capacity, 64);
-        set->slots = allocate(set->capacity, sizeof *set->slots);
-        for (size_t i = 0; i < old.capacity; i++)
-            if (old.slots[i].phase_from_one)
-                *slot_for(set, old.slots[i]) = old.slots[i];
-        free(old.slots);
-    }
-    unit_name name = {unit, phase + 1}, *slot = slot_for(set, name);
-    set->count += !slot->phase_from_one;
-    *slot = name;
+    unit_run *run = &set->runs[index];
+    if (index + 1 == set->count || run[1].phase != run->phase || run[1].start != run->end)
+        return;
+    run->end = run[1].end;
+    memmove(run + 1, run + 2, (--set->count - index - 1) * sizeof *run);
+}
+
+void unit_set_add(unit_set *set, size_t phase, uint64_t unit, uint64_t extent)
+{
+    size_t at = runs_up_to(set, phase, unit);
+    set->runs = array_with_room(set->runs, set->count, sizeof *set->runs);
+    memmove(set->runs + at + 1, set->runs + at, (set->count++ - at) * sizeof *set->runs);
+    set->runs[at] = (unit_run){phase, unit, unit + size_max(extent, 1)};
+    merge_with_next(set, at);
+    if (at)
+        merge_with_next(set, at - 1);
 }
 
 void unit_set_free(unit_set *set)
 {
-    free(set->slots);
+    free(set->runs);
     *set = (unit_set){0};
 }

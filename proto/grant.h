@@ -15,7 +15,12 @@ typedef struct {
     size_t sample_bytes;
 } grant;
 
-grant grant_divide(size_t granted_bytes, unsigned threads, size_t joins);
+/* Both for a process with this --memory. The least grant can hold its longest row, however busy it is. */
+size_t grant_row_limit_bytes(size_t memory_bytes);
+size_t grant_least_bytes(size_t memory_bytes);
+
+/* The job has its row limit. */
+grant grant_divide(size_t granted_bytes, unsigned threads, const job *plan);
 grant grant_smaller(grant a, grant b); /* member by member */
 
 /* The memory that it takes to join or sort this much. */
@@ -24,5 +29,5 @@ static inline uint64_t grant_cost(part_size size)
     return size.bytes + 32 * size.records;
 }
 
-/* Offsets in one partition's index have 30 bits. */
-#define GRANT_MAX_TABLE_BYTES (1000 * MIB)
+/* Offsets in one partition's index have 30 bits, and one long record may come on top of this. */
+#define GRANT_MAX_TABLE_BYTES (940 * MIB)

@@ -1,8 +1,5 @@
 #include "worker/hash_table.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 enum {
     KEYS_PER_BUCKET = 3,
     MOST_PREFETCH_BYTES = 384,
@@ -22,38 +19,11 @@ typedef struct {
     uint64_t record_count;
 } builder;
 
-/* Most keys are short, and padding them to one length spares a branch on it that cannot be predicted. */
-typedef struct {
-    uint64_t words[2];
-} short_key;
-
-ALWAYS_INLINE short_key pad_key(span key)
-{
-    static const uint64_t ones_then_zeros[4] = {UINT64_MAX, UINT64_MAX, 0, 0};
-    const uint8_t *mask = (const uint8_t *)ones_then_zeros + sizeof(short_key) - key.size;
-    return (short_key){{load_u64(key.data) & load_u64(mask), load_u64(key.data + 8) & load_u64(mask + 8)}};
-}
-
-__attribute__((flatten)) uint64_t key_hash(span key, uint64_t seed)
-{
-    if (key.size > sizeof(short_key))
-        return XXH3_64bits_withSeed(key.data, key.size, seed);
-    short_key padded = pad_key(key);
-    return XXH3_64bits_withSeed(&padded, sizeof padded, seed) + key.size * 0x9e3779b97f4a7c15U;
-}
-
-ROW_LOOP __attribute__((flatten)) void group_hash(group *records, uint64_t seed)
-{
-    const span *keys = group_field(records, 0);
-    for (size_t i = 0, count = records->count; i < count; i++)
-        records->hash[i] = key_hash(keys[i], seed);
-}
-
 ALWAYS_INLINE bool keys_equal(span a, span b)
 {
     if (a.size > sizeof(short_key))
         return span_equal(a, b);
-    short_key one = pad_key(a), other = pad_key((span){b.data, a.size});
+    short_key one = short_key_of(a), other = short_key_of((span){b.data, a.size});
     return !((one.words[0] ^ other.words[0]) | (one.words[1] ^ other.words[1]) | (a.size ^ b.size));
 }
 
@@ -171,6 +141,7 @@ static void make_lists(const builder *build)
     hash_table *table = build->table;
     size_t words = build->link_count + (size_t)build->chain_count * (LIST_HEADER_WORDS + 1);
     table->lists = buffer_new(words * sizeof(uint32_t));
+    table->list_words = (uint32_t *)table->lists->data;
     uint32_t at = unchain(build, &table->nulls, 0);
     for (bucket *place = table->buckets; place < table->buckets + table->bucket_count; place++)
         for (size_t i = 0; i < place->used; i++)

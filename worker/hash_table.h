@@ -6,7 +6,7 @@
 #pragma once
 
 #include "common/buffer.h"
-#include "proto/record.h"
+#include "proto/key_hash.h"
 
 enum { BUCKET_ENTRIES = 6 };
 
@@ -36,18 +36,9 @@ typedef struct {
     uint32_t prefetch_bytes; /* how much of a record a copy usually reads */
     table_entry nulls;       /* records whose key matches nothing */
     buffer *lists;           /* NULL if no key repeats */
+    uint32_t *list_words;    /* its contents */
     span repeated_key;       /* one of those that do, if `data` is set */
 } hash_table;
-
-/* Fills in each record's hash. */
-void group_hash(group *records, uint64_t seed);
-uint64_t key_hash(span key, uint64_t seed); /* the key has SLACK_BYTES after it */
-
-/* Partitions use the top bits of a hash, buckets the low half, and tags the byte above that. */
-static inline size_t hash_partition(uint64_t hash, size_t partitions)
-{
-    return (size_t)(hash >> 52) & (partitions - 1);
-}
 
 /* Where buckets can go that share a buffer with their records: aligned, and clear of the records' slack. */
 static inline size_t hash_table_buckets_offset(size_t record_bytes)
@@ -87,7 +78,7 @@ ALWAYS_INLINE void hash_table_prefetch(const uint8_t *record, size_t size)
 
 static inline key_list *hash_table_list(const hash_table *table, table_entry entry)
 {
-    return (key_list *)((uint32_t *)table->lists->data + (entry & ENTRY_PLACE));
+    return (key_list *)(table->list_words + (entry & ENTRY_PLACE));
 }
 
 /* Where the key of an entry's first record starts. */

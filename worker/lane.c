@@ -10,7 +10,7 @@ void lane_init(lane *self, job_run *run)
     tally_init(&self->counts, run->plan->table_count, 0);
 }
 
-static void arena_free(arena *made)
+void arena_free(arena *made)
 {
     while (made->block_count)
         buffer_release(made->blocks[--made->block_count]);

@@ -17,9 +17,10 @@ typedef struct {
 
 /* What a lane keeps for the records that enter one join. One more, after the last, is for output rows. */
 typedef struct {
-    group input;   /* as the join before made them */
-    arena made;    /* their keys */
-    group fetched; /* from the build side */
+    group input;           /* as the join before made them */
+    arena made;            /* their keys */
+    size_t long_key_bytes; /* while one very long key is there */
+    group fetched;         /* from the build side */
     router route;
     uint64_t sample_gaps[2][2]; /* rows until the next is sampled, by side and by whether they matched */
     uint64_t heaviest_pairs;
@@ -55,6 +56,7 @@ bool lane_fail_long_row(lane *self, const char *what);
 
 void arena_grow(lane *self, arena *made, size_t size);
 void arena_clear(arena *made);
+void arena_free(arena *made);
 
 /* Returns room, with SLACK_BYTES after it. Setting `next` keeps what was written before that. */
 static inline uint8_t *arena_room(lane *self, arena *made, size_t size)

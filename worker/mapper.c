@@ -194,8 +194,8 @@ static bool map_text(lane *self, reading *input, uint32_t *used)
             continue;
         input->counts->rows += good.count;
         self->out.rows_mapped += good.count;
-        slots_fill(self, input->table, input->file, &good, &self->source);
-        if (!pipeline_enter(self, step.join, phase_side(plan, step), &self->source))
+        if (!slots_fill(self, input->table, input->file, &good, &self->source) ||
+            !pipeline_enter(self, step.join, phase_side(plan, step), &self->source))
             return false;
     }
 }

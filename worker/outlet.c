@@ -8,18 +8,22 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void drop_part(outlet *out)
+#define PART_BYTES (256 * MIB)
+
+/* False if the part was not stored whole: network storage reports a full disk only now. */
+static bool close_part(outlet *out)
 {
-    if (out->part_name && out->part_fd >= 0)
-        close(out->part_fd);
+    bool ok = !out->part_name || out->part_fd < 0 || close(out->part_fd) == 0;
     free(out->part_name);
     out->part_name = NULL;
+    out->part_is_named = false;
+    out->part_bytes = 0;
+    return ok;
 }
 
 void outlet_begin(lane *self, uint64_t unit, bool muted)
 {
     outlet *out = &self->out;
-    drop_part(out);
     out->unit = unit;
     out->muted = muted;
     out->bytes_sent = out->rows_mapped = out->rows_out = 0;
@@ -30,7 +34,7 @@ void outlet_begin(lane *self, uint64_t unit, bool muted)
 
 void outlet_free(outlet *out)
 {
-    drop_part(out);
+    close_part(out);
     for (int which = 0; which < STREAM_COUNT; which++)
         buffer_release(out->frames[which]);
     compressor_free(out->packer);
@@ -40,6 +44,11 @@ static bool fail_part(lane *self)
 {
     return fail(&self->why, STATUS_SYSTEM, "cannot write a part in %s: %m",
                 show_path((const char *)self->run->plan->parts_folder.data).text);
+}
+
+bool outlet_close_part(lane *self)
+{
+    return close_part(&self->out) || fail_part(self);
 }
 
 /* The name holds the epoch, so a worker that was given up for dead cannot touch another's part. */
@@ -63,6 +72,7 @@ static bool write_part(lane *self, buffer *frame)
 {
     bool ok = (self->out.part_name || open_part(self)) &&
               (file_write(self->out.part_fd, buffer_span(frame)) || fail_part(self));
+    self->out.part_bytes += frame->size;
     buffer_release(frame);
     return ok;
 }
@@ -141,13 +151,14 @@ bool outlet_finish(lane *self)
                     .bytes = out->bytes_sent,
                     .rows_mapped = out->rows_mapped,
                     .rows_out = out->rows_out};
-    if (out->part_name) {
-        /* Network storage reports a full disk only now. */
-        int closed = close(out->part_fd);
-        out->part_fd = -1;
-        if (closed != 0)
-            return fail_part(self);
+    if (out->part_name && !out->part_is_named)
         done.text = bytes_copy(span_of(out->part_name));
+    out->part_is_named = out->part_name != NULL;
+    /* A worker that can be lost needs a part for each unit. The embedded one goes on writing after it has
+     * named it. */
+    if ((!self->run->settings->embedded || out->part_bytes >= PART_BYTES) && !outlet_close_part(self)) {
+        bytes_free(&done.text);
+        return false;
     }
     return post_send(self->run->office, TO_MASTER, done);
 }

@@ -1,4 +1,4 @@
-/* Where a lane writes the unit that it is working on: frames for the collector, or a part on shared storage.
+/* Where a lane writes the unit that it is working on: frames for the collector, or a part of a folder.
  */
 #pragma once
 
@@ -14,11 +14,14 @@ typedef struct {
     compressor *packer;
     char *part_name; /* while a part is open */
     int part_fd;
+    bool part_is_named; /* to the master */
+    uint64_t part_bytes;
 } outlet;
 
 void outlet_begin(lane *self, uint64_t unit, bool muted);
 /* Sends what is left, and then that the unit is done. */
 bool outlet_finish(lane *self);
+bool outlet_close_part(lane *self);
 void outlet_free(outlet *out);
 
 /* The stream's frame, with room for `size` more bytes; NULL on failure. Add whole rows to it. */

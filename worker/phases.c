@@ -42,6 +42,9 @@ void phases_prepare(job_run *run)
     run->sort_keys = (sample){.max_count = size_max(SORT_SAMPLE_KEYS / run->members, 256),
                               .max_bytes = run->limits.sample_bytes / 4};
     prepare_null_words(run);
+    uint8_t quote = plan->output.format.quote;
+    bytes_append(&run->empty_row, (span){(uint8_t[]){quote, quote}, 2});
+    bytes_append(&run->empty_row, span_of(plan->output.crlf ? "\r\n" : "\n"));
 }
 
 static void drop_store(store **records)
@@ -75,6 +78,7 @@ void phases_free(job_run *run)
     sample_free(&run->sort_keys);
     for (size_t i = 0; i < NULL_WORD_COUNT; i++)
         bytes_free(&run->null_word_keys[i]);
+    bytes_free(&run->empty_row);
     free(run->loaded);
     free(run->joins);
 }
@@ -91,7 +95,7 @@ static bool begin_sharing(job_run *run, const message *begin)
            replica_lay_out(&join->copies, begin->sizes, bytes_span(&begin->replicated), room);
 }
 
-bool phase_begin(job_run *run, const message *begin)
+bool phases_begin(job_run *run, const message *begin)
 {
     run_join *join = &run->joins[run->step.join];
     switch (run->step.kind) {
@@ -120,7 +124,7 @@ bool phase_begin(job_run *run, const message *begin)
     }
 }
 
-bool phase_accepts(const job_run *run, const message *task)
+bool phases_accepts(const job_run *run, const message *task)
 {
     if (task->kind == MESSAGE_PARTITION) {
         size_t partitions = run->step.kind == PHASE_FINISH ? run->plan->joins[run->step.join].partitions
@@ -135,15 +139,20 @@ bool phase_accepts(const job_run *run, const message *task)
            task->file.most_fields <= SCANNER_ROW_FIELDS;
 }
 
-bool phase_do_task(lane *self, const message *task)
+static bool do_unit(lane *self, const message *task)
+{
+    if (task->kind == MESSAGE_CHUNK)
+        return mapper_read_chunk(self, task);
+    return self->run->step.kind == PHASE_FINISH ? reducer_finish_partition(self, task->unit)
+                                                : sorter_sort_range(self, task->unit);
+}
+
+bool phases_do_task(lane *self, const message *task)
 {
     if (task->kind == MESSAGE_SURVEY)
         return survey_range(self, task);
     outlet_begin(self, task->unit, task->muted);
-    bool ok = task->kind == MESSAGE_CHUNK            ? mapper_read_chunk(self, task)
-              : self->run->step.kind == PHASE_FINISH ? reducer_finish_partition(self, task->unit)
-                                                     : sorter_sort_range(self, task->unit);
-    return ok && outlet_finish(self);
+    return do_unit(self, task) && outlet_finish(self);
 }
 
 /* The store that takes this batch in this phase, if any does. */
@@ -163,12 +172,12 @@ static store *store_for(const job_run *run, const message *batch)
 /* The join whose probing ends with this phase, or join_count. */
 static size_t join_finished_next(const job_run *run)
 {
-    return run->step.kind == PHASE_SCAN     ? 0
-           : run->step.kind == PHASE_FINISH ? run->step.join + 1
-                                            : run->plan->join_count;
+    if (run->step.kind == PHASE_SCAN)
+        return 0;
+    return run->step.kind == PHASE_FINISH ? run->step.join + 1 : run->plan->join_count;
 }
 
-bool phase_receive(job_run *run, const message *arrival, failure *why)
+bool phases_receive(job_run *run, const message *arrival, failure *why)
 {
     span payload = buffer_span(arrival->payload);
     if (arrival->kind == MESSAGE_REPLICA)
@@ -191,13 +200,24 @@ bool phase_receive(job_run *run, const message *arrival, failure *why)
     return store_add(records, batch, why);
 }
 
-bool phase_end_lane(lane *self)
+static bool do_shared_work(lane *self)
 {
-    phase_kind kind = self->run->step.kind;
-    bool ok = kind == PHASE_SHARE    ? replica_share(self)
-              : kind == PHASE_BUILD  ? replica_build(self)
-              : kind == PHASE_SPREAD ? sorter_spread(self)
-                                     : true;
+    switch (self->run->step.kind) {
+    case PHASE_SHARE:
+        return replica_share(self);
+    case PHASE_BUILD:
+        return replica_build(self);
+    case PHASE_SPREAD:
+        return sorter_spread(self);
+    default:
+        return true;
+    }
+}
+
+bool phases_end_lane(lane *self)
+{
+    bool is_last = self->run->phases_begun == phase_count(self->run->plan);
+    bool ok = do_shared_work(self) && (!is_last || outlet_close_part(self));
     for (size_t i = 0; ok && i <= self->run->plan->join_count; i++)
         ok = router_close(self, &self->stages[i].route);
     return ok;
@@ -241,7 +261,7 @@ static void release_phase(job_run *run)
         drop_store(&run->unsorted);
 }
 
-bool phase_end_run(job_run *run, message *ended)
+bool phases_end_run(job_run *run, message *ended)
 {
     size_t next_join = join_finished_next(run);
     if ((next_join < run->plan->join_count && !replica_send_marks(run, next_join)) ||

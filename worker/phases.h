@@ -7,11 +7,11 @@ void phases_prepare(job_run *run);
 void phases_free(job_run *run);
 
 /* On the service's thread, while no lane works. False if the message does not fit run->step. */
-bool phase_begin(job_run *run, const message *begin);
-bool phase_accepts(const job_run *run, const message *task);
+bool phases_begin(job_run *run, const message *begin);
+bool phases_accepts(const job_run *run, const message *task);
 
-bool phase_do_task(lane *self, const message *task);
-bool phase_receive(job_run *run, const message *arrival, failure *why);
+bool phases_do_task(lane *self, const message *task);
+bool phases_receive(job_run *run, const message *arrival, failure *why);
 /* On every lane, then once. The second fails only when the run is cancelled. */
-bool phase_end_lane(lane *self);
-bool phase_end_run(job_run *run, message *ended);
+bool phases_end_lane(lane *self);
+bool phases_end_run(job_run *run, message *ended);

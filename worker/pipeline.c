@@ -31,7 +31,7 @@ static bool route_records(lane *self, size_t join, side which, selection records
                     (route){run->joins[join].sides[which], partition_count, false, (uint32_t)join, which,
                             run->loaded});
     /* Null keys would all go to one partition. Any will do, so long as every epoch picks the same. */
-    uint64_t scattered = self->out.unit * 0x9e3779b97f4a7c15U;
+    uint64_t scattered = self->out.unit * HASH_MIXER;
     uint16_t partitions[GROUP_ROWS];
     const group *all = records.records;
     for (size_t i = 0; i < all->count; i++)
@@ -125,19 +125,18 @@ static bool write_in_place(lane *self, const field_writer *row, const pairing *r
 
 static bool has_row_rules(const output_plan *output)
 {
-    return output->format.quoting == QUOTING_NONE || (output->quote_empty_row && output->columns == 1);
+    return output->format.quoting == QUOTING_NONE || output->quote_empty_row;
 }
 
 /* These rules are applied to whole rows, so that a value which is never written cannot fail the job. */
 static bool apply_row_rules(lane *self, span *rows, size_t count)
 {
-    static const uint8_t empty_rows[2][SLACK_BYTES] = {"\"\"\n", "\"\"\r\n"};
     const output_plan *output = &self->run->plan->output;
     for (size_t i = 0; i < count; i++) {
         span row = {rows[i].data, rows[i].size - size_min(line_end_bytes(output), rows[i].size)};
         if (output->format.quoting != QUOTING_NONE) {
             if (!row.size)
-                rows[i] = (span){empty_rows[output->crlf], 2 + line_end_bytes(output)};
+                rows[i] = bytes_span(&self->run->empty_row);
             continue;
         }
         uint32_t breaks = 0;
@@ -170,6 +169,24 @@ static bool pass_on(lane *self, size_t join, const row_writer *writer, const pai
                                 : outlet_write(self, STREAM_ROWS, group_all(results), 1, false);
 }
 
+/* Each join of a chain would otherwise hold its own copy of one very long key. */
+static bool share_long_key(lane *self, size_t join, const pairing *row)
+{
+    stage *next = &self->stages[join + 1];
+    selection left = row->sides[SIDE_LEFT];
+    span *key = group_field(&next->input, 0);
+    if (left.records && span_equal(*key, group_field(left.records, 0)[left.picks[0]])) {
+        *key = group_field(left.records, 0)[left.picks[0]];
+        arena_free(&next->made);
+        return true;
+    }
+    size_t made_bytes = next->long_key_bytes = key->size;
+    for (size_t i = 1; i <= join; i++)
+        made_bytes += self->stages[i].long_key_bytes;
+    return made_bytes <= 4 * (size_t)self->run->plan->row_limit_bytes ||
+           lane_fail_long_row(self, "a joined row with its keys");
+}
+
 /* Makes records of the results. `sizes` is what each needs for fields that cannot be borrowed. */
 static bool make_records(lane *self, size_t join, const row_writer *writer, const pairing *rows,
                          const size_t *sizes)
@@ -192,7 +209,15 @@ static bool make_records(lane *self, size_t join, const row_writer *writer, cons
             else
                 to = field_writer_write(&writer->fields[field], &part, to, group_field(results, field));
         }
-        if (!pass_on(self, join, writer, &part, results))
+        span key = group_field(results, 0)[0];
+        bool has_long_key =
+            size > MADE_BYTES && to == key.data + key.size && join + 1 < self->run->plan->join_count;
+        bool ok = (!has_long_key || share_long_key(self, join, &part)) &&
+                  pass_on(self, join, writer, &part, results);
+        next->long_key_bytes = 0;
+        if (size > MADE_BYTES)
+            arena_free(&next->made);
+        if (!ok)
             return false;
     }
     return true;

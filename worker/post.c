@@ -1,11 +1,13 @@
 #include "worker/post.h"
 
 #include "common/thread.h"
+#include "proto/turnstile.h"
 
 #include <stdlib.h>
 
 typedef struct {
     uint64_t owed_bytes, window_bytes;
+    unsigned turns_asked, turns_given;
 } account;
 
 struct post {
@@ -14,14 +16,19 @@ struct post {
     int bell;
     bool closed;
     message_queue queue;
-    size_t members;
+    size_t members, long_bytes;
     account *accounts; /* each member's, then the master's */
 };
 
-post *post_new(int bell, size_t members, size_t master_window_bytes, size_t peer_window_bytes)
+post *post_new(int bell, size_t members, size_t master_window_bytes, size_t peer_window_bytes,
+               size_t long_bytes)
 {
     post *office = allocate(1, sizeof *office);
-    *office = (post){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, bell, .members = members,
+    *office = (post){PTHREAD_MUTEX_INITIALIZER,
+                     PTHREAD_COND_INITIALIZER,
+                     bell,
+                     .members = members,
+                     .long_bytes = long_bytes,
                      .accounts = allocate(members + 1, sizeof(account))};
     for (size_t i = 0; i <= members; i++)
         office->accounts[i].window_bytes = i < members ? peer_window_bytes : master_window_bytes;
@@ -40,24 +47,41 @@ static account *account_of(post *office, size_t party)
     return &office->accounts[size_min(party, office->members)];
 }
 
-bool post_send(post *office, size_t to, message content)
+/* The lock is held. */
+static void enqueue(post *office, size_t to, message content)
 {
     message *queued = allocate(1, sizeof *queued);
     *queued = content;
     if (to != TO_MASTER)
         queued->member = (uint32_t)to;
+    message_queue_push(&office->queue, queued);
+}
+
+static void wait_for_turn(post *office, size_t to, message content)
+{
     account *receiver = account_of(office, to);
-    pthread_mutex_lock(&office->lock);
-    while (content.payload && receiver->owed_bytes >= receiver->window_bytes && !office->closed)
+    content.payload = NULL;
+    enqueue(office, to, content);
+    bell_ring(office->bell);
+    unsigned ticket = ++receiver->turns_asked;
+    while (receiver->turns_given < ticket && !office->closed)
         pthread_cond_wait(&office->credited, &office->lock);
-    receiver->owed_bytes += buffer_span(content.payload).size;
+}
+
+bool post_send(post *office, size_t to, message content)
+{
+    account *receiver = account_of(office, to);
+    size_t size = buffer_span(content.payload).size;
+    pthread_mutex_lock(&office->lock);
+    if (size > office->long_bytes)
+        wait_for_turn(office, to, content);
+    while (size && receiver->owed_bytes >= receiver->window_bytes && !office->closed)
+        pthread_cond_wait(&office->credited, &office->lock);
+    receiver->owed_bytes += size;
     bool open = !office->closed, was_idle = !office->queue.first;
-    if (open)
-        message_queue_push(&office->queue, queued);
+    enqueue(office, to, content);
     pthread_mutex_unlock(&office->lock);
-    if (!open)
-        message_free(queued);
-    else if (was_idle)
+    if (was_idle)
         bell_ring(office->bell);
     return open;
 }
@@ -86,7 +110,10 @@ void post_credit(post *office, size_t from, uint64_t credited_bytes)
 {
     account *receiver = account_of(office, from);
     pthread_mutex_lock(&office->lock);
-    receiver->owed_bytes -= size_min(credited_bytes, receiver->owed_bytes);
+    if (credited_bytes == CREDIT_TURN)
+        receiver->turns_given++;
+    else
+        receiver->owed_bytes -= size_min(credited_bytes, receiver->owed_bytes);
     pthread_mutex_unlock(&office->lock);
     pthread_cond_broadcast(&office->credited);
 }
@@ -94,7 +121,8 @@ void post_credit(post *office, size_t from, uint64_t credited_bytes)
 bool post_awaits_credit(post *office, size_t from)
 {
     pthread_mutex_lock(&office->lock);
-    bool awaits = account_of(office, from)->owed_bytes != 0;
+    const account *receiver = account_of(office, from);
+    bool awaits = receiver->owed_bytes || receiver->turns_given < receiver->turns_asked;
     pthread_mutex_unlock(&office->lock);
     return awaits;
 }

@@ -8,7 +8,9 @@ typedef struct post post;
 
 #define TO_MASTER SIZE_MAX
 
-post *post_new(int bell, size_t members, size_t master_window_bytes, size_t peer_window_bytes);
+/* A payload over `long_bytes` also waits for its turn: see proto/turnstile.h. */
+post *post_new(int bell, size_t members, size_t master_window_bytes, size_t peer_window_bytes,
+               size_t long_bytes);
 void post_free(post *office);
 
 /* Takes over all that the message points to. `to` is a member or TO_MASTER. False once the post is closed. */

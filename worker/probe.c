@@ -11,9 +11,11 @@ bool probe_keeps_unmatched(const job *plan, size_t join, side which)
 bool probe_fail_repeated(lane *self, size_t join, side which, span key)
 {
     const job *plan = self->run->plan;
-    fail(&self->why, STATUS_INPUT, "--validate failed: the %s side has the key \"%s\" more than once",
+    fail(&self->why, STATUS_INPUT, "--validate failed: the %s side has the key '%s' more than once",
          which == SIDE_LEFT ? "left" : "right", key_show(&plan->keys, plan->joins[join].key_parts, key).text);
-    return plan->join_count > 1 && fail_within(&self->why, "join %zu", join + 1);
+    if (join && which == SIDE_LEFT)
+        return fail_within(&self->why, "the result of join %zu", join);
+    return fail_within(&self->why, "%s", show_path((const char *)plan->tables[join + which].name.data).text);
 }
 
 static group *fetched_group(lane *self, size_t join, side which)

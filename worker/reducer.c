@@ -139,7 +139,7 @@ static bool split_group(lane *self, group *records, void *context)
         return false;
     if (keyed.count && !split->common_key.data)
         choose_common_key(split, keyed);
-    uint64_t mixer = 0x9e3779b97f4a7c15U * (2 * split->work->depth + 1);
+    uint64_t mixer = HASH_MIXER * (2 * split->work->depth + 1);
     for (size_t i = 0; i < keyed.count; i++) {
         uint64_t hash = records->hash[keyed.picks[i]];
         bool is_common = hash == split->common_hash &&
@@ -185,12 +185,11 @@ static bool join_piles(lane *self, const task *work)
     side build = left_cost < right_cost ? SIDE_LEFT : SIDE_RIGHT;
     for (int turn = 0; turn < 2; turn++) {
         side which = turn ? side_other(build) : build;
-        if ((which != build && !plan->unique[which]) || pile_fits(self, work->sides[which]))
-            continue;
-        if (!work->only_key.data)
-            return split_and_join(self, work, which);
-        if (plan->unique[which])
+        if (work->only_key.data && plan->unique[which] && pile_size(work->sides[which]).records > 1)
             return probe_fail_repeated(self, work->join, which, work->only_key);
+        bool is_built = which == build || plan->unique[which];
+        if (!work->only_key.data && is_built && !pile_fits(self, work->sides[which]))
+            return split_and_join(self, work, which);
     }
     return pile_fits(self, work->sides[build]) ? join_in_memory(self, work, build)
                                                : join_in_blocks(self, work, build);

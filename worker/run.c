@@ -27,7 +27,7 @@ static void *stop_thread(job_run *run)
 static void end_phase(lane *self)
 {
     job_run *run = self->run;
-    bool ok = phase_end_lane(self);
+    bool ok = phases_end_lane(self);
     lane_rest(self);
     if (ok) {
         pthread_mutex_lock(&run->lock);
@@ -37,7 +37,7 @@ static void end_phase(lane *self)
             return;
     }
     message ended = {.kind = MESSAGE_ENDED};
-    if (!ok || !phase_end_run(run, &ended)) {
+    if (!ok || !phases_end_run(run, &ended)) {
         report_failure(run, NO_UNIT, &self->why);
         return;
     }
@@ -69,7 +69,7 @@ static void *lane_main(void *context)
         }
         pthread_mutex_unlock(&run->lock);
         if (task) {
-            if (!phase_do_task(self, task))
+            if (!phases_do_task(self, task))
                 report_failure(run, task->kind == MESSAGE_SURVEY ? NO_UNIT : task->unit, &self->why);
             message_free(task);
             lane_rest(self);
@@ -83,15 +83,27 @@ static void *lane_main(void *context)
     return stop_thread(run);
 }
 
+static void give_credit(job_run *run, size_t member, uint64_t amount)
+{
+    post_send(run->office, member, (message){.kind = MESSAGE_CREDIT, .bytes = amount});
+}
+
 static void receive(job_run *run, message *arrival, bool is_timely)
 {
     failure why;
-    if (is_timely ? phase_receive(run, arrival, &why) : fail_damaged(&why))
-        post_send(run->office, arrival->sender,
-                  (message){.kind = MESSAGE_CREDIT, .bytes = arrival->payload->size});
-    else
-        report_failure(run, NO_UNIT, &why);
+    size_t size = buffer_span(arrival->payload).size, sender = arrival->sender;
+    bool ok = is_timely ? !size || phases_receive(run, arrival, &why) : fail_damaged(&why);
     message_free(arrival);
+    if (!ok) {
+        report_failure(run, NO_UNIT, &why);
+        return;
+    }
+    if (size)
+        give_credit(run, sender, size);
+    size_t next =
+        turnstile_pass(&run->long_arrivals, sender, size, turnstile_threshold(run->plan, run->members));
+    if (next != NOBODY)
+        give_credit(run, next, CREDIT_TURN);
 }
 
 static void *receiver_main(void *context)
@@ -123,14 +135,15 @@ job_run *run_start(message *start, size_t granted_bytes, const worker_settings *
                      .members = start->member_count,
                      .settings = settings,
                      .bell = bell,
-                     .limits = grant_divide(granted_bytes, settings->threads, start->plan.join_count),
+                     .limits = grant_divide(granted_bytes, settings->threads, &start->plan),
                      .long_row_lock = PTHREAD_MUTEX_INITIALIZER,
                      .tally_lock = PTHREAD_MUTEX_INITIALIZER,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .work = PTHREAD_COND_INITIALIZER,
                      .arrival = PTHREAD_COND_INITIALIZER};
     run->office =
-        post_new(bell, run->members, run->plan->window_bytes, run->limits.transit_bytes / run->members + 1);
+        post_new(bell, run->members, run->plan->window_bytes, run->limits.transit_bytes / run->members + 1,
+                 turnstile_threshold(run->plan, run->members));
     phases_prepare(run);
     run->lanes = allocate(run->limits.lanes, sizeof *run->lanes);
     run->threads_running = run->thread_count = run->limits.lanes + (run->members > 1);
@@ -149,7 +162,7 @@ static bool begin_phase(job_run *run, const message *begin)
     if (run->phase_open || begin->phase != run->phases_begun || begin->phase >= phase_count(run->plan))
         return false;
     run->step = phase_at(run->plan, begin->phase);
-    if (!phase_begin(run, begin))
+    if (!phases_begin(run, begin))
         return false;
     run->phases_begun++;
     run->phase_open = true;
@@ -175,12 +188,12 @@ static message_queue *sort_message(job_run *run, const message *content, bool *o
     case MESSAGE_SURVEY:
     case MESSAGE_CHUNK:
     case MESSAGE_PARTITION:
-        *ok = takes_tasks && phase_accepts(run, content);
+        *ok = takes_tasks && phases_accepts(run, content);
         return content->kind == MESSAGE_SURVEY ? &run->surveys : &run->tasks;
     case MESSAGE_BATCH:
     case MESSAGE_REPLICA:
     case MESSAGE_MARKS:
-        *ok = content->payload && content->sender < run->members && content->sender != run->member;
+        *ok = content->sender < run->members && content->sender != run->member;
         return &run->arrivals;
     default:
         *ok = false;
@@ -229,6 +242,7 @@ void run_free(job_run *run)
     message_queue_clear(&run->surveys);
     message_queue_clear(&run->tasks);
     message_queue_clear(&run->arrivals);
+    turnstile_clear(&run->long_arrivals);
     post_free(run->office);
     message_free(run->start);
     free(run->lanes);

@@ -9,6 +9,7 @@
 #include "common/splitters.h"
 #include "proto/grant.h"
 #include "proto/phase.h"
+#include "proto/turnstile.h"
 #include "worker/post.h"
 #include "worker/replica.h"
 #include "worker/row_writer.h"
@@ -49,6 +50,7 @@ typedef struct job_run {
     run_join *joins;
     bytes null_word_keys[NULL_WORD_COUNT];
     uint64_t null_word_hashes[NULL_WORD_COUNT];
+    bytes empty_row; /* a row of one empty field, as it is written */
     store *unsorted, *ranges;
     splitters *bounds;
     size_t range_count;
@@ -66,6 +68,7 @@ typedef struct job_run {
     bool phase_open, phase_ending;
     atomic_size_t next_claim; /* of the work that lanes share at a phase's end */
     message_queue surveys, tasks, arrivals;
+    turnstile long_arrivals; /* the receiver's own */
     lane *lanes;
     size_t lanes_ended;
     pthread_t *threads;

@@ -62,38 +62,45 @@ static void fill_key_parts(const filling *fill, size_t column, span *parts)
             *part = rewrite_part(fill, *part);
 }
 
-static void fill_long_keys(const filling *fill, span *keys, bool *nulls)
+/* Gives each key room for the most that its parts can take, since they are made a column at a time. */
+static bool reserve_long_keys(const filling *fill, span *keys)
 {
-    static const uint8_t nothing[SLACK_BYTES];
-    size_t count = fill->rows->count;
-    arena *made = &fill->self->made;
-    for (size_t row = 0; row < count; row++)
-        keys[row] = (span){nothing, 0};
-    /* Each pass copies the key so far, so a pass takes several parts. */
-    enum { PARTS_AT_ONCE = 8 };
-    span parts[PARTS_AT_ONCE][GROUP_ROWS];
-    for (size_t first = 0; first < fill->table->key_count; first += PARTS_AT_ONCE) {
-        size_t taken = size_min(PARTS_AT_ONCE, fill->table->key_count - first);
-        for (size_t part = 0; part < taken; part++)
-            fill_key_parts(fill, fill->table->key_columns[first + part], parts[part]);
-        for (size_t row = 0; row < count; row++) {
-            size_t bound = keys[row].size;
-            for (size_t part = 0; part < taken; part++)
-                bound += 2 * parts[part][row].size + 1;
-            uint8_t *start = arena_room(fill->self, made, bound),
-                    *to = first ? copy_with_slack(start, keys[row]) : start;
-            for (size_t part = 0; part < taken; part++) {
-                *to = 0;
-                to = key_escape(parts[part][row], to + (first + part != 0));
-                nulls[row] |= parts[part][row].size == 0;
-            }
-            keys[row] = (span){start, (size_t)(to - start)};
-            made->next = to;
-        }
+    const table_plan *table = fill->table;
+    size_t count = fill->rows->count, raw_bytes[GROUP_ROWS] = {0};
+    for (size_t part = 0; part < table->key_count; part++)
+        for (size_t row = 0; row < count; row++)
+            raw_bytes[row] += column_of(fill, row, table->key_columns[part]).size;
+    bool rewrites = key_rules_rewrite(&fill->self->run->plan->keys);
+    for (size_t row = 0; row < count; row++) {
+        if (raw_bytes[row] > 2 * (size_t)fill->self->run->plan->row_limit_bytes)
+            return lane_fail_long_row(fill->self, "a key");
+        size_t parts_bytes =
+            rewrites ? key_part_bound(raw_bytes[row]) + table->key_count * key_part_bound(0) : raw_bytes[row];
+        size_t bound = 2 * parts_bytes + table->key_count + SLACK_BYTES;
+        keys[row] = (span){arena_room(fill->self, &fill->self->made, bound), 0};
+        fill->self->made.next += bound;
     }
+    return true;
 }
 
-static void fill_keys(const filling *fill, group *records)
+static bool fill_long_keys(const filling *fill, span *keys, bool *nulls)
+{
+    if (!reserve_long_keys(fill, keys))
+        return false;
+    span parts[GROUP_ROWS];
+    for (size_t part = 0; part < fill->table->key_count; part++) {
+        fill_key_parts(fill, fill->table->key_columns[part], parts);
+        for (size_t row = 0, count = fill->rows->count; row < count; row++) {
+            uint8_t *end = (uint8_t *)keys[row].data + keys[row].size;
+            *end = 0;
+            keys[row].size = (size_t)(key_escape(parts[row], end + (part != 0)) - keys[row].data);
+            nulls[row] |= parts[row].size == 0;
+        }
+    }
+    return true;
+}
+
+static bool fill_keys(const filling *fill, group *records)
 {
     span *keys = group_field(records, 0);
     if (fill->table->key_count == 1) {
@@ -102,10 +109,12 @@ static void fill_keys(const filling *fill, group *records)
             records->null[row] = keys[row].size == 0;
     } else {
         memset(records->null, false, records->count);
-        fill_long_keys(fill, keys, records->null);
+        if (!fill_long_keys(fill, keys, records->null))
+            return false;
     }
     if (fill->self->run->plan->keys.match_null)
         memset(records->null, false, records->count);
+    return true;
 }
 
 static span write_columns(const filling *fill, const dialect *out, size_t row, size_t column, size_t count)
@@ -206,13 +215,14 @@ static void fill_positions(const filling *fill, span *slots)
     made->next = to;
 }
 
-void slots_fill(lane *self, const table_plan *table, const chunk_file *file, const good_rows *rows,
+bool slots_fill(lane *self, const table_plan *table, const chunk_file *file, const good_rows *rows,
                 group *records)
 {
     filling fill = {self, table, file->order, rows, NULL, false};
     arena_clear(&self->made);
     records->count = rows->count;
-    fill_keys(&fill, records);
+    if (!fill_keys(&fill, records))
+        return false;
     for (size_t i = 0; i < table->slot_count; i++) {
         const slot_plan *slot = &table->slots[i];
         span *slots = group_field(records, i + 1);
@@ -227,4 +237,5 @@ void slots_fill(lane *self, const table_plan *table, const chunk_file *file, con
         else
             fill_text(&fill, &table->format, 0, table->columns, slots);
     }
+    return true;
 }

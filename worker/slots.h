@@ -17,5 +17,5 @@ typedef struct {
 } good_rows;
 
 /* `records` is prepared for the table's width. It stays valid while the text does, until the next call. */
-void slots_fill(lane *self, const table_plan *table, const chunk_file *file, const good_rows *rows,
+bool slots_fill(lane *self, const table_plan *table, const chunk_file *file, const good_rows *rows,
                 group *records);

@@ -99,30 +99,45 @@ static bool sort_in_memory(lane *self, pile stored)
 /* Whole keys, not a sample's cut ones, so that any two of them divide the pile. */
 typedef struct {
     uint64_t gap, stride;
-    size_t room_bytes;
+    size_t held_bytes;
     span *keys; /* each from bytes_copy() */
     size_t count;
 } picking;
+
+/* Keeps every second key, so that they stay spread over the pile however few there is room for. */
+static void thin_out(picking *picked)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < picked->count; i++) {
+        if (i % 2 == 0) {
+            picked->keys[kept++] = picked->keys[i];
+            continue;
+        }
+        picked->held_bytes -= picked->keys[i].size;
+        free((void *)picked->keys[i].data);
+    }
+    picked->count = kept;
+    picked->stride *= 2;
+}
 
 static bool pick_keys(lane *self, group *rows, void *context)
 {
     picking *picked = context;
     for (size_t i = 0; sample_is_due(&picked->gap, &i, rows->count); i++) {
         span key = group_field(rows, 0)[i];
-        picked->gap = picked->stride - 1;
-        if (picked->count >= 2 && key.size > picked->room_bytes)
-            continue;
         lane_will_hold(self, key.size);
-        picked->room_bytes -= size_min(key.size, picked->room_bytes);
         APPEND(picked->keys, picked->count) = (span){bytes_copy(key).data, key.size};
+        picked->held_bytes += key.size;
+        if (picked->count > 2 && picked->count % 2 && picked->held_bytes > self->run->limits.table_bytes / 4)
+            thin_out(picked);
+        picked->gap = picked->stride - 1;
     }
     return true;
 }
 
 static splitters *choose_bounds(lane *self, pile stored, size_t ranges)
 {
-    picking picked = {.stride = size_max(pile_size(stored).records / (ranges * KEYS_FOR_EACH_RANGE), 1),
-                      .room_bytes = self->run->limits.table_bytes / 4};
+    picking picked = {.stride = size_max(pile_size(stored).records / (ranges * KEYS_FOR_EACH_RANGE), 1)};
     bool ok = pile_visit(self, store_open(stored.records, stored.part), SORT_FIELDS, pick_keys, &picked);
     splitters *bounds = ok ? splitters_new(picked.keys, picked.count, ranges) : NULL;
     for (size_t i = 0; i < picked.count; i++)

@@ -55,11 +55,11 @@ static void grant_memory(tenant *guest, uint64_t wanted_bytes)
 {
     worker_facts *facts = &guest->host->facts;
     give_back_grant(guest);
-    size_t most = facts->free_bytes;
-    if (!guest->host->settings->embedded && most >= 2 * SMALLEST_GRANT_BYTES)
+    size_t most = facts->free_bytes, least = grant_least_bytes(facts->memory_bytes);
+    if (!guest->host->settings->embedded && most >= 2 * least)
         most /= 2;
-    if (wanted_bytes && most >= SMALLEST_GRANT_BYTES) {
-        guest->granted_bytes = size_clamp(wanted_bytes, SMALLEST_GRANT_BYTES, most);
+    if (wanted_bytes && most >= least) {
+        guest->granted_bytes = size_clamp(wanted_bytes, least, most);
         facts->free_bytes -= guest->granted_bytes;
         facts->jobs++;
     }

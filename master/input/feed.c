@@ -245,15 +245,16 @@ feed_result feed_next(feed *self, chunk *next, failure *why)
 {
     feed_result result = FEED_WAIT;
     pthread_mutex_lock(&self->lock);
-    if (self->problem.status != STATUS_OK) {
-        *why = self->problem;
-        result = FEED_FAILED;
-    } else if (self->queue_count) {
+    /* The chunks before a failure go first, since one of them may hold an earlier bad row. */
+    if (self->queue_count) {
         queued_chunk first = dequeue(self);
         *next = first.piece;
         self->taken_bytes += first.stored_bytes;
         pthread_cond_broadcast(&self->has_room);
         result = FEED_CHUNK;
+    } else if (self->problem.status != STATUS_OK) {
+        *why = self->problem;
+        result = FEED_FAILED;
     } else if (self->running == 0) {
         result = check_tags(self->input, why) ? FEED_END : FEED_FAILED;
     }

@@ -2,6 +2,7 @@
 
 #include "common/thread.h"
 #include "master/output/held_unit.h"
+#include "proto/turnstile.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -12,7 +13,8 @@ typedef enum { DUTY_EPOCH, DUTY_EXPECT_ORDER, DUTY_ADD, DUTY_COMMIT, DUTY_FINISH
 
 typedef struct duty {
     duty_kind kind;
-    uint64_t number; /* the worker, the unit, or whether the epoch is final */
+    uint64_t number; /* the worker, the unit, or an epoch's `long_bytes` */
+    bool is_final;
     message *content;
     uint32_t epoch;
     struct duty *next;
@@ -28,11 +30,14 @@ struct collector {
     atomic_bool must_stop, has_stopped;
     uint32_t epoch;
     uint64_t *credits;
+    size_t next_turn; /* the worker that is yet to be told, or NOBODY */
     collector_state state;
 
     /* The thread's own. */
     failure why;
     bool is_final, in_order;
+    turnstile long_frames;
+    size_t long_bytes;
     uint64_t next_in_order;
     held_unit *units;
     size_t unit_count;
@@ -71,6 +76,8 @@ static bool may_write_at_once(const collector *self, uint64_t unit)
 
 static bool add(collector *self, message *content)
 {
+    if (content->kind == MESSAGE_OUTPUT && !content->payload)
+        return true;
     held_unit *held = unit_named(self, content->unit);
     if (content->kind == MESSAGE_DONE) {
         bool is_whole = held->received_bytes == content->bytes;
@@ -80,7 +87,7 @@ static bool add(collector *self, message *content)
             forget(self, held);
         return is_whole || fail(&self->why, STATUS_SYSTEM, "a worker's rows did not all arrive");
     }
-    if (!content->payload || !self->settings.outputs[content->output])
+    if (!self->settings.outputs[content->output])
         return fail(&self->why, STATUS_SYSTEM, "a worker sent output that was not asked for");
     buffer *frame = content->payload;
     content->payload = NULL;
@@ -109,8 +116,10 @@ static bool carry_out(collector *self, const duty *next)
     case DUTY_EPOCH:
         while (self->unit_count)
             forget(self, self->units);
-        self->is_final = next->number;
+        self->is_final = next->is_final;
+        self->long_bytes = next->number;
         self->in_order = false;
+        turnstile_clear(&self->long_frames);
         return true;
     case DUTY_EXPECT_ORDER:
         self->in_order = true;
@@ -125,6 +134,29 @@ static bool carry_out(collector *self, const duty *next)
     }
 }
 
+/* Takes the lock. */
+static void do_duty(collector *self, duty *next)
+{
+    bool is_frame = next->kind == DUTY_ADD && next->content->kind == MESSAGE_OUTPUT;
+    size_t size = is_frame ? buffer_span(next->content->payload).size : 0;
+    bool ok = carry_out(self, next);
+    message_free(next->content);
+    size_t turn =
+        is_frame ? turnstile_pass(&self->long_frames, next->number, size, self->long_bytes) : NOBODY;
+    pthread_mutex_lock(&self->lock);
+    if (!ok || next->kind == DUTY_FINISH)
+        self->state = ok ? COLLECTOR_FINISHED : COLLECTOR_FAILED;
+    bool is_news = self->state != COLLECTOR_BUSY;
+    if (is_frame && next->epoch == self->epoch) {
+        self->credits[next->number] += size;
+        self->next_turn = turn == NOBODY ? self->next_turn : turn;
+        is_news |= turn != NOBODY || self->credits[next->number] >= self->settings.credit_bytes;
+    }
+    if (is_news)
+        bell_ring(self->settings.bell);
+    free(next);
+}
+
 static void *collect(void *context)
 {
     collector *self = context;
@@ -137,19 +169,7 @@ static void *collect(void *context)
         }
         self->first = next->next;
         pthread_mutex_unlock(&self->lock);
-        size_t credit = next->kind == DUTY_ADD ? buffer_span(next->content->payload).size : 0;
-        bool ok = carry_out(self, next);
-        message_free(next->content);
-        pthread_mutex_lock(&self->lock);
-        if (credit && next->epoch == self->epoch)
-            self->credits[next->number] += credit;
-        self->state = !ok                         ? COLLECTOR_FAILED
-                      : next->kind == DUTY_FINISH ? COLLECTOR_FINISHED
-                                                  : COLLECTOR_BUSY;
-        if (self->state != COLLECTOR_BUSY ||
-            (credit && self->credits[next->number] >= self->settings.credit_bytes))
-            bell_ring(self->settings.bell);
-        free(next);
+        do_duty(self, next);
     }
     pthread_mutex_unlock(&self->lock);
     self->has_stopped = true;
@@ -197,48 +217,51 @@ void collector_stop(collector *self)
     for (int which = 0; which < STREAM_COUNT; which++)
         compressor_free(self->packers[which]);
     free(self->units);
+    turnstile_clear(&self->long_frames);
     free(self->credits);
     free(self);
 }
 
-static void add_duty(collector *self, duty_kind kind, uint64_t number, message *content)
+static void add_duty(collector *self, duty given)
 {
     duty *next = allocate(1, sizeof *next);
     pthread_mutex_lock(&self->lock);
-    if (kind == DUTY_EPOCH) {
+    if (given.kind == DUTY_EPOCH) {
         self->epoch++;
+        self->next_turn = NOBODY;
         memset(self->credits, 0, self->settings.workers * sizeof *self->credits);
     }
-    *next = (duty){kind, number, content, self->epoch, NULL};
+    *next = given;
+    next->epoch = self->epoch;
     *(self->first ? &self->last->next : &self->first) = next;
     self->last = next;
     pthread_mutex_unlock(&self->lock);
     pthread_cond_signal(&self->has_duty);
 }
 
-void collector_new_epoch(collector *self, bool is_final)
+void collector_new_epoch(collector *self, bool is_final, size_t long_bytes)
 {
-    add_duty(self, DUTY_EPOCH, is_final, NULL);
+    add_duty(self, (duty){DUTY_EPOCH, long_bytes, .is_final = is_final});
 }
 
 void collector_expect_order(collector *self)
 {
-    add_duty(self, DUTY_EXPECT_ORDER, 0, NULL);
+    add_duty(self, (duty){.kind = DUTY_EXPECT_ORDER});
 }
 
 void collector_add(collector *self, size_t worker, message *content)
 {
-    add_duty(self, DUTY_ADD, worker, content);
+    add_duty(self, (duty){DUTY_ADD, worker, .content = content});
 }
 
 void collector_commit(collector *self, uint64_t unit)
 {
-    add_duty(self, DUTY_COMMIT, unit, NULL);
+    add_duty(self, (duty){.kind = DUTY_COMMIT, .number = unit});
 }
 
 void collector_finish(collector *self)
 {
-    add_duty(self, DUTY_FINISH, 0, NULL);
+    add_duty(self, (duty){.kind = DUTY_FINISH});
 }
 
 uint64_t collector_take_credit(collector *self, size_t worker)
@@ -248,6 +271,15 @@ uint64_t collector_take_credit(collector *self, size_t worker)
     self->credits[worker] -= credit;
     pthread_mutex_unlock(&self->lock);
     return credit;
+}
+
+size_t collector_take_turn(collector *self)
+{
+    pthread_mutex_lock(&self->lock);
+    size_t worker = self->next_turn;
+    self->next_turn = NOBODY;
+    pthread_mutex_unlock(&self->lock);
+    return worker;
 }
 
 collector_state collector_check(collector *self, failure *why)

@@ -24,8 +24,9 @@ collector *collector_start(const collector_settings *settings);
 bool collector_halt(collector *self);
 void collector_stop(collector *self); /* halts it, waits for that write, and frees it */
 
-/* Drops all that is held. `is_final` says that no later epoch is possible. */
-void collector_new_epoch(collector *self, bool is_final);
+/* Drops all that is held. `is_final` says that no later epoch is possible, and `long_bytes` is its
+ * turnstile_threshold(). */
+void collector_new_epoch(collector *self, bool is_final, size_t long_bytes);
 /* From here on, units are numbered from 0 and commit in that order. */
 void collector_expect_order(collector *self);
 /* Takes over a MESSAGE_OUTPUT or MESSAGE_DONE. */
@@ -35,6 +36,8 @@ void collector_finish(collector *self);
 
 /* The bytes of this epoch that have been dealt with since the last call. */
 uint64_t collector_take_credit(collector *self, size_t worker);
+/* The worker that may now send a very long frame, once; or NOBODY. */
+size_t collector_take_turn(collector *self);
 
 typedef enum { COLLECTOR_BUSY, COLLECTOR_FINISHED, COLLECTOR_FAILED } collector_state;
 

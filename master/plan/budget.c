@@ -57,11 +57,6 @@ size_t budget_embedded_bytes(const master_options *options, table *const *tables
     return size_max(memory - kept, SMALLEST_GRANT_BYTES);
 }
 
-size_t budget_row_limit_bytes(size_t memory_bytes)
-{
-    return size_min(MAX_ROW_BYTES, memory_bytes / 16);
-}
-
 uint64_t budget_wanted_bytes(const master_options *options, table *const *tables, unsigned most_threads)
 {
     /* Small jobs ask for little, so that many can run at once. */
@@ -76,7 +71,7 @@ uint64_t budget_wanted_bytes(const master_options *options, table *const *tables
 
 void budget_size_output(const master_options *options, capacity room, job *plan)
 {
-    size_t window = size_min(budget_master_bytes(options) / 4 / room.workers, room.smallest.transit_bytes);
+    size_t window = budget_window_bytes(options, room);
     plan->window_bytes =
         (uint32_t)size_clamp(window, 32 * KIB, size_min(room.smallest.lanes * (4 * MIB), 1024 * MIB));
     plan->frame_bytes = (uint32_t)size_clamp(plan->window_bytes / (2 * room.smallest.lanes), 32 * KIB, MIB);
@@ -87,9 +82,9 @@ size_t budget_hold_bytes(const master_options *options)
     return budget_master_bytes(options) / 4;
 }
 
-size_t budget_chunk_window_bytes(const master_options *options, capacity room)
+size_t budget_window_bytes(const master_options *options, capacity room)
 {
-    return size_min(budget_master_bytes(options) / 4 / room.workers, room.smallest.transit_bytes) + 1;
+    return size_min(budget_master_bytes(options) / 4 / room.workers, room.smallest.transit_bytes);
 }
 
 supply_settings budget_supply(const master_options *options, const placement *where, const table *input,
@@ -102,7 +97,7 @@ supply_settings budget_supply(const master_options *options, const placement *wh
     if (is_scanned && where->fan_out > 1)
         most = size_min(most, (size_t)fmax(1, (double)MOST_OUTPUT_OF_A_CHUNK_BYTES / where->fan_out));
     size_t affordable =
-        budget_chunk_window_bytes(options, where->room) / budget_slots(where->room.smallest.lanes);
+        budget_window_bytes(options, where->room) / budget_max_tasks(where->room.smallest.lanes);
     size_t chunk_bytes =
         buffer_fit(size_clamp(affordable, SMALL_CHUNK_BYTES, USUAL_CHUNK_BYTES)) - OVERRUN_BYTES;
     bool is_embedded = !options->cluster.workers;
@@ -112,13 +107,13 @@ supply_settings budget_supply(const master_options *options, const placement *wh
         chunk_bytes = size_min(size_min(feed_bytes, where->room.smallest.transit_bytes), MAX_ROW_BYTES);
         range_bytes = most = options->chunk_bytes;
     }
+    uint64_t ranges_from_bytes = options->cluster.shared_storage ? 0 : UINT64_MAX;
     return (supply_settings){
-        .feed = {size_min(chunk_bytes, most), size_min(feed_bytes, options->shared.threads * (8 * MIB)),
-                 options->shared.threads,
-                 is_embedded                       ? 4 * EMBEDDED_RANGE_BYTES
-                 : options->cluster.shared_storage ? 0
-                                                   : UINT64_MAX,
-                 bell},
+        .feed = {.chunk_bytes = size_min(chunk_bytes, most),
+                 .memory_bytes = size_min(feed_bytes, options->shared.threads * (8 * MIB)),
+                 .threads = options->shared.threads,
+                 .ranges_from_bytes = is_embedded ? 4 * EMBEDDED_RANGE_BYTES : ranges_from_bytes,
+                 .bell = bell},
         .range_bytes = size_min(range_bytes, most),
     };
 }

@@ -10,11 +10,10 @@ size_t budget_decompressor_bytes(const master_options *options);
 size_t budget_embedded_bytes(const master_options *options, table *const *tables);
 /* Refuses the first `count` tables if their column names alone would break the memory limit. */
 bool budget_check_names(const master_options *options, table *const *tables, size_t count, failure *why);
-size_t budget_row_limit_bytes(size_t memory_bytes);
 /* What to ask of each worker. */
 uint64_t budget_wanted_bytes(const master_options *options, table *const *tables, unsigned most_threads);
 
-static inline unsigned budget_slots(unsigned lanes)
+static inline unsigned budget_max_tasks(unsigned lanes)
 {
     /* Enough that a lane finds its next task waiting, though the master is slow to hear of the last. */
     return 3 * lanes + 1;
@@ -23,7 +22,7 @@ static inline unsigned budget_slots(unsigned lanes)
 /* Fills in the job's `frame_bytes` and `window_bytes`. */
 void budget_size_output(const master_options *options, capacity room, job *plan);
 size_t budget_hold_bytes(const master_options *options);
-/* The bytes of chunks that one worker may hold. */
-size_t budget_chunk_window_bytes(const master_options *options, capacity room);
+/* The bytes that may be on their way to one worker, or from it. */
+size_t budget_window_bytes(const master_options *options, capacity room);
 supply_settings budget_supply(const master_options *options, const placement *where, const table *input,
                               bool is_scanned, int bell);

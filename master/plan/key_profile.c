@@ -1,7 +1,7 @@
 #include "master/plan/key_profile.h"
 
 #include "common/key_field.h"
-#include "worker/hash_table.h"
+#include "proto/key_hash.h"
 
 #include <stdlib.h>
 

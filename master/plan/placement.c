@@ -1,7 +1,7 @@
 #include "master/plan/placement.h"
 
 #include "master/plan/key_profile.h"
-#include "worker/hash_table.h"
+#include "proto/key_hash.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -107,11 +107,9 @@ void placement_init(placement *where, job *plan, table *const *tables, const pla
         const key_profile *builds = &sides[join->build].keys, *probes = &sides[side_other(join->build)].keys;
         where->joins[i].probe_bytes = i ? where->joins[0].probe_bytes : sides[side_other(join->build)].bytes;
         where->joins[i].replicated = find_hot_partitions(where, join, probes);
+        double paired = join->key_parts ? builds->top_share * key_profile_share(probes, builds->top_hash) : 1;
         if (join->pair.field_count)
-            where->fan_out *=
-                fmax(1, builds->rows * (join->key_parts
-                                            ? builds->top_share * key_profile_share(probes, builds->top_hash)
-                                            : 1));
+            where->fan_out *= fmax(1, builds->rows * paired);
         key_profile_free(&sides[SIDE_LEFT].keys);
         key_profile_free(&sides[SIDE_RIGHT].keys);
     }

@@ -1,6 +1,7 @@
 """Generated tables, and the rows that joining them must give."""
 
 import gzip
+import random
 import shutil
 import subprocess
 from collections import defaultdict
@@ -88,11 +89,15 @@ class LargeTables:
         return overlapping(self.folder / "oversized", 72_000, key_bytes=1_000)
 
     @cached_property
-    def deceptive_left(self):
-        """The left of `oversized`, compressed to about a hundredth."""
-        path = self.folder / "left.csv.gz"
-        path.write_bytes(gzip.compress(self.oversized.left.read_bytes(), compresslevel=1))
-        return path
+    def deceptive(self):
+        """As large as `oversized`, but gzipped, with a start that hardly compresses, so each looks like a few MB."""
+        noise = random.Random(1)
+        keys = [noise.randbytes(500).hex() for _ in range(1_500)]
+        left, right = self.oversized.left_keys, self.oversized.right_keys
+        pair = Pair.write(self.folder / "deceptive", [*keys, *left], [*keys, *right], key_bytes=1_000)
+        for path in pair.left, pair.right:
+            path.write_bytes(gzip.compress(path.read_bytes(), compresslevel=1))
+        return pair
 
     @cached_property
     def one_key(self):

@@ -44,13 +44,45 @@ def test_a_planned_spill(tight, large, how):
 @pytest.mark.slow
 @every_kind
 def test_a_wrong_estimate(tight, large, how):
-    """One side looks small enough to broadcast, and the other has no size at all."""
-    pair = large.oversized
-    result = tight.run(f"{pair.args(how, f'{large.deceptive_left} -')} --plan broadcast", stdin=pair.right.read_bytes())
-    pair.assert_joined(result, how)
+    """Both sides look small enough to broadcast, so there are too few partitions."""
+    pair = large.deceptive
+    pair.assert_joined(tight.run(f"{pair.args(how)} --plan broadcast"), how)
     [join] = tight.report()["joins"]
     assert (join["plan"], join["blocks"]) == ("repartition", 0)
-    assert join["spilled_bytes"] > 0
+    assert join["splits"] > 0
+
+
+@pytest.mark.slow
+def test_a_pipe_that_turns_out_large(tight, large):
+    pair = large.oversized
+    pair.assert_joined(tight.run(f"{pair.args(tables=f'{pair.left} -')} --plan broadcast", stdin=pair.right.read_bytes()))
+    assert tight.report()["joins"][0]["plan"] == "repartition"
+
+
+@pytest.mark.slow
+def test_a_repeat_is_found_beside_a_key_that_does_not_fit(master):
+    key = "k" * 40
+    master.write({"a.csv": f"id,x\n{key},{'p' * 2_000_000}\n{key},s\n", "b.csv": "id\n" + f"{key}\n" * 30_000})
+    for plan in "repartition", "broadcast":
+        args = f"{TIGHT} --on id --how semi --validate 1:m --plan {plan} --unmatched-left u a.csv b.csv"
+        assert f"a.csv: --validate failed: the left side has the key '{key}'" in master.run(args, exit=1).err
+
+
+@pytest.mark.slow
+def test_long_keys_in_order_are_sorted_in_a_few_passes(master):
+    prefix, count = "k" * 150_000, 160
+    master.write({"a.csv": "id,x\n" + "".join(f"{prefix}{n:03},{n}\n" for n in range(count)), "b.csv": "id\n"})
+    result = master.run(f"{TIGHT} --on id --how left --order key --select x a.csv b.csv --report report.json")
+    assert result.lines[1:] == [str(n) for n in range(count)]
+    sort = master.report()["sort"]
+    assert sort["splits"] > 0
+    assert sort["spilled_bytes"] < 10 * count * len(prefix)
+
+
+def test_too_many_columns_for_the_memory(master):
+    master.write({"a.csv": "id" + "".join(f",c{n}" for n in range(65_000)) + "\n"})
+    assert "--memory" in master.run("--memory 32M --on id a.csv a.csv", exit=3).err
+    assert master.run("--memory 128M --on id a.csv a.csv").out.count(b",") == 130_000
 
 
 @pytest.mark.slow
@@ -162,7 +194,8 @@ class TestResidentMemory:
 
     def test_compression_in_and_out(self, tight, large, assert_within_bound):
         tight.write({"right.zst": zstd(large.oversized.right.read_bytes())})
-        tight.run(f"--on id {large.deceptive_left} right.zst -o out.zst", prefix=self.MEASURED)
+        tight.write({"left.gz": gzip.compress(large.oversized.left.read_bytes(), compresslevel=1)})
+        tight.run(f"--on id left.gz right.zst -o out.zst", prefix=self.MEASURED)
         assert_within_bound(len(large.oversized.rows()))
 
     def test_many_compressed_parts(self, tight, tmp_path, assert_within_bound):
@@ -187,3 +220,33 @@ class TestResidentMemory:
         job.finish()
         assert lines == 1_000_001
         assert_within_bound(1_000_000)
+
+    def test_a_long_key_through_a_long_chain(self, tight, assert_within_bound):
+        tight.write({"a.csv": f"j,k\n{'k' * 1_900_000},1\n", "b.csv": "j,k\n1,1\n"})
+        tight.run(f"--on j,k --how left a.csv {'b.csv ' * 50} -o /dev/null", prefix=self.MEASURED)
+        assert_within_bound(1)
+
+    def test_a_long_key_of_many_parts(self, tight, assert_within_bound):
+        names = ",".join(f"c{n}" for n in range(400))
+        tight.write({"a.csv": f"{names}\n{'k' * 1_900_000}{',1' * 399}\n"})
+        tight.run(f"--on {names} a.csv a.csv -o /dev/null", prefix=self.MEASURED)
+        assert_within_bound(1)
+
+    @pytest.mark.parametrize("plan", ["broadcast", "repartition"])
+    def test_long_rows_from_many_workers(self, master, fleet, plan):
+        """Under repartition they all go to one worker. The master gets them all either way."""
+        workers = fleet.start(32, "--memory 32M --threads 1")
+        master.write({"a.csv": "id,x\n" + f"1,{'p' * 2_000_000}\n" * 96, "b.csv": "id\n1\n"})
+        args = f"{TIGHT} --workers {addresses(workers)} --plan {plan} --on id a.csv b.csv -o out"
+        master.run(args, prefix=self.MEASURED)
+        assert len(master.read("out")) == len(master.read("a.csv"))
+        peaks = [int(master.read("peak")) * 1024, *(worker.peak_resident_bytes for worker in workers)]
+        assert max(peaks) < RESIDENT_BOUND_BYTES, [peak // MIB for peak in peaks]
+
+
+@pytest.mark.threaded
+def test_long_rows_take_turns_between_workers(master, fleet, tmp_path):
+    pair = overlapping(tmp_path, 40, key_bytes=1_300_000)
+    flags = f"--workers {addresses(fleet.start(3, '--threads 2'))} --plan repartition --chunk-size 1"
+    rows = master.run(f"--on id --how full {pair.left} {pair.right} {flags}").lines[1:]
+    assert_same(sorted(row.partition(",")[2] for row in rows), sorted(pair.rows("full")))

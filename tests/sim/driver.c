@@ -116,5 +116,6 @@ void driver_read_input(world *sim)
         return;
     }
     const model_unit *next = &now->units[sim->chunks_given++];
-    step(sim, (scheduler_event){EVENT_CHUNK, .unit = next->name, .amount = next->bytes});
+    step(sim,
+         (scheduler_event){EVENT_CHUNK, .unit = next->name, .extent = next->bytes, .amount = next->bytes});
 }

@@ -115,8 +115,16 @@ static load load_of(const world *sim, size_t worker)
 static bool has_room(const world *sim, size_t worker)
 {
     load held = load_of(sim, worker);
-    return !sim->workers[worker].is_dropped && held.tasks < sim->slots[worker] &&
+    return !sim->workers[worker].is_dropped && held.tasks < sim->max_tasks[worker] &&
            held.bytes < sim->settings.window_bytes;
+}
+
+static bool all_windows_are_full(const world *sim)
+{
+    uint64_t held_bytes = 0;
+    for (size_t i = 0; i < sim->view->member_count; i++)
+        held_bytes += load_of(sim, sim->view->members[i]).bytes;
+    return held_bytes >= sim->view->member_count * sim->settings.window_bytes;
 }
 
 static size_t owner_of(const world *sim, size_t partition)
@@ -135,13 +143,13 @@ static void judge_assign(world *sim, const scheduler_action *action)
     task_style style = sim->phases[sim->phase].style;
     CHECK(sim, sim->stage == AWAIT_TASKS && unit->state == UNIT_WAITING, "a unit is given out twice");
     CHECK(sim, action->muted == (unit->commits > 0), "muted units are not just the committed ones");
-    CHECK(sim, has_room(sim, action->worker), "a worker is given more than its slots or window hold");
+    CHECK(sim, has_room(sim, action->worker), "a worker is given more tasks or bytes than it may hold");
     CHECK(sim, first_unit(sim, UNIT_FAILED) == NO_INDEX, "work is given out after bad input");
     CHECK(sim, style == TASKS_CHUNKS || action->worker == owner_of(sim, action->unit),
           "a partition does not go to its owner");
     CHECK(sim,
           style != TASKS_IN_ORDER ||
-              action->unit < first_unfinished(sim) + sim->slots[action->worker] * sim->view->member_count,
+              action->unit < first_unfinished(sim) + sim->max_tasks[action->worker] * sim->view->member_count,
           "a unit runs too far ahead of its turn");
     unit->state = UNIT_RUNNING;
     unit->worker = action->worker;
@@ -252,7 +260,8 @@ void judge_rest(world *sim)
         return;
     }
     for (size_t i = 0; now->style == TASKS_CHUNKS && !sim->input_is_over && i < sim->settings.workers; i++)
-        CHECK(sim, !has_room(sim, i) || scheduler_wants_chunk(sim->schedule), "a worker is left idle");
+        CHECK(sim, !has_room(sim, i) || scheduler_wants_chunk(sim->schedule) != all_windows_are_full(sim),
+              "a worker is left idle, or the windows overflow");
     for (size_t i = 0; now->style == TASKS_PARTITIONS && i < now->unit_count; i++)
         CHECK(sim, now->units[i].state != UNIT_WAITING || !has_room(sim, owner_of(sim, i)),
               "an owner is left idle");

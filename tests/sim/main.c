@@ -52,7 +52,7 @@ static void make_world(world *sim)
 {
     static const uint64_t windows[] = {1, 120, UINT64_MAX};
     size_t workers = 1 + dice_roll(&sim->dice, MOST_WORKERS);
-    sim->settings = (scheduler_settings){.workers = workers, .slots = sim->slots};
+    sim->settings = (scheduler_settings){.workers = workers, .max_tasks = sim->max_tasks};
     sim->settings.min_workers = one_in(sim, 4) ? dice_roll(&sim->dice, workers + 1) : 1;
     sim->settings.phases = 1 + dice_roll(&sim->dice, MOST_PHASES);
     sim->settings.window_bytes = DICE_PICK(&sim->dice, windows);
@@ -60,7 +60,7 @@ static void make_world(world *sim)
         model_worker *worker = &sim->workers[i];
         worker->pace = one_in(sim, 5) ? 6 : 1;
         worker->is_dropped = one_in(sim, 20);
-        sim->slots[i] = worker->is_dropped ? 0 : 1 + (unsigned)dice_roll(&sim->dice, 4);
+        sim->max_tasks[i] = worker->is_dropped ? 0 : 1 + (unsigned)dice_roll(&sim->dice, 4);
         sim->to_worker[i].count = sim->to_master[i].count = 0;
         sim->to_worker[i].received = sim->to_worker[i].sent;
         sim->to_master[i].received = sim->to_master[i].sent;

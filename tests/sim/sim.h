@@ -64,7 +64,7 @@ typedef struct {
     uint64_t seed, dice;
     bool is_traced;
     scheduler_settings settings;
-    unsigned slots[MOST_WORKERS];
+    unsigned max_tasks[MOST_WORKERS];
     model_phase phases[MOST_PHASES];
     model_worker workers[MOST_WORKERS];
     note_queue *to_worker, *to_master; /* by worker */
