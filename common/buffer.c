@@ -157,6 +157,17 @@ void buffer_grow(buffer **block, size_t capacity)
     }
 }
 
+size_t buffer_spare_bytes(void)
+{
+    size_t total = 0;
+    pthread_mutex_lock(&spares_lock);
+    for (size_t size_class = 0; size_class < COUNT_OF(spares); size_class++)
+        for (const buffer *block = spares[size_class]; block; block = block->next_spare)
+            total += footprint(block);
+    pthread_mutex_unlock(&spares_lock);
+    return total;
+}
+
 void buffer_trim(void)
 {
     pthread_mutex_lock(&spares_lock);

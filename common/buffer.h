@@ -31,6 +31,7 @@ buffer *buffer_hold(buffer *block);
 void buffer_release(buffer *block); /* takes NULL */
 /* Makes room for `capacity` bytes in all, keeping the contents. *block may be NULL and has one holder. */
 void buffer_grow(buffer **block, size_t capacity);
+size_t buffer_spare_bytes(void);
 /* Returns every kept block to the system. */
 void buffer_trim(void);
 

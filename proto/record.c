@@ -62,7 +62,7 @@ ALWAYS_INLINE const uint8_t *read_record(const uint8_t *at, const uint8_t *end, 
 ALWAYS_INLINE void read_records(span *text, group *into, size_t width)
 {
     const uint8_t *at = text->data, *end = at + text->size;
-    size_t count = into->count, capacity = into->capacity;
+    size_t count = 0, capacity = into->capacity;
     span *fields = into->fields;
     for (const uint8_t *next; count < capacity && at < end; count++, at = next) {
         __builtin_prefetch(at + READ_AHEAD_BYTES);
@@ -73,7 +73,7 @@ ALWAYS_INLINE void read_records(span *text, group *into, size_t width)
     *text = (span){at, (size_t)(end - at)};
 }
 
-void records_append(span *text, group *into)
+void records_read(span *text, group *into)
 {
     WITH_CONSTANT(into->width, read_records, text, into);
 }
@@ -89,6 +89,8 @@ ALWAYS_INLINE void fetch_records(const uint8_t *const *keys, size_t count, group
             fields[field * stride + i] = value;
             at = value.data + value.size;
         }
+        /* The processor drops some of a burst of prefetches, and the copy reads a little past the end. */
+        __builtin_prefetch(at + SLACK_BYTES / 4);
     }
     into->count = count;
 }

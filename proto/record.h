@@ -102,16 +102,9 @@ ALWAYS_INLINE const uint8_t *record_field_start(span field)
     return field.data - record_header_bytes(field.size);
 }
 
-/* Adds to the group from the front of `text`, and takes those records off it. It stops before one that is cut
+/* Fills the group from the front of `text`, and takes those records off it. It stops before one that is cut
  * short or malformed. `text` has SLACK_BYTES after it. */
-void records_append(span *text, group *into);
-
-static inline void records_read(span *text, group *into)
-{
-    into->count = 0;
-    records_append(text, into);
-}
-
+void records_read(span *text, group *into);
 /* Fills the group from records that records_read() has passed, given where each one's key starts. */
 void records_fetch(const uint8_t *const *keys, size_t count, group *into);
 

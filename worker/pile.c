@@ -77,19 +77,16 @@ bool pile_next_block(lane *self, pile_reader *reader, group *scratch, uint64_t m
     return true;
 }
 
-/* Slices are short, so a group takes records from several. */
-static bool visit_in_memory(lane *self, store_reader *reader, pile_visitor *visit, void *context)
+/* Only whole batches are read where they lie. A partition's short slices would each stall the cursor, which
+ * takes twice as long as copying them together first. */
+static bool visit_whole_batches(lane *self, store_reader *reader, pile_visitor *visit, void *context)
 {
-    group *records = &self->source;
-    span slice = {0};
-    for (bool more = true; more;) {
-        records->count = 0;
-        while (records->count < records->capacity && (more = slice.size || store_borrow(reader, &slice))) {
-            records_append(&slice, records);
-            if (slice.size && records->count < records->capacity)
-                return fail_damaged(&self->why);
-        }
-        if (run_is_cancelled(self->run) || (records->count && !visit(self, records, context)))
+    for (span batch = {0};
+         store_parts(reader->records) == 1 && (batch.size || store_borrow(reader, &batch));) {
+        records_read(&batch, &self->source);
+        if (!self->source.count)
+            return fail_damaged(&self->why);
+        if (run_is_cancelled(self->run) || !visit(self, &self->source, context))
             return false;
     }
     return true;
@@ -98,11 +95,11 @@ static bool visit_in_memory(lane *self, store_reader *reader, pile_visitor *visi
 bool pile_visit(lane *self, store_reader reader, size_t width, pile_visitor *visit, void *context)
 {
     group_prepare(&self->source, width);
-    bool ok = visit_in_memory(self, &reader, visit, context);
-    pile_reader spilled = pile_open(self, reader, 0);
-    while (ok && (ok = pile_next(self, &spilled, &self->source)) && self->source.count)
+    bool ok = visit_whole_batches(self, &reader, visit, context);
+    pile_reader rest = pile_open(self, reader, 0);
+    while (ok && (ok = pile_next(self, &rest, &self->source)) && self->source.count)
         ok = visit(self, &self->source, context);
-    pile_close(&spilled);
+    pile_close(&rest);
     return ok;
 }
 

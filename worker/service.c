@@ -10,11 +10,14 @@
 
 /* Timers are checked at least this often, however fast messages come. */
 enum { MESSAGES_IN_A_TURN = 256 };
+/* A script's next job often follows at once, and fresh memory would take a tenth of its time. */
+enum { KEEP_SPARES_MS = 3000, WORTH_KEEPING_BYTES = 128 << 20 };
 
 typedef struct {
     premises host;
     tenant **tenants;
     size_t tenant_count;
+    uint64_t trim_ms; /* when to give spare memory back to the system, or 0 */
 } service;
 
 static tenant *tenant_for(const service *worker, const link_route *route, const message *content)
@@ -54,9 +57,16 @@ static void tend_tenants(service *worker)
     for (size_t i = worker->tenant_count; i-- > 0;) {
         if (tenant_tend(worker->tenants[i], now_ms))
             continue;
+        bool was_done = worker->tenants[i]->is_done;
         tenant_free(worker->tenants[i]);
         worker->tenants[i] = worker->tenants[--worker->tenant_count];
-        if (!worker->host.facts.jobs && !worker->host.settings->embedded) {
+        if (!worker->host.settings->embedded)
+            worker->trim_ms =
+                now_ms + (was_done && buffer_spare_bytes() > WORTH_KEEPING_BYTES ? KEEP_SPARES_MS : 0);
+    }
+    if (worker->trim_ms && now_ms >= worker->trim_ms) {
+        worker->trim_ms = 0;
+        if (!worker->host.facts.jobs) {
             buffer_trim();
             malloc_trim(0);
         }
@@ -67,7 +77,7 @@ static void wait_for_news(const service *worker, int stop)
 {
     net_link **links = NULL;
     size_t count = 0;
-    int timeout_ms = -1;
+    int timeout_ms = worker->trim_ms ? KEEP_SPARES_MS / 10 : -1;
     APPEND(links, count) = worker->host.listener;
     for (size_t i = 0; i < worker->tenant_count; i++) {
         const tenant *guest = worker->tenants[i];

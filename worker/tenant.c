@@ -82,14 +82,20 @@ static bool take_start(tenant *guest, message *start)
     return true;
 }
 
+static void take_goodbye(tenant *guest, exit_status status)
+{
+    static const char *const endings[] = {"done", "failed on its input", "cancelled", "failed"};
+    guest->is_done = status == STATUS_OK;
+    tenant_evict(guest, endings[status]);
+}
+
 /* Those that are dealt with at once. */
 static bool take_notice(tenant *guest, const message *content)
 {
-    static const char *const endings[] = {"done", "failed on its input", "cancelled", "failed"};
     if (content->kind == MESSAGE_RESERVE && !guest->epoch)
         grant_memory(guest, content->bytes);
     else if (content->kind == MESSAGE_GOODBYE)
-        tenant_evict(guest, endings[content->status]);
+        take_goodbye(guest, content->status);
     else if (content->kind == MESSAGE_CREDIT && guest->others && content->epoch == guest->epoch)
         post_credit(guest->run->office, TO_MASTER, content->bytes);
     else

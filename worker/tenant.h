@@ -29,6 +29,7 @@ typedef struct {
     message *start;       /* of the next epoch, which waits for the last one's memory */
     const char *end;      /* why it is leaving, for the log; else NULL */
     exit_status farewell; /* STATUS_SYSTEM if it gave up on a master that may come back */
+    bool is_done;         /* the job succeeded */
     double since_seconds;
     uint64_t rows_mapped, rows_out;
     uint32_t epoch;

@@ -9,7 +9,7 @@
 #define MOST_OUTPUT_OF_A_CHUNK_BYTES (32 * MIB)
 /* Each range that is written to shared storage is a file, so those are long. */
 #define SHARED_RANGE_BYTES (64 * MIB)
-#define EMBEDDED_RANGE_BYTES (2 * MIB)
+#define EMBEDDED_RANGE_BYTES (4 * MIB)
 /* A chunk runs on to the end of its last row, and should still fit its buffer. */
 #define OVERRUN_BYTES (8 * KIB)
 /* Of the 32 MiB that the process may take beyond --memory. */
@@ -112,7 +112,7 @@ supply_settings budget_supply(const master_options *options, const placement *wh
         .feed = {.chunk_bytes = size_min(chunk_bytes, most),
                  .memory_bytes = size_min(feed_bytes, options->shared.threads * (8 * MIB)),
                  .threads = options->shared.threads,
-                 .ranges_from_bytes = is_embedded ? 4 * EMBEDDED_RANGE_BYTES : ranges_from_bytes,
+                 .ranges_from_bytes = is_embedded ? 2 * EMBEDDED_RANGE_BYTES : ranges_from_bytes,
                  .bell = bell},
         .range_bytes = size_min(range_bytes, most),
     };

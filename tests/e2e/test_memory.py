@@ -55,7 +55,9 @@ def test_a_wrong_estimate(tight, large, how):
 @pytest.mark.slow
 def test_a_pipe_that_turns_out_large(tight, large):
     pair = large.oversized
-    pair.assert_joined(tight.run(f"{pair.args(tables=f'{pair.left} -')} --plan broadcast", stdin=pair.right.read_bytes()))
+    pair.assert_joined(
+        tight.run(f"{pair.args(tables=f'{pair.left} -')} --plan broadcast", stdin=pair.right.read_bytes())
+    )
     assert tight.report()["joins"][0]["plan"] == "repartition"
 
 
