@@ -46,7 +46,7 @@ static void write_batches(void)
     for (uint8_t number = 0; number < (uint8_t)(4 * COUNT_OF(widths)); number++) {
         uint8_t width = widths[number / 4], parts = number % 4 + 1;
         record_recipe recipe = {width, number % 2 ? 15 : 40, width == 2 ? 300 : 3, 6};
-        bytes batch = random_batch(&dice, recipe, parts, 24 / parts);
+        bytes batch = random_batch(&dice, recipe, parts, 24U / parts);
         batch_choices choices = {width - 1, parts - 1, number};
         write_seed("batch", number, (span){(const uint8_t *)&choices, sizeof choices}, bytes_span(&batch));
         bytes_free(&batch);
