@@ -135,7 +135,7 @@ static bool all_windows_are_full(const scheduler *s)
     uint64_t held_bytes = 0;
     for (size_t i = 0; i < s->view.member_count; i++)
         held_bytes += s->workers[s->view.members[i]].bytes;
-    return held_bytes / s->view.member_count >= s->settings.window_bytes;
+    return held_bytes >= s->view.member_count * s->settings.window_bytes;
 }
 
 bool scheduler_wants_chunk(const scheduler *s)

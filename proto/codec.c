@@ -73,8 +73,9 @@ void codec_bytes(codec *wire, bytes *value)
 void *codec_array(codec *wire, void *items, size_t *count, size_t item_bytes, size_t limit)
 {
     /* Every item takes at least a byte. */
-    CODEC_UP_TO(wire, *count, size_min(limit, wire->input.size));
+    size_t found = codec_number(wire, *count, size_min(limit, wire->input.size));
     if (!wire->reading)
         return items;
+    *count = found;
     return *count ? allocate(*count, item_bytes) : NULL;
 }

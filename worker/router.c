@@ -165,9 +165,8 @@ ROW_LOOP static size_t put_some(router *out, selection records, const uint16_t *
 static void set_room(router *out, size_t room_bytes)
 {
     buffer_release(out->records);
-    out->records = room_bytes ? buffer_new(room_bytes) : NULL;
-    if (out->records)
-        out->records->size = room_bytes;
+    out->records = buffer_new(room_bytes);
+    out->records->size = room_bytes;
 }
 
 static bool add_long_record(lane *self, router *out, selection record, const uint16_t *partitions)
@@ -180,7 +179,8 @@ static bool add_long_record(lane *self, router *out, selection record, const uin
     set_room(out, size);
     put_some(out, record, partitions);
     bool ok = flush(self, out);
-    set_room(out, 0);
+    buffer_release(out->records);
+    out->records = NULL;
     return ok;
 }
 

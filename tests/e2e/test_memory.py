@@ -197,7 +197,7 @@ class TestResidentMemory:
     def test_compression_in_and_out(self, tight, large, assert_within_bound):
         tight.write({"right.zst": zstd(large.oversized.right.read_bytes())})
         tight.write({"left.gz": gzip.compress(large.oversized.left.read_bytes(), compresslevel=1)})
-        tight.run(f"--on id left.gz right.zst -o out.zst", prefix=self.MEASURED)
+        tight.run("--on id left.gz right.zst -o out.zst", prefix=self.MEASURED)
         assert_within_bound(len(large.oversized.rows()))
 
     def test_many_compressed_parts(self, tight, tmp_path, assert_within_bound):
