@@ -26,11 +26,14 @@ grant grant_divide(size_t granted_bytes, unsigned threads, const job *plan)
     size_t eighth = rest / 8;
     size_t lanes = size_clamp(eighth / (384 * KIB + joins * 128 * KIB), 1, threads);
     size_t batch_bytes = size_clamp(eighth / lanes / 4, 64 * KIB, 512 * KIB);
+    size_t shuffle_bytes = size_clamp(eighth / lanes / 16, batch_bytes, 4 * MIB);
     size_t transit_bytes = size_min(eighth / 4, lanes * 8 * MIB);
     size_t sample_bytes = size_min(eighth / 2, joins * 8 * MIB);
-    size_t left = rest - lanes * batch_bytes * 4 - transit_bytes * 4 - sample_bytes;
+    size_t left = rest - lanes * (batch_bytes * 4 + (shuffle_bytes - batch_bytes) * 3 / 2) -
+                  transit_bytes * 4 - sample_bytes;
     return (grant){
         .lanes = (unsigned)lanes,
+        .shuffle_bytes = shuffle_bytes,
         .batch_bytes = batch_bytes,
         .table_bytes = size_min(left / 4 / lanes, GRANT_MAX_TABLE_BYTES),
         .replica_bytes = left / 8 * 3,
@@ -44,6 +47,7 @@ grant grant_smaller(grant a, grant b)
 {
     return (grant){
         .lanes = (unsigned)size_min(a.lanes, b.lanes),
+        .shuffle_bytes = size_min(a.shuffle_bytes, b.shuffle_bytes),
         .batch_bytes = size_min(a.batch_bytes, b.batch_bytes),
         .table_bytes = size_min(a.table_bytes, b.table_bytes),
         .replica_bytes = size_min(a.replica_bytes, b.replica_bytes),

@@ -7,6 +7,7 @@
 
 typedef struct {
     unsigned lanes;       /* threads that work on the job */
+    size_t shuffle_bytes; /* what a lane may gather for all owners together */
     size_t batch_bytes;   /* of each of a lane's few working buffers */
     size_t table_bytes;   /* for each lane: the partition that it joins or sorts, with its index */
     size_t replica_bytes; /* for all replicated partitions, with their indexes */

@@ -6,16 +6,19 @@
 
 enum { USUAL_RECORD_BYTES = 32, ROW_LIMITS_IN_A_RECORD = 4 };
 
-static size_t usual_capacity(const job_run *run)
+static size_t usual_capacity(const job_run *run, size_t members)
 {
+    /* Each message costs several wake-ups, so batches must not shrink as owners are added. */
+    size_t gathered =
+        size_clamp(members * run->limits.batch_bytes / 2, run->limits.batch_bytes, run->limits.shuffle_bytes);
     /* A chain can have a router open for each of its joins. */
-    return buffer_fit(size_max(run->limits.batch_bytes / ((run->plan->join_count + 1) / 2), 32 * KIB));
+    return buffer_fit(size_max(gathered / ((run->plan->join_count + 1) / 2), 32 * KIB));
 }
 
 void router_open(lane *self, router *out, route to)
 {
     size_t members = to.is_local ? 1 : self->run->members, places = partition_places(to.partitions, members);
-    size_t max_count = usual_capacity(self->run) / USUAL_RECORD_BYTES;
+    size_t max_count = usual_capacity(self->run, members) / USUAL_RECORD_BYTES;
     *out = (router){.to = to,
                     .members = members,
                     .places = places,
@@ -189,7 +192,7 @@ bool router_add(lane *self, router *out, selection records, const uint16_t *part
     while (records.count) {
         if (!out->records) {
             /* A batch's index comes out of the same room, so that whole batches fill a store's blocks. */
-            size_t usual = usual_capacity(self->run);
+            size_t usual = usual_capacity(self->run, out->members);
             set_room(out, usual - size_min(batch_index_bytes(out->places) + SLACK_BYTES, usual / 2));
         }
         size_t taken = put_some(out, records, partitions);

@@ -11,7 +11,7 @@
 /* Timers are checked at least this often, however fast messages come. */
 enum { MESSAGES_IN_A_TURN = 256 };
 /* A script's next job often follows at once, and fresh memory would take a tenth of its time. */
-enum { KEEP_SPARES_MS = 3000, WORTH_KEEPING_BYTES = 128 << 20 };
+enum { KEEP_SPARES_MS = 3000, WORTH_KEEPING_BYTES = 32 << 20 };
 
 typedef struct {
     premises host;
