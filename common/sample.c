@@ -63,6 +63,7 @@ void sample_merge(sample *into, const sample *from)
     uint32_t halvings = from->halvings < MAX_HALVINGS ? from->halvings : MAX_HALVINGS;
     while (into->halvings < halvings)
         halve(into);
+    bytes_reserve(&into->keys, size_min(from->keys.size, into->max_bytes));
     size_t cursor = 0;
     for (span key; sample_next(from, &cursor, &key);)
         if (into->halvings == halvings || next_random(into) >> (50 - (into->halvings - halvings)) == 0)

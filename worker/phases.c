@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { SORT_SAMPLE_KEYS = 16384, LARGE_TABLE_SAMPLE_BYTES = 256 * 1024 };
+enum { SORT_SAMPLE_KEYS = 16384, SMALL_TABLE_ROWS = 10000, LARGE_TABLE_SAMPLE_BYTES = 256 * 1024 };
 
 static void prepare_null_words(job_run *run)
 {
@@ -228,8 +228,8 @@ static void shrink_samples(join_tally *counts, size_t members)
 {
     for (int which = 0; which < 2; which++) {
         sample *samples[] = {&counts->matched_keys[which], &counts->unmatched_keys[which]};
-        for (size_t i = 0; counts->matched[which] + counts->unmatched[which] > samples[0]->max_count && i < 2;
-             i++)
+        bool is_large = counts->matched[which] + counts->unmatched[which] > SMALL_TABLE_ROWS;
+        for (size_t i = 0; is_large && i < 2; i++)
             sample_shrink(samples[i], samples[i]->max_count / members, LARGE_TABLE_SAMPLE_BYTES / members);
     }
 }
