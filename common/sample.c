@@ -48,6 +48,11 @@ uint64_t sample_add(sample *keys, span key)
     bytes_grew(&keys->keys, 2 + key.size);
     if (++keys->count > keys->max_count || keys->keys.size > keys->max_bytes)
         halve(keys);
+    return sample_gap(keys);
+}
+
+uint64_t sample_gap(sample *keys)
+{
     /* Even gaps would fall in step with patterns in the data. */
     return keys->halvings ? next_random(keys) % (2 * sample_stride(keys) - 1) : 0;
 }

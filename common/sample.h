@@ -22,6 +22,8 @@ static inline uint64_t sample_stride(const sample *keys)
 
 /* Returns how many rows to pass over before the next one is added. */
 uint64_t sample_add(sample *keys, span key);
+/* The same, for one who chooses several rows before adding them. */
+uint64_t sample_gap(sample *keys);
 void sample_shrink(sample *keys, size_t max_count, size_t max_bytes);
 void sample_merge(sample *into, const sample *from);
 /* Steps through the keys; *cursor starts at 0. Safe on any bytes. */

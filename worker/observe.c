@@ -2,14 +2,31 @@
 
 /* From here on the master hears of a heavy key at once, and again each time that it doubles. */
 enum { URGENT_PAIRS = 1 << 23 };
+enum { KEYS_AT_ONCE = 64 };
 
-void observe_key(lane *self, size_t join, side which, bool matched, span key)
+void observe_keys(lane *self, size_t join, side which, bool matched, size_t count, key_source *key_at,
+                  const void *context)
 {
     job_run *run = self->run;
+    uint64_t *gap = &self->stages[join].sample_gaps[which][matched];
+    size_t row = 0;
+    if (!run->plan->sample_keys || !sample_is_due(gap, &row, count))
+        return;
     join_tally *counts = &run->counts.joins[join];
+    sample *keys = &(matched ? counts->matched_keys : counts->unmatched_keys)[which];
+    /* One lock for them all: early on most rows are sampled, and lanes would pass it back and forth. */
     pthread_mutex_lock(&run->tally_lock);
-    self->stages[join].sample_gaps[which][matched] =
-        sample_add(&(matched ? counts->matched_keys : counts->unmatched_keys)[which], key);
+    while (row < count) {
+        /* Keys are fetched together, so that their cache misses overlap. */
+        size_t rows[KEYS_AT_ONCE], taken = 0;
+        span fetched[KEYS_AT_ONCE];
+        for (; taken < KEYS_AT_ONCE && sample_is_due(gap, &row, count); *gap = sample_gap(keys))
+            rows[taken++] = row++;
+        for (size_t i = 0; i < taken; i++)
+            fetched[i] = key_at(context, rows[i]);
+        for (size_t i = 0; i < taken; i++)
+            sample_add(keys, fetched[i]);
+    }
     pthread_mutex_unlock(&run->tally_lock);
 }
 

@@ -13,14 +13,10 @@ static inline bool sample_is_due(uint64_t *gap, size_t *row, size_t count)
     return *row < count;
 }
 
-static inline bool observe_is_due(lane *self, size_t join, side which, bool matched, size_t *row,
-                                  size_t count)
-{
-    return self->run->plan->sample_keys &&
-           sample_is_due(&self->stages[join].sample_gaps[which][matched], row, count);
-}
-
-void observe_key(lane *self, size_t join, side which, bool matched, span key);
+/* Samples among `count` keys of one side that share a fate. Only those that are taken are asked for. */
+typedef span key_source(const void *context, size_t index);
+void observe_keys(lane *self, size_t join, side which, bool matched, size_t count, key_source *key_at,
+                  const void *context);
 void observe_table(lane *self, size_t join, const hash_table *table);
 void observe_hits(lane *self, size_t join, side build, const group *probes, const probe_result *found);
 /* A key that this many rows of each side are known to have. */

@@ -58,11 +58,16 @@ static void count_rows(lane *self, size_t join, side which, bool matched, uint64
     (matched ? counts->matched : counts->unmatched)[which] += rows;
 }
 
+static span selected_key(const void *context, size_t index)
+{
+    const selection *records = context;
+    return group_field(records->records, 0)[records->picks[index]];
+}
+
 static bool settle_probes(lane *self, size_t join, side which, bool matched, selection records)
 {
     count_rows(self, join, which, matched, records.count);
-    for (size_t i = 0; observe_is_due(self, join, which, matched, &i, records.count); i++)
-        observe_key(self, join, which, matched, group_field(records.records, 0)[records.picks[i]]);
+    observe_keys(self, join, which, matched, records.count, selected_key, &records);
     return give_alone(self, join, which, matched, records);
 }
 
@@ -174,13 +179,23 @@ static bool give_entries(lane *self, tail_rows *rows, const table_entry *entries
     return flush_tail(self, rows);
 }
 
+typedef struct {
+    const hash_table *table;
+    const table_entry *entries;
+} entry_list;
+
+static span entry_key(const void *context, size_t index)
+{
+    const entry_list *list = context;
+    return record_field(hash_table_first(list->table, list->entries[index]));
+}
+
 static bool settle_entries(lane *self, tail_rows *rows, bool matched, const table_entry *entries,
                            size_t count)
 {
     rows->matched = matched;
-    for (size_t i = 0; observe_is_due(self, rows->join, rows->which, matched, &i, count); i++)
-        observe_key(self, rows->join, rows->which, matched,
-                    record_field(hash_table_first(rows->table, entries[i])));
+    observe_keys(self, rows->join, rows->which, matched, count, entry_key,
+                 &(entry_list){rows->table, entries});
     return give_entries(self, rows, entries, count);
 }
 
