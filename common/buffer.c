@@ -144,6 +144,15 @@ void buffer_release(buffer *block)
     pthread_mutex_unlock(&spares_lock);
 }
 
+buffer *buffer_tighten(buffer *block)
+{
+    if (block->size >= block->capacity / 4)
+        return block;
+    buffer *copy = buffer_copy(buffer_span(block));
+    buffer_release(block);
+    return copy;
+}
+
 void buffer_grow(buffer **block, size_t capacity)
 {
     buffer *old = *block;

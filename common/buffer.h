@@ -29,6 +29,8 @@ buffer *buffer_copy(span text);
 buffer *buffer_wrap(uint8_t *data, size_t size, void (*free_owner)(void *owner), void *owner);
 buffer *buffer_hold(buffer *block);
 void buffer_release(buffer *block); /* takes NULL */
+/* Takes over `block`, and returns it or, if it is mostly empty, a copy that is not. */
+buffer *buffer_tighten(buffer *block);
 /* Makes room for `capacity` bytes in all, keeping the contents. *block may be NULL and has one holder. */
 void buffer_grow(buffer **block, size_t capacity);
 size_t buffer_spare_bytes(void);

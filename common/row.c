@@ -1,10 +1,5 @@
 #include "common/row.h"
 
-static bool is_line_end(uint8_t byte)
-{
-    return byte == '\n' || byte == '\r';
-}
-
 static size_t skip_spaces(const dialect *format, span text, size_t at)
 {
     while (at < text.size && text.data[at] == ' ' && format->separator != ' ')

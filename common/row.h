@@ -19,6 +19,11 @@ typedef struct {
     uint8_t comment;
 } dialect;
 
+static inline bool is_line_end(uint8_t byte)
+{
+    return byte == '\n' || byte == '\r';
+}
+
 /* Tabs and Hive's \x01 seldom occur in values, so writers that use them seldom quote. */
 static inline bool separator_is_control(uint8_t separator)
 {

@@ -7,9 +7,6 @@
 #include <signal.h>
 #include <stdlib.h>
 
-/* Timers are checked at least this often, however fast messages come. */
-enum { MESSAGES_IN_A_TURN = 256 };
-
 static void assign(driver *self, const scheduler_action *action)
 {
     message task = {.kind = MESSAGE_PARTITION, .unit = action->unit, .muted = action->muted};

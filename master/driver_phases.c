@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-enum { SORT_SAMPLE_KEYS = 16384 };
-
 void driver_send(driver *self, size_t worker, message *content)
 {
     content->epoch = self->view->epoch;

@@ -51,11 +51,6 @@ static bool is_side(side which)
     return which == SIDE_LEFT || which == SIDE_RIGHT;
 }
 
-static bool is_line_end(uint8_t byte)
-{
-    return byte == '\n' || byte == '\r';
-}
-
 /* Spaces before a quote are skipped, so a space cannot be one. */
 static bool dialect_is_sound(const dialect *format)
 {

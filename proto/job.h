@@ -10,6 +10,8 @@
 
 enum { MAX_TABLES = 64, MAX_PARTITIONS = 4096, POSITION_BYTES = 8 };
 
+#define PART_BYTES (256 * MIB) /* a folder of output starts a new part at about this size */
+
 typedef enum { SIDE_LEFT, SIDE_RIGHT } side;
 
 static inline side side_other(side one)

@@ -7,6 +7,8 @@
 #include "proto/tally.h"
 
 enum { PROTOCOL_VERSION = 1 };
+/* A loop checks its timers at least this often, however fast messages come. */
+enum { MESSAGES_IN_A_TURN = 256 };
 #define NO_UNIT UINT64_MAX
 #define NO_OFFSET UINT64_MAX
 

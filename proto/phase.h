@@ -22,6 +22,8 @@ typedef struct {
     size_t join;
 } phase;
 
+enum { SORT_SAMPLE_KEYS = 16384 }; /* from all workers together, to choose the ranges */
+
 size_t phase_count(const job *plan);
 phase phase_at(const job *plan, size_t index);
 

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define PART_BYTES (256 * MIB)
-
 /* False if the part was not stored whole: network storage reports a full disk only now. */
 static bool close_part(outlet *out)
 {
@@ -77,16 +75,6 @@ static bool write_part(lane *self, buffer *frame)
     return ok;
 }
 
-/* Credit counts the bytes that a frame holds, so one that is mostly empty must not travel. */
-static buffer *without_waste(buffer *frame)
-{
-    if (frame->size >= frame->capacity / 4)
-        return frame;
-    buffer *copy = buffer_copy(buffer_span(frame));
-    buffer_release(frame);
-    return copy;
-}
-
 static bool flush(lane *self, stream which)
 {
     const job *plan = self->run->plan;
@@ -103,10 +91,11 @@ static bool flush(lane *self, stream which)
         frame = compressor_run(out->packer, frame);
     }
     out->bytes_sent += frame->size;
+    /* Credit counts the bytes that a frame holds, so one that is mostly empty must not travel. */
     return post_send(
         self->run->office, TO_MASTER,
         (message){
-            .kind = MESSAGE_OUTPUT, .unit = out->unit, .output = which, .payload = without_waste(frame)});
+            .kind = MESSAGE_OUTPUT, .unit = out->unit, .output = which, .payload = buffer_tighten(frame)});
 }
 
 buffer *outlet_frame(lane *self, stream which, size_t size)

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { SORT_SAMPLE_KEYS = 16384, SMALL_TABLE_ROWS = 10000, LARGE_TABLE_SAMPLE_BYTES = 256 * 1024 };
+enum { SMALL_TABLE_ROWS = 10000, LARGE_TABLE_SAMPLE_BYTES = 256 * 1024 };
 
 static void prepare_null_words(job_run *run)
 {

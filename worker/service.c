@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Timers are checked at least this often, however fast messages come. */
-enum { MESSAGES_IN_A_TURN = 256 };
 /* A script's next job often follows at once, and fresh memory would take a tenth of its time. */
 enum { KEEP_SPARES_MS = 3000, WORTH_KEEPING_BYTES = 32 << 20 };
 

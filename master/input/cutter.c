@@ -80,7 +80,7 @@ bool cutter_next(cutter *state, buffer **next, failure *why)
     buffer *block = buffer_new(first_capacity(state));
     bool ok = read_chunk(state, &block, why);
     if (ok && block->size)
-        *next = block->size < block->capacity / 4 ? buffer_copy(buffer_span(block)) : buffer_hold(block);
+        *next = buffer_tighten(buffer_hold(block));
     buffer_release(block);
     return ok;
 }

@@ -5,6 +5,7 @@
 #include "master/output/destination_file.h"
 #include "master/output/destination_folder.h"
 #include "master/output/destination_path.h"
+#include "proto/job.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +16,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#define PART_BYTES (256 * MIB)
 #define MAX_RESERVE_BYTES (32 * MIB)
 #define PIPE_BYTES MIB
 
