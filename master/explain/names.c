@@ -23,22 +23,25 @@ shown names_key(const explainer *story, size_t join, span key)
     return key_show(&story->plan->keys, story->plan->joins[join].key_parts, key);
 }
 
-static bool is_among(span key, const span *keys, size_t count)
+/* The least key that is above `after`, which may be NULL. A sample's own order differs from run to run. */
+static bool next_in_order(const sample *keys, const span *after, span *least)
 {
-    for (size_t i = 0; i < count; i++)
-        if (span_equal(key, keys[i]))
-            return true;
-    return false;
+    bool found = false;
+    size_t cursor = 0;
+    for (span key; sample_next(keys, &cursor, &key);) {
+        if ((after && span_compare(key, *after) <= 0) || (found && span_compare(key, *least) >= 0))
+            continue;
+        *least = key;
+        found = true;
+    }
+    return found;
 }
 
 void names_sample(const explainer *story, size_t join, const sample *keys, size_t columns, bytes *to)
 {
-    span listed[MAX_EXAMPLES];
-    size_t count = 0, cursor = 0, used = strlen(MORE_KEYS);
+    size_t count = 0, used = strlen(MORE_KEYS);
     bytes_reserve(to, 0);
-    for (span key; sample_next(keys, &cursor, &key);) {
-        if (is_among(key, listed, count))
-            continue;
+    for (span key, last; next_in_order(keys, count ? &last : NULL, &key); last = key, count++) {
         shown text = names_key(story, join, key);
         size_t marks = strlen(count ? ", ''" : "''"),
                room = columns > used + marks ? columns - used - marks : 0;
@@ -50,6 +53,5 @@ void names_sample(const explainer *story, size_t join, const sample *keys, size_
         text_append_head(text.text, room, to);
         bytes_append(to, span_of("'"));
         used += marks + text_columns(text.text);
-        listed[count++] = key;
     }
 }

@@ -124,21 +124,30 @@ static unsigned least_options(search *state, span one, span other, int limit)
     return 0;
 }
 
+/* Samples are in no fixed order, so ties go to the lesser key: a join then gives the same example each time.
+ */
+static bool is_lesser(const sampled_key *key, span other)
+{
+    return !other.data || span_compare(key_of(key), other) < 0;
+}
+
 /* Returns the key of `others` that is nearest to `key`, and the options that it needs; or NULL. */
 static const sampled_key *find_nearest(search *state, const side_keys *others, const sampled_key *key,
                                        unsigned *set)
 {
     const sampled_key *nearest = NULL;
-    int limit = NEAR_MISS_OPTIONS + 1;
-    for (size_t slot = key->hash & others->slot_mask; others->slots[slot] && limit > 1;
+    int fewest = NEAR_MISS_OPTIONS;
+    for (size_t slot = key->hash & others->slot_mask; others->slots[slot];
          slot = (slot + 1) & others->slot_mask) {
         const sampled_key *other = &others->keys[others->slots[slot] - 1];
-        unsigned needed =
-            other->hash == key->hash ? least_options(state, key_of(key), key_of(other), limit) : 0;
+        if (other->hash != key->hash)
+            continue;
+        int limit = fewest + (!nearest || is_lesser(other, key_of(nearest)));
+        unsigned needed = limit > 1 ? least_options(state, key_of(key), key_of(other), limit) : 0;
         if (needed) {
             nearest = other;
             *set = needed;
-            limit = __builtin_popcount(needed);
+            fewest = __builtin_popcount(needed);
         }
     }
     return nearest;
@@ -171,7 +180,7 @@ static void search_side(search *state, side from, near_miss found[NEAR_MISS_SETS
         const sampled_key *nearest = find_nearest(state, &state->sides[other], &ours->keys[i], &set);
         if (!nearest)
             continue;
-        if (!seen[set].example[from].data) {
+        if (is_lesser(&ours->keys[i], seen[set].example[from])) {
             seen[set].example[from] = key_of(&ours->keys[i]);
             seen[set].example[other] = key_of(nearest);
         }

@@ -58,6 +58,15 @@ def test_one_near_miss_is_found_among_ten_thousand_rows(near_and_far, tmp_path):
     assert "--numeric" not in warning
 
 
+def test_examples_do_not_depend_on_the_order_of_the_work(every_mode, tmp_path):
+    numbers = range(900, 100, -1)
+    pair = Pair.write(tmp_path, [str(n) for n in numbers], [f"{zeros}{n}" for n in numbers for zeros in ("0", "00")])
+    told = every_mode.run(f"{pair.args()} -v").err
+    assert re.search(r"'00101' is '101'", told)
+    assert "unmatched: '101', '102', '103'" in told
+    assert "unmatched: '00101', '00102', '00103'" in told
+
+
 def test_near_misses_in_large_tables_are_counted_within_a_factor_of_two(near_and_far, tmp_path):
     keys = range(1_000_000, 1_200_000)
     pair = Pair.write(tmp_path, [f"0{key}" if key % 20 == 0 else key for key in keys], keys)

@@ -34,9 +34,8 @@ def shell(command, folder, environment):
 
 
 def steady(output):
-    """Less what differs between runs: the time, and the order of a sample of keys."""
-    output = re.sub(r"^(Wrote .* in) .*", r"\1", output, flags=re.MULTILINE)
-    return re.sub(r"(?<=unmatched: ).*", lambda keys: ", ".join(sorted(keys[0].split(", "))), output)
+    """Less the time, which differs between runs."""
+    return re.sub(r"^(Wrote .* in) .*", r"\1", output, flags=re.MULTILINE)
 
 
 def section(page, heading):
