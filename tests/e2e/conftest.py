@@ -11,18 +11,6 @@ pytest.register_assert_rewrite("harness", "cases", "samples")
 from harness import MODES, SANITIZED, Fleet, Master, addresses, private_environment  # noqa: E402
 from samples import LargeTables  # noqa: E402
 
-MARKERS = {
-    "slow": "moves enough data to take a second or so",
-    "memory": "asserts resident memory; skipped under MTJOIN_SANITIZED=1",
-    "system": "needs Docker, namespaces or cgroups; skipped where they cannot be had",
-    "threaded": "the subset to run under ThreadSanitizer",
-}
-
-
-def pytest_configure(config):
-    for name, meaning in MARKERS.items():
-        config.addinivalue_line("markers", f"{name}: {meaning}")
-
 
 def pytest_runtest_setup(item):
     if SANITIZED and item.get_closest_marker("memory"):

@@ -17,7 +17,10 @@ from pathlib import Path
 BUILD = Path(os.environ.get("MTJOIN_BUILD") or Path(__file__).resolve().parents[2] / "build").resolve()
 SANITIZED = os.environ.get("MTJOIN_SANITIZED") == "1"
 PATIENCE_SECONDS = 300 if SANITIZED else 60  # only turns a hang into a failure
-SHORT_TIMEOUT = f"--worker-timeout {4 if SANITIZED else 1}"  # for tests that wait it out
+TIMEOUT_SECONDS = 4 if SANITIZED else 2
+SHORT_TIMEOUT = f"--worker-timeout {TIMEOUT_SECONDS}"  # only for tests that wait it out: sound workers must meet it too
+NO_TIMEOUT = f"--worker-timeout {2 * PATIENCE_SECONDS}"  # for what must be noticed without waiting
+DEFAULT_SIGNALS = "env --default-signal"  # a shell starts background jobs with SIGINT ignored
 MIB = 1 << 20
 
 # The result may not depend on the mode. {workers} stands for three workers on loopback.
@@ -60,10 +63,21 @@ def open_files(pid):
     return targets
 
 
+def open_sockets(pid):
+    return [target for target in open_files(pid) if target.startswith("socket:")]
+
+
+def freeze(process):
+    """Returns once every thread has stopped, which the signal alone does not promise."""
+    process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOHANG), "a process to stop")
+
+
 @contextlib.contextmanager
 def closed_port():
-    """A loopback address that refuses connections, and that nothing else can take meanwhile."""
+    """A loopback address that is closed until a server is told to listen there. Nothing takes it by chance."""
     with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind(("127.0.0.1", 0))
         yield f"127.0.0.1:{holder.getsockname()[1]}"
 
@@ -237,6 +251,12 @@ class Master(contextlib.ExitStack):
     def listing(self, name="."):
         """Every path below a folder, hidden ones too."""
         return sorted(str(path.relative_to(self.folder / name)) for path in (self.folder / name).rglob("*"))
+
+    def parts(self, name):
+        """The lines of each part in an output folder, which must be complete and hold nothing else."""
+        marker, *names = self.listing(name)
+        assert (marker, names) == ("_SUCCESS", [f"part-{n:05}" for n in range(max(len(names), 1))])
+        return [self.read(f"{name}/{part}").decode().splitlines() for part in names]
 
     def report(self, name="report.json"):
         return json.loads(self.read(name).decode())

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 KINDS = ["inner", "left", "right", "full", "semi", "anti"]
+ONE_ROW_EACH = {"a.csv": "id,x\n1,p\n", "b.csv": "id,y\n1,q\n"}
 
 
 def zstd(data, *flags):

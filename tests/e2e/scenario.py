@@ -1,19 +1,18 @@
 """A job drawn from a seed, and all that it leaves, in a form in which two runs can be compared."""
 
 import gzip
-import subprocess
 
-from samples import KINDS
+from samples import KINDS, zstd
 
 SHAPES = ["plain", "plain", "chain", "chain", "hot", "hot", "spilling", "cross", "tagged"]
 SIDE_FILES = {"--unmatched-left": "left.gz", "--unmatched-right": "right", "--rejects": "rejects"}
 
 
-def unpacked(path):
+def unpacked_lines(path):
     data = path.read_bytes()
     if path.suffix == ".zst":
-        return subprocess.run(["zstd", "-dc"], input=data, capture_output=True, check=True).stdout
-    return gzip.decompress(data) if path.suffix == ".gz" else data
+        data = zstd(data, "-d")
+    return (gzip.decompress(data) if path.suffix == ".gz" else data).decode().splitlines()
 
 
 class Scenario:
@@ -82,13 +81,11 @@ class Scenario:
         """By the name of each output."""
         path = self.master.folder / folder
         if self.output == "out/":
-            marker, *names = self.master.listing(f"{folder}/out")
-            assert (marker, names) == ("_SUCCESS", [f"part-{n:05}" for n in range(len(names))])
-            parts = [(path / "out" / name).read_bytes().splitlines() for name in names]
+            parts = self.master.parts(f"{folder}/out")
             rows = [line for n, part in enumerate(parts) for line in part[n > 0 and self.shape != "tagged" :]]
         else:
-            rows = unpacked(path / self.output).splitlines()
-        found = {name: sorted(unpacked(path / name).splitlines()) for name in self.side_files.values()}
+            rows = unpacked_lines(path / self.output)
+        found = {name: sorted(unpacked_lines(path / name)) for name in self.side_files.values()}
         return found | {"rows": sorted(rows) if self.order == "any" else rows}
 
     def totals(self, folder):

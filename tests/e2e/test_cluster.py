@@ -1,15 +1,13 @@
 """Finding workers, and sharing them."""
 
 import os
-import signal
 import socket
 
 import pytest
-from harness import SHORT_TIMEOUT, Worker, addresses, closed_port, open_files, wait_until
+from harness import NO_TIMEOUT, SHORT_TIMEOUT, Worker, addresses, closed_port, freeze, open_sockets, wait_until
 from relay import Relay
-from samples import assert_same, overlapping
+from samples import ONE_ROW_EACH, assert_same, overlapping
 
-FILES = {"a.csv": "id,x\n1,p\n", "b.csv": "id,y\n1,q\n"}
 JOIN = "--on id a.csv b.csv --report report.json"
 JOINED = ["id,x,y", "1,p,q"]
 
@@ -17,7 +15,7 @@ JOINED = ["id,x,y", "1,p,q"]
 @pytest.fixture
 def used(master):
     """Runs a small join, and returns the addresses of the workers that saw it through."""
-    master.write(FILES)
+    master.write(ONE_ROW_EACH)
 
     def run(args="", **options):
         assert master.run(f"{JOIN} {args}", **options).lines == JOINED
@@ -30,17 +28,13 @@ def names(workers):
     return sorted(worker.address for worker in workers)
 
 
-def sockets(job):
-    return [target for target in open_files(job.process.pid) if target.startswith("socket:")]
-
-
 def test_workers_from_a_file(master, used, workers):
     master.write({"hosts": f"{workers[0].address}\n\n{workers[1].address}\r\n"})
     assert used("--workers @hosts") == names(workers[:2])
 
 
 def test_a_missing_file_of_workers(master):
-    master.write(FILES)
+    master.write(ONE_ROW_EACH)
     result = master.run(f"{JOIN} --workers @gone", exit=None)
     assert result.exit > 0
     assert "gone" in result.err
@@ -60,7 +54,7 @@ def test_the_default_port(used, fleet):
 
 
 def test_a_worker_by_name(used, workers):
-    assert len(used(f"--workers localhost:{workers[0].port} {SHORT_TIMEOUT}")) == 1
+    assert len(used(f"--workers localhost:{workers[0].port}")) == 1
 
 
 def test_ipv6(used, fleet):
@@ -81,12 +75,10 @@ def test_a_worker_reached_twice_counts_once(master, used, workers):
 
 
 def test_the_embedded_worker_opens_no_port(master):
-    master.write(FILES)
+    master.write(ONE_ROW_EACH)
     job = master.start("--on id - b.csv -o /dev/null")
     job.feed("id,x\n" + "1,p\n" * 1_000_000)
-    with open("/proc/net/tcp") as four:
-        in_use = {f"socket:[{line.split()[9]}]" for line in four}
-    assert in_use.isdisjoint(sockets(job))
+    assert open_sockets(job.process.pid) == []
     job.finish()
 
 
@@ -116,7 +108,7 @@ def test_status_with_a_silent_worker(master, workers):
 
 @pytest.mark.threaded
 def test_an_unreachable_worker_is_left_out(master, workers):
-    master.write(FILES)
+    master.write(ONE_ROW_EACH)
     with closed_port() as silent:
         result = master.run(f"{JOIN} --workers {silent},{addresses(workers)} {SHORT_TIMEOUT} --min-workers 3")
     assert result.lines == JOINED
@@ -125,13 +117,13 @@ def test_an_unreachable_worker_is_left_out(master, workers):
 
 def test_a_worker_that_is_frozen_from_the_start_is_left_out(used, fleet):
     frozen, sound = fleet.start(2)
-    frozen.process.send_signal(signal.SIGSTOP)
+    freeze(frozen.process)
     assert used(f"--workers {addresses([frozen, sound])} {SHORT_TIMEOUT}") == [sound.address]
 
 
 @pytest.mark.parametrize("reachable", [0, 1])
 def test_too_few_workers(master, workers, reachable):
-    master.write(FILES)
+    master.write(ONE_ROW_EACH)
     with closed_port() as silent:
         listed = ",".join([silent, *names(workers[:reachable])])
         result = master.run(f"{JOIN} -o out --workers {listed} {SHORT_TIMEOUT} --min-workers {reachable + 1}", exit=3)
@@ -141,11 +133,11 @@ def test_too_few_workers(master, workers, reachable):
 
 @pytest.mark.threaded
 def test_a_worker_that_starts_late_is_waited_for(master, fleet, workers):
-    master.write(FILES)
+    master.write(ONE_ROW_EACH)
     with closed_port() as late:
-        job = master.start(f"{JOIN} --workers {late},{workers[0].address} --min-workers 2 --worker-timeout 30")
-        wait_until(lambda: sockets(job), "the master to call its workers")
-    fleet.start(listen=late)
+        job = master.start(f"{JOIN} --workers {late},{workers[0].address} --min-workers 2 {NO_TIMEOUT}")
+        wait_until(lambda: open_sockets(job.process.pid), "the master to call its workers")
+        fleet.start(listen=late)
     result = job.finish()
     assert (result.lines, result.err) == (JOINED, "")
 

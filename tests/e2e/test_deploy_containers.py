@@ -184,7 +184,7 @@ def test_the_image_has_no_compiler_is_not_root_and_knows_its_health(image):
 def test_compose_gives_the_exact_rows_though_a_container_is_killed(compose):
     pair = overlapping(compose.folder / "tables", 60_000, key_bytes=1000)
     left = pair.left.read_bytes()
-    options = "--plan repartition --chunk-size 64K --worker-timeout 4 --report report.json -o joined.csv"
+    options = "--plan repartition --chunk-size 64K --report report.json -o joined.csv"
     job = compose.start(f"3 {pair.args('full', '- tables/right.csv')} {options}")
     try:
         job.feed(left[:-1000])  # more than pipes and sockets hold, so the job is under way

@@ -26,14 +26,19 @@ def serving(command, folder):
 
 
 @pytest.fixture(scope="module")
-def kubectl(tmp_path_factory):
+def ports():
+    with closed_port() as store, closed_port() as peers, closed_port() as api:
+        yield store, peers, api
+
+
+@pytest.fixture(scope="module")
+def kubectl(tmp_path_factory, ports):
     need("etcd", "kube-apiserver", "kubectl", "openssl")
     folder, token = tmp_path_factory.mktemp("kubernetes"), secrets.token_hex()
     (folder / "tokens").write_text(f"{token},admin,admin,system:masters\n")
     (folder / "config").touch()
     run("openssl", "genrsa", "-out", folder / "key", "2048")
-    with closed_port() as store, closed_port() as peers, closed_port() as api:
-        pass
+    store, peers, api = ports
 
     def kubectl(*args, **options):
         access = f"--server=https://{api} --token={token} --certificate-authority=apiserver.crt --kubeconfig=config"

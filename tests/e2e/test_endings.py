@@ -3,11 +3,10 @@
 import signal
 
 import pytest
-from harness import MIB, addresses, open_files, wait_until
+from harness import DEFAULT_SIGNALS, MIB, NO_TIMEOUT, addresses, open_files, wait_until
 
 SMALL_DISK = f"prlimit --fsize={64 * 1024}"
 BOUNDED_DISK = f"prlimit --fsize={1024 * MIB}"  # a master that holds back an endless result fails, not the machine
-DEFAULT_SIGNALS = "env --default-signal"  # a shell starts background jobs with SIGINT ignored
 
 
 @pytest.fixture
@@ -67,8 +66,8 @@ def test_a_signal_ends_the_master_and_leaves_nothing(master, large, temp, ending
 )
 def test_a_worker_forgets_a_job_whose_master_is_gone(master, fleet, large, temp, ending):
     [worker] = fleet.start(1, f"--memory 32M --temp-dir {temp}")
-    master.flags += ["--workers", worker.address, "--worker-timeout", "2"]
-    job = start_spilling(master, large, prefix=DEFAULT_SIGNALS)
+    master.flags += ["--workers", worker.address]
+    job = start_spilling(master, large, NO_TIMEOUT, prefix=DEFAULT_SIGNALS)
     wait_until(lambda: temporary_files(worker.process, temp), "the worker to spill")
     job.process.send_signal(ending)
     assert job.process.wait() == -ending

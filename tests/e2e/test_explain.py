@@ -71,8 +71,8 @@ def test_near_misses_in_large_tables_are_counted_within_a_factor_of_two(near_and
     keys = range(1_000_000, 1_200_000)
     pair = Pair.write(tmp_path, [f"0{key}" if key % 20 == 0 else key for key in keys], keys)
     warning = near_and_far.run(f"{pair.args()} -o /dev/null").err
-    assert "--numeric" in warning
-    assert any(5_000 <= int(number.replace(",", "")) <= 20_000 for number in re.findall(r"\d[\d,]*", warning)), warning
+    [count] = re.findall(r"about ([\d,]+) unmatched rows .* --numeric", warning)
+    assert 5_000 <= int(count.replace(",", "")) <= 20_000
 
 
 @each(

@@ -8,14 +8,21 @@ import signal
 import time
 
 import pytest
-from harness import PATIENCE_SECONDS, SANITIZED, addresses, assert_no_sanitizer_report, wait_until
+from harness import (
+    NO_TIMEOUT,
+    SANITIZED,
+    SHORT_TIMEOUT,
+    addresses,
+    assert_no_sanitizer_report,
+    closed_port,
+    freeze,
+    wait_until,
+)
 from samples import assert_same, overlapping
 from scenario import Scenario
 from tripwire import AfterFrames, InPhase, Tripwire
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("MTJOIN_FAULT_SEEDS", "0:6" if SANITIZED else "0:20").split(":"))
-FREEZE_TIMEOUT = 4 if SANITIZED else 2
-NO_TIMEOUT = 2 * PATIENCE_SECONDS  # a death must be noticed without waiting for this
 
 
 def random_moment(dice, phases, is_plain, epoch):
@@ -37,14 +44,16 @@ def test_a_fault_changes_nothing(master, fleet, tmp_path, record_property, seed)
     is_plain = dice.random() < 0.8
     security = "--insecure" * is_plain
     flags = f"{security} --threads 2 --memory 32M --data-dir {tmp_path}"
-    workers = fleet.start(dice.randint(2, 3 if scenario.shape == "spilling" else 5), flags)
+    size = dice.randint(2, 3 if scenario.shape == "spilling" else 5)
+    # The ports stay ours while their workers are dead.
+    workers = [fleet.start(1, flags, listen=fleet.enter_context(closed_port()))[0] for _ in range(size)]
     victims = dice.sample(workers, min(dice.choice([1, 1, 2]), len(workers) - 1))
     faults = {victim: dice.choice(["kill", "freeze", "restart"]) for victim in victims}
 
     def harm(victim, delay):
         time.sleep(delay)
         if faults[victim] == "freeze":
-            victim.process.send_signal(signal.SIGSTOP)
+            freeze(victim.process)
         else:
             victim.kill()
         if faults[victim] == "restart":
@@ -56,8 +65,8 @@ def test_a_fault_changes_nothing(master, fleet, tmp_path, record_property, seed)
         strike = functools.partial(harm, victim, dice.uniform(0, 0.003))
         wires[victim] = master.enter_context(Tripwire(victim.port, moment, strike))
         record_property("fault", f"{faults[victim]} in {name}")
-    timeout = FREEZE_TIMEOUT if "freeze" in faults.values() else NO_TIMEOUT
-    cluster = f"--workers {addresses(wires.get(worker, worker) for worker in workers)} --worker-timeout {timeout}"
+    timeout = SHORT_TIMEOUT if "freeze" in faults.values() else NO_TIMEOUT
+    cluster = f"--workers {addresses(wires.get(worker, worker) for worker in workers)} {timeout}"
     print(scenario, scenario.chunk_size, cluster)
     job = scenario.start("faulty", f"{cluster} {security} {scenario.chunk_size} {'--shared-storage' * scenario.shared}")
 
@@ -128,7 +137,13 @@ def test_too_few_are_left_and_so_is_no_folder(master, doomed, tmp_path, storage)
 def test_a_cancelled_job_on_shared_storage_leaves_no_folder(master, doomed, tmp_path):
     args = f"{overlapping(tmp_path, 20_000).args()} --plan broadcast -o out/ --shared-storage"
     jobs = []
-    jobs.append(doomed(args, lambda _: wait_until(lambda: jobs, "the job")[0].process.terminate()))
+
+    def cancel(_worker):
+        [job] = wait_until(lambda: jobs, "the job")
+        job.process.terminate()
+        job.process.wait()  # or the job might finish first
+
+    jobs.append(doomed(args, cancel))
     jobs[0].finish(exit=-signal.SIGTERM)
     assert master.listing() == ["left.csv", "right.csv"]
 
@@ -140,6 +155,6 @@ def test_a_worker_that_is_stopped_politely_is_lost_like_any_other(master, doomed
         worker.kill()
 
     pair = overlapping(tmp_path, 20_000)
-    result = doomed(f"{pair.args('full')} --worker-timeout {NO_TIMEOUT}", strike).finish()
+    result = doomed(f"{pair.args('full')} {NO_TIMEOUT}", strike).finish()
     pair.assert_joined(result, "full")
     assert "goes on without it" in result.err

@@ -7,12 +7,22 @@ import signal
 import time
 
 import pytest
-from harness import MIB, PATIENCE_SECONDS, SANITIZED, addresses, open_files, wait_until
+from harness import (
+    DEFAULT_SIGNALS,
+    MIB,
+    NO_TIMEOUT,
+    PATIENCE_SECONDS,
+    SHORT_TIMEOUT,
+    TIMEOUT_SECONDS,
+    addresses,
+    freeze,
+    open_files,
+    open_sockets,
+    wait_until,
+)
 
-TIMEOUT = 3 if SANITIZED else 1
 ROW = "confidential,p\n"
 ROWS = 200_000  # more than the master looks at before it calls its workers
-DEFAULT_SIGNALS = "env --default-signal"
 
 
 @pytest.fixture
@@ -41,7 +51,7 @@ def assert_all_free(master, workers):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_master_ended_by_a_signal_frees_its_workers(master, fleet, held, ending):
     workers = fleet.start(2)
-    job = held(workers, f"--worker-timeout {2 * PATIENCE_SECONDS}")
+    job = held(workers, NO_TIMEOUT)
     job.process.send_signal(ending)
     assert job.process.wait() == -ending
     wait_until(lambda: all(map(jobs_logged, workers)), "the workers to drop the job")
@@ -55,11 +65,11 @@ def test_a_master_ended_by_a_signal_frees_its_workers(master, fleet, held, endin
 @pytest.mark.parametrize("with_workers", [False, True], ids=["alone", "with its workers"])
 def test_a_suspended_master_carries_on(master, fleet, held, with_workers):
     workers = fleet.start(2)
-    job = held(workers, f"--worker-timeout {TIMEOUT} --plan repartition")
+    job = held(workers, f"{SHORT_TIMEOUT} --plan repartition")
     processes = [each.process for each in [job, *workers * with_workers]]
     for process in processes:
-        process.send_signal(signal.SIGSTOP)
-    time.sleep(3.5 * TIMEOUT)  # beyond the workers' patience too
+        freeze(process)
+    time.sleep(3.5 * TIMEOUT_SECONDS)  # beyond the workers' patience too
     for process in processes:
         process.send_signal(signal.SIGCONT)
     assert "worker" not in job.finish().err
@@ -69,9 +79,9 @@ def test_a_suspended_master_carries_on(master, fleet, held, with_workers):
 @pytest.mark.slow
 def test_a_suspended_master_gives_way_to_one_that_needs_the_memory(master, fleet, held):
     [worker] = fleet.start(1, "--memory 32M")  # room for two jobs
-    busy, suspended = held([worker]), held([worker], f"--worker-timeout {TIMEOUT}")
+    busy, suspended = held([worker]), held([worker], SHORT_TIMEOUT)
     wait_until(lambda: b"2 jobs" in master.run(f"--status --workers {worker.address}").out, "both jobs")
-    suspended.process.send_signal(signal.SIGSTOP)
+    freeze(suspended.process)
     assert master.run(f"--on id b b --workers {worker.address}").lines[1:] == ["confidential,q,q"]
     suspended.process.send_signal(signal.SIGCONT)
     assert "nothing from this master" in suspended.finish(exit=3).err
@@ -86,9 +96,9 @@ def wait_for_output(job):
 def test_a_reader_slower_than_the_timeout_loses_nobody(master, fleet):
     workers = fleet.start(3, "--memory 32M")
     master.write({"a": "id,x\n" + "".join(f"{n % 4_000},{n:030}\n" for n in range(40_000))})
-    job = master.start(f"--on id a a --workers {addresses(workers)} --memory 32M --worker-timeout {TIMEOUT}")
+    job = master.start(f"--on id a a --workers {addresses(workers)} --memory 32M {SHORT_TIMEOUT}")
     wait_for_output(job)
-    time.sleep(3.5 * TIMEOUT)
+    time.sleep(3.5 * TIMEOUT_SECONDS)
     result = job.finish()
     assert (result.out.count(b"\n"), result.err) == (1 + 400_000, "")
 
@@ -132,6 +142,8 @@ def test_many_jobs_leave_a_worker_as_it_was(master, fleet, held, record_property
     def handles():
         return [(len(worker.thread_names), len(open_files(worker.process.pid))) for worker in workers]
 
+    assert_all_free(master, workers)  # a worker that answers has opened all that it keeps
+    wait_until(lambda: all(len(open_sockets(each.process.pid)) == 1 for each in workers), "only the listeners to stay")
     at_start = handles()
     run_ten()  # the first jobs page in the program and its libraries
     resident = [worker.resident_bytes for worker in workers]

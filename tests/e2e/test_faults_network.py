@@ -5,12 +5,11 @@ import socket
 import threading
 
 import pytest
-from harness import PATIENCE_SECONDS, SANITIZED, addresses, wait_until
+from harness import NO_TIMEOUT, SHORT_TIMEOUT, addresses, wait_until
 from hosts import Unavailable, hosts, run
 from samples import Pair, overlapping
 from tripwire import COMMAND, GREETING_BYTES, Tripwire, frame, read_frame
 
-TIMEOUT = f"--worker-timeout {4 if SANITIZED else 2}"
 TABLE = {"a": "id,x\n1,p\n"}
 
 
@@ -48,8 +47,9 @@ CUTS = {
 def test_a_partition(master, network, tmp_path, cut):
     places, workers = network(3)
     pair = overlapping(tmp_path, 30_000, key_bytes=200)
-    args = f"{pair.args('full', '- right.csv')} --plan repartition --report report.json -o out"
-    job = master.start(f"{args} --workers {addresses(workers)} {TIMEOUT}", prefix=places[0].prefix)
+    # Many chunks follow the cut, so every link is needed again.
+    args = f"{pair.args('full', '- right.csv')} --plan repartition --chunk-size 64K --report report.json -o out"
+    job = master.start(f"{args} --workers {addresses(workers)} {SHORT_TIMEOUT}", prefix=places[0].prefix)
     text = pair.left.read_bytes()
     job.feed(text[: len(text) // 2])
     wait_until(lambda: all(worker.is_working for worker in workers), "the job to start")
@@ -70,7 +70,7 @@ def test_a_partition(master, network, tmp_path, cut):
 def test_a_link_on_which_one_row_takes_longer_than_the_timeout(master, network, tmp_path):
     places, workers = network(2, rate="4mbit")
     Pair.write(tmp_path, [1], [1], key_bytes=1_200_000)
-    args = f"--on id left.csv right.csv --plan broadcast --workers {addresses(workers)} {TIMEOUT}"
+    args = f"--on id left.csv right.csv --plan broadcast --workers {addresses(workers)} {SHORT_TIMEOUT}"
     result = master.run(args, prefix=places[0].prefix)
     assert (result.lines[1:], result.err) == (["1".ljust(1_200_000, "~") + ",x0,y0"], "")
 
@@ -93,12 +93,12 @@ def named(master):
 @pytest.mark.parametrize("also", ["", "127.0.0.1:{port},"])
 def test_an_address_on_which_the_worker_does_not_listen(named, workers, also):
     listed = (also + "service:{port}").format(port=workers[0].port)
-    assert named(["::1", "127.0.0.1"], f"--workers {listed} --worker-timeout {2 * PATIENCE_SECONDS}") == ("", [False])
+    assert named(["::1", "127.0.0.1"], f"--workers {listed} {NO_TIMEOUT}") == ("", [False])
 
 
 @pytest.mark.system
 def test_a_dead_worker_behind_a_name_for_many(named, workers):
-    errors, lost = named(["127.0.0.1", "127.0.0.2"], f"--workers service:{workers[0].port} {TIMEOUT}")
+    errors, lost = named(["127.0.0.1", "127.0.0.2"], f"--workers service:{workers[0].port} {SHORT_TIMEOUT}")
     assert "(127.0.0.2) did not answer" in errors
     assert sorted(lost) == [False, True]
 

@@ -4,7 +4,7 @@ import gzip
 import time
 
 import pytest
-from harness import MIB, Fleet, addresses
+from harness import MIB, SHORT_TIMEOUT, TIMEOUT_SECONDS, Fleet, addresses
 from samples import KINDS, Pair, assert_same, overlapping, zstd
 
 TIGHT = "--memory 32M --threads 2"
@@ -163,7 +163,9 @@ def test_a_filter_keeps_no_payload_of_the_right_table(master, large, how):
 def test_a_hot_key_is_spread_over_the_workers(master, fleet, tmp_path):
     count = 200_000
     pair = Pair.write(tmp_path, [row if row % 2 else 0 for row in range(count)], range(count), key_bytes=40)
-    flags = f"--workers {addresses(fleet.start(4, '--threads 1'))} --plan repartition --chunk-size 64K"
+    # One chunk each. Of many, a worker that happens to run more would take more.
+    chunk_bytes = pair.left.stat().st_size // 4 + 1
+    flags = f"--workers {addresses(fleet.start(4, '--threads 1'))} --plan repartition --chunk-size {chunk_bytes}"
     pair.assert_joined(master.run(f"{pair.args()} {flags} --report report.json"))
     report = master.report()
     assert report["joins"][0]["hot_partitions"] > 0
@@ -215,9 +217,9 @@ class TestResidentMemory:
     def test_a_slow_reader(self, tight, assert_within_bound):
         """The pause is longer than the whole 200 MB take to make, and than a worker may be silent."""
         tight.write({"a": "id,x\n" + f"k,{'p' * 100}\n" * 1_000})
-        job = tight.start("--on id a a -q --worker-timeout 1", prefix=self.MEASURED)
+        job = tight.start(f"--on id a a -q {SHORT_TIMEOUT}", prefix=self.MEASURED)
         job.process.stdout.peek()
-        time.sleep(1.5)
+        time.sleep(1.5 * TIMEOUT_SECONDS)
         lines = sum(block.count(b"\n") for block in iter(job.process.stdout.read1, b""))
         job.finish()
         assert lines == 1_000_001

@@ -6,10 +6,9 @@ import stat
 
 import pytest
 from cases import Case, each, join, two
-from samples import overlapping, zstd
+from samples import ONE_ROW_EACH, overlapping, zstd
 
 AB = ["id,x / 1,p", "id,y / 1,q"]
-FILES = {"a.csv": "id,x\n1,p\n", "b.csv": "id,y\n1,q\n"}
 JOINED = b"id,x,y\n1,p,q\n"
 QUOTED = ['id,x / "1","a,b"', 'id,y / 1,"9"" c\td"']
 MIXED = ["id,x / 10,a / 9,b / ,c / 10,d / z,e", "id,y / 9,f / 10,g / 1,h / 10,i"]
@@ -161,7 +160,7 @@ def test_destinations(every_mode, case):
 @pytest.fixture
 def join_to(near_and_far):
     """Joins two small tables to a name in the test's folder, and returns its path."""
-    near_and_far.write(FILES)
+    near_and_far.write(ONE_ROW_EACH)
 
     def run(name, **options):
         assert near_and_far.run(f"--on id a.csv b.csv -o {name}", **options).out == b""
@@ -199,19 +198,19 @@ def test_a_fifo_is_written_in_place(join_to, tmp_path):
 
 
 def test_standard_output_by_its_path(near_and_far):
-    near_and_far.write(FILES)
+    near_and_far.write(ONE_ROW_EACH)
     assert near_and_far.run("--on id a.csv b.csv -o /dev/stdout").out == JOINED
 
 
 def test_standard_output_appends_where_the_shell_says_so(near_and_far):
-    near_and_far.write({**FILES, "log": "before\n"})
+    near_and_far.write({**ONE_ROW_EACH, "log": "before\n"})
     with (near_and_far.folder / "log").open("ab") as log:
         near_and_far.run("--on id a.csv b.csv", stdout=log)
     assert near_and_far.read("log") == b"before\n" + JOINED
 
 
 def test_full_standard_output(near_and_far):
-    near_and_far.write(FILES)
+    near_and_far.write(ONE_ROW_EACH)
     with open("/dev/full", "wb") as full:
         assert near_and_far.run("--on id a.csv b.csv", exit=3, stdout=full).err
 
@@ -233,9 +232,7 @@ def test_compressed_output(near_and_far, tmp_path, ending, expand, count):
 def test_parts_each_have_a_header_and_keep_the_order(near_and_far, tmp_path, count):
     pair = overlapping(tmp_path, count)
     near_and_far.run(f"{pair.args()} --chunk-size 16K --order input -o out/")
-    marker, *names = near_and_far.listing("out")
-    assert (marker, names) == ("_SUCCESS", [f"part-{n:05}" for n in range(max(len(names), 1))])
-    parts = [near_and_far.read(f"out/{name}").decode().splitlines() for name in names]
+    parts = near_and_far.parts("out")
     assert {part[0] for part in parts} == {"x,y"}
     assert [row for part in parts for row in part[1:]] == pair.rows()
 
@@ -247,14 +244,13 @@ def test_a_folder_of_parts_is_a_table(join_to, master):
 
 @pytest.mark.parametrize("output", ["out.csv", "out.csv.gz", "out/"])
 def test_a_late_failure_leaves_nothing(near_and_far, output):
-    near_and_far.write({**FILES, "a.csv": "id,x\n" + "1,p\n" * 50_000 + "bad\n"})
+    near_and_far.write({**ONE_ROW_EACH, "a.csv": "id,x\n" + "1,p\n" * 50_000 + "bad\n"})
     near_and_far.run(f"--on id a.csv b.csv --chunk-size 4K --unmatched-left l --unmatched-right r -o {output}", exit=1)
     assert near_and_far.listing() == ["a.csv", "b.csv"]
 
 
 def test_a_side_file_cannot_be_where_standard_output_goes(master):
-    for name, text in FILES.items():
-        (master.folder / name).write_text(text)
+    master.write(ONE_ROW_EACH)
     redirected = ["sh", "-c", 'exec "$@" > out.csv', "sh"]
     result = master.run("--on id a.csv b.csv --rejects out.csv", exit=2, prefix=redirected)
     assert "both go to out.csv" in result.err

@@ -4,17 +4,17 @@ import stat
 import subprocess
 
 import pytest
-from harness import BUILD, PATIENCE_SECONDS, SHORT_TIMEOUT, addresses
+from harness import BUILD, PATIENCE_SECONDS, addresses
 from relay import Relay
+from samples import ONE_ROW_EACH
 
-FILES = {"a.csv": "id,x\n1,p\n", "b.csv": "id,y\n1,q\n"}
-JOIN = f"--on id a.csv b.csv {SHORT_TIMEOUT}"
+JOIN = "--on id a.csv b.csv"
 JOINED = ["id,x,y", "1,p,q"]
 
 
 @pytest.fixture(autouse=True)
 def _tables(master):
-    master.write(FILES)
+    master.write(ONE_ROW_EACH)
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_a_wrong_secret(master, workers, environment, tmp_path):
 
 def test_a_master_without_a_secret_makes_none(master, workers, elsewhere):
     assert "mtjoin/secret" in master.run(f"{JOIN} --workers {addresses(workers)}", exit=3, env=elsewhere).err
-    assert master.listing() == sorted(FILES)
+    assert master.listing() == sorted(ONE_ROW_EACH)
 
 
 def test_an_empty_secret(master, workers):
@@ -81,14 +81,14 @@ def test_an_empty_secret(master, workers):
 
 def test_the_embedded_worker_needs_no_secret(master, elsewhere):
     assert master.run("--on id a.csv b.csv", env=elsewhere).lines == JOINED
-    assert master.listing() == sorted(FILES)
+    assert master.listing() == sorted(ONE_ROW_EACH)
 
 
 def test_insecure_on_both_sides_needs_no_secret_and_stays_on_loopback(master, fleet, elsewhere):
     workers = fleet.start(2, "--insecure", env=elsewhere, listen="0")
     assert workers[0].address.startswith("127.0.0.1:")
     assert master.run(f"--on id a.csv b.csv --workers {addresses(workers)} --insecure", env=elsewhere).lines == JOINED
-    assert master.listing() == sorted(FILES)
+    assert master.listing() == sorted(ONE_ROW_EACH)
 
 
 @pytest.mark.usefixtures("workers")  # they make the master's secret

@@ -74,9 +74,7 @@ def test_parts_are_written_without_passing_through_the_master(shared, large):
     for path in pair.left, pair.right:
         (shared.folder / path.name).hardlink_to(path)
     shared.run(f"{pair.args('full', 'left.csv right.csv')} -o out/ --report report.json")
-    marker, *names = shared.listing("out")
-    assert (marker, names) == ("_SUCCESS", [f"part-{n:05}" for n in range(len(names))])
-    parts = [shared.read(f"out/{name}").decode().split() for name in names]
+    parts = shared.parts("out")
     assert {part[0] for part in parts} == {"x,y"}
     assert_same(sorted(row for part in parts for row in part[1:]), sorted(pair.rows("full")))
     moved = shared.report()["master"]

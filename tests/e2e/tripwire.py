@@ -1,7 +1,5 @@
 """A relay that reads along with what the master tells one worker, and harms the worker at a chosen message."""
 
-import contextlib
-import socket
 import threading
 
 from relay import Relay
@@ -81,31 +79,12 @@ class Tripwire(Relay):
         self.struck = threading.Event()
         super().__init__(port)
 
-    def _accept(self):
-        port, forward = self._port, self._follow if self._moment else self._copy
-        with contextlib.suppress(OSError):
-            while True:
-                near, _ = self._listener.accept()
-                self._sockets.append(near)
-                try:
-                    far = socket.create_connection(("127.0.0.1", port))
-                except OSError:
-                    near.close()
-                    continue
-                self._sockets.append(far)
-                for ends in (forward, near, far), (self._copy, far, near):
-                    threading.Thread(target=self._carry, args=ends, daemon=True).start()
-                port, forward = self._peers_port, self._copy
-
-    @staticmethod
-    def _carry(copy, source, target):
-        with contextlib.suppress(OSError):
-            copy(source, target)
-        with contextlib.suppress(OSError):
-            target.shutdown(socket.SHUT_WR)  # a reset must show at the other end too
+    def _route(self, callers_before):
+        if callers_before:
+            return self._peers_port, self._copy
+        return self._port, self._follow if self._moment else self._copy
 
     def _follow(self, source, target):
-        target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         left = GREETING_BYTES
         while left and (part := source.recv(left)):  # each side waits for pieces of the other's
             target.sendall(part)
