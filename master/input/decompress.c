@@ -49,7 +49,7 @@ static bool start_member(gzip_source *self, failure *why)
         if (source_ahead(below).data[0])
             break;
     }
-    if (source_ahead(below).size > 1 && compression_of(source_ahead(below)) != COMPRESSION_GZIP)
+    if (compression_of(source_ahead(below)) != COMPRESSION_GZIP)
         return fail_to_decode(&self->base, "gzip", "other bytes follow its end", why);
     isal_inflate_init(&self->state);
     isal_gzip_header_init(&self->header);
@@ -112,45 +112,42 @@ typedef struct {
     bool in_frame, holds_lock;
 } zstd_source;
 
-/* The memory that the next frame's window takes, by RFC 8878, section 3.1.1.1: libzstd's stable API does not
- * tell. It is 0 for a skippable frame, and for a header that is cut short, which the decoder reports. */
-static bool peek_window(source *below, size_t *window, failure *why)
+/* Looks a byte further at a time, since a pipe may hold nothing after a short frame. */
+static bool peek_content_size(source *input, size_t *content, failure *why)
+{
+    enum { LONGEST_HEADER_BYTES = 18 };
+    for (;;) {
+        span header = source_ahead(input->below);
+        *content = ZSTD_getFrameContentSize(header.data, header.size);
+        if (*content != ZSTD_CONTENTSIZE_ERROR)
+            return true;
+        if (header.size >= LONGEST_HEADER_BYTES)
+            return fail_to_decode(input, "zstd", "a frame's header is not valid", why);
+        if (!need_more(input, "zstd", why))
+            return false;
+    }
+}
+
+/* The memory that a frame's window takes, by RFC 8878, section 3.1.1.1: libzstd's stable API does not tell.
+ * A skippable frame has no content, and so takes none. */
+static size_t window_bytes(span header, size_t content)
 {
     enum { DESCRIPTOR_AT = 4, SINGLE_SEGMENT = 0x20 };
-    static const uint8_t id_widths[] = {0, 1, 2, 4}, size_widths[] = {0, 2, 4, 8};
-    *window = 0;
-    span header = source_ahead(below);
-    if (header.size <= DESCRIPTOR_AT || header.data[0] != (ZSTD_MAGICNUMBER & 0xff))
-        return true;
-    uint8_t descriptor = header.data[DESCRIPTOR_AT];
-    bool is_single = descriptor & SINGLE_SEGMENT;
-    size_t size_at = (size_t)DESCRIPTOR_AT + 1 + !is_single + id_widths[descriptor & 3];
-    size_t header_bytes = size_at + size_max(size_widths[descriptor >> 6], is_single);
-    if (!source_look(below, header_bytes, why))
-        return false;
-    header = source_ahead(below);
-    if (header.size < header_bytes)
-        return true;
-    size_t content = ZSTD_getFrameContentSize(header.data, header.size);
-    if (content == ZSTD_CONTENTSIZE_ERROR)
-        return true;
+    if (header.data[DESCRIPTOR_AT] & SINGLE_SEGMENT)
+        return content;
     uint8_t scale = header.data[DESCRIPTOR_AT + 1];
     size_t eighth = (KIB / 8) << (scale >> 3);
-    *window = is_single ? content : size_min(content, eighth * (8 + (scale & 7U)));
-    return true;
+    return size_min(content, eighth * (8 + (scale & 7U)));
 }
 
 static bool start_frame(zstd_source *self, failure *why)
 {
-    source *below = self->base.below;
-    size_t window;
-    if (!source_look(below, sizeof(uint32_t) + 1, why))
-        return false;
-    if (source_ahead(below).size >= sizeof(uint32_t) &&
-        compression_of(source_ahead(below)) != COMPRESSION_ZSTD)
+    if (compression_of(source_ahead(self->base.below)) != COMPRESSION_ZSTD)
         return fail_to_decode(&self->base, "zstd", "other bytes follow its end", why);
-    if (!peek_window(below, &window, why))
+    size_t content = 0;
+    if (!peek_content_size(&self->base, &content, why))
         return false;
+    size_t window = window_bytes(source_ahead(self->base.below), content);
     if (window > self->budget.most_bytes)
         return fail(why, STATUS_SYSTEM,
                     "%s: its zstd window takes %zu KiB, and there is room for %zu KiB; raise --memory, or "
@@ -173,6 +170,10 @@ static bool decode_some(zstd_source *self, ZSTD_outBuffer *output, failure *why)
         return fail(why, STATUS_SYSTEM,
                     "%s: there is no memory for its zstd window; pipe the file through zstd -dc",
                     show_path(self->base.name).text);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_dictionary_wrong)
+        return fail(why, STATUS_INPUT,
+                    "%s: the zstd data needs a dictionary; pipe the file through zstd -dc -D DICTIONARY",
+                    show_path(self->base.name).text);
     if (ZSTD_isError(result))
         return fail_to_decode(&self->base, "zstd", ZSTD_getErrorName(result), why);
     source_skip(self->base.below, input.pos);
@@ -187,7 +188,7 @@ static ssize_t read_zstd(source *base, uint8_t *to, size_t size, failure *why)
     output.dst = to;
     while (output.pos == 0) {
         if (!self->in_frame) {
-            if (!source_look(base->below, 1, why))
+            if (!source_look(base->below, COMPRESSION_MAGIC_BYTES, why))
                 return -1;
             if (source_ahead(base->below).size == 0)
                 return 0;

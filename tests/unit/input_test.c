@@ -384,9 +384,11 @@ static void decoders_take_any_split_and_notice_damage(void **state)
             assert_false(decodes_to(kind, (span){packed.data, packed.size - lost}, text, &why));
             assert_failure(&why, STATUS_INPUT, "truncated");
         }
-        bytes_append(&packed, span_of("more text"));
-        assert_false(decodes_to(kind, bytes_span(&packed), text, &why));
-        assert_failure(&why, STATUS_INPUT, "damaged");
+        for (int extra = 1; extra < 9; extra++) {
+            bytes_append(&packed, span_of("\n"));
+            assert_false(decodes_to(kind, bytes_span(&packed), text, &why));
+            assert_failure(&why, STATUS_INPUT, "damaged: other bytes follow its end");
+        }
         bytes_free(&packed);
     }
     /* An extra field, a name and a comment, then a stored block, the trailer and padding. */
@@ -413,6 +415,19 @@ static void decoders_take_any_split_and_notice_damage(void **state)
     assert_failure(&why, STATUS_INPUT, "t:2: the text is not valid UTF-16");
     assert_false(recode_check_name("no such", &why));
     assert_failure(&why, STATUS_USAGE, "--encoding");
+}
+
+static void zstd_headers_that_cannot_be_served_are_named(void **state)
+{
+    (void)state;
+    failure why = {0};
+    assert_false(decodes_to(COMPRESSION_ZSTD, LITERAL("\x28\xb5\x2f\xfd\x21\7\1\x09\0\0q"), "q", &why));
+    assert_failure(&why, STATUS_INPUT, "t: the zstd data needs a dictionary");
+    /* A window of 128 MiB, and the content size that libzstd also returns for an error. */
+    assert_false(decodes_to(COMPRESSION_ZSTD,
+                            LITERAL("\x28\xb5\x2f\xfd\xc0\x88\xfe\xff\xff\xff\xff\xff\xff\xff\x10\0\0qr"),
+                            "qr", &why));
+    assert_failure(&why, STATUS_INPUT, "damaged: a frame's header is not valid");
 }
 
 static void compressed_files_are_read_side_by_side(void **state)
@@ -526,6 +541,7 @@ int main(void)
         SANDBOXED(chunks_add_up_to_the_rows),
         SANDBOXED(a_long_row_ends_its_file),
         cmocka_unit_test(decoders_take_any_split_and_notice_damage),
+        cmocka_unit_test(zstd_headers_that_cannot_be_served_are_named),
         SANDBOXED(compressed_files_are_read_side_by_side),
         SANDBOXED(a_silent_pipe_holds_nothing_up_and_is_replayed),
         SANDBOXED(plain_files_come_as_ranges_until_they_change),
