@@ -6,12 +6,20 @@
 #include <iconv.h>
 #include <inttypes.h>
 
+/* Where one character converts to several and the room ends among them, glibc repeats one for ever (JIS X
+ * 0213) or writes the wrong one (TSCII). So a step is too short to fill our buffer, or glibc's inner one. */
+enum { STEP_BYTES = 1024, MOST_GROWTH = 16 };
+
 typedef struct {
     source base;
     const char *encoding;
     iconv_t converter;
     uint64_t line;
     bool after_return;
+    bool is_invalid; /* iconv() may not say so twice: for CP949, glibc steps over a character that it refuses
+                      */
+    span unread;     /* of `converted` */
+    uint8_t converted[STEP_BYTES * MOST_GROWTH];
 } recode_source;
 
 static bool open_converter(const char *encoding, iconv_t *converter, failure *why)
@@ -40,26 +48,39 @@ static ssize_t count_lines(recode_source *self, span text)
     return (ssize_t)text.size;
 }
 
+/* Leaves `unread` empty only at the end. */
+static bool convert_step(recode_source *self, failure *why)
+{
+    source *below = self->base.below;
+    for (size_t least = 1; !self->is_invalid;) {
+        if (!source_look(below, least, why))
+            return false;
+        span input = source_ahead(below);
+        bool is_last = below->ended && input.size <= STEP_BYTES;
+        char *from = (char *)input.data, *end = (char *)self->converted;
+        size_t step = size_min(input.size, STEP_BYTES), left = step, room = sizeof self->converted;
+        /* No input asks for the character that some encodings hold back. */
+        if (iconv(self->converter, left ? &from : NULL, &left, &end, &room) == (size_t)-1)
+            self->is_invalid = errno != EINVAL || is_last;
+        source_skip(below, step - left);
+        self->unread = (span){self->converted, sizeof self->converted - room};
+        if (self->unread.size || step == 0)
+            return true;
+        least = left + 1;
+    }
+    return fail(why, STATUS_INPUT, "%s:%" PRIu64 ": the text is not valid %s; check --encoding",
+                show_path(self->base.name).text, self->line, show(span_of(self->encoding)).text);
+}
+
 static ssize_t read_recoded(source *base, uint8_t *to, size_t size, failure *why)
 {
     recode_source *self = (recode_source *)base;
-    for (size_t least = 1; source_look(base->below, least, why);) {
-        span input = source_ahead(base->below);
-        char *from = (char *)input.data, *end = (char *)to;
-        size_t left = input.size, room = size;
-        /* No input asks for the character that some encodings hold back. */
-        size_t result = iconv(self->converter, left ? &from : NULL, &left, &end, &room);
-        source_skip(base->below, input.size - left);
-        if (room < size || input.size == 0)
-            return count_lines(self, (span){to, size - room});
-        if (result == (size_t)-1 && (errno != EINVAL || base->below->ended)) {
-            fail(why, STATUS_INPUT, "%s:%" PRIu64 ": the text is not valid %s; check --encoding",
-                 show_path(base->name).text, self->line, show(span_of(self->encoding)).text);
-            break;
-        }
-        least = left + 1;
-    }
-    return -1;
+    if (self->unread.size == 0 && !convert_step(self, why))
+        return -1;
+    size = size_min(size, self->unread.size);
+    memcpy(to, self->unread.data, size);
+    self->unread = span_from(self->unread, size);
+    return count_lines(self, (span){to, size});
 }
 
 static void release(source *base)

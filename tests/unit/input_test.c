@@ -430,6 +430,37 @@ static void zstd_headers_that_cannot_be_served_are_named(void **state)
     assert_failure(&why, STATUS_INPUT, "damaged: a frame's header is not valid");
 }
 
+static void a_bad_character_amid_good_ones_is_not_skipped(void **state)
+{
+    (void)state;
+    put_file("t", "id,x\n1,p\n2,q\xa2\xe8r\n");
+    trial *run = trial_new("t", "id");
+    run->options.encoding = "CP949";
+    expect_failure(run, STATUS_INPUT, "t:3: the text is not valid CP949");
+}
+
+static void characters_that_convert_to_several_survive_any_buffer(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {{"SHIFT_JISX0213", "\x82\xf5", "\u304b\u309a"},
+                                           {"EUC-JISX0213", "\xa4\xf7", "\u304b\u309a"},
+                                           {"TSCII", "\x82", "\u0bb8\u0bcd\u0bb0\u0bc0"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        bytes stored = bytes_copy(span_of("id\n")), rows = {0};
+        for (size_t n = 0; n < 30000; n++) {
+            bytes_append(&stored, span_of(cases[i][1]));
+            bytes_append(&rows, span_of(cases[i][2]));
+        }
+        put_bytes("t", bytes_span(&stored));
+        trial *run = trial_new("t", "id");
+        run->options.encoding = cases[i][0];
+        assert_true(trial_read(run) && span_equal(bytes_span(&run->text), bytes_span(&rows)));
+        trial_free(run);
+        bytes_free(&stored);
+        bytes_free(&rows);
+    }
+}
+
 static void compressed_files_are_read_side_by_side(void **state)
 {
     (void)state;
@@ -542,6 +573,8 @@ int main(void)
         SANDBOXED(a_long_row_ends_its_file),
         cmocka_unit_test(decoders_take_any_split_and_notice_damage),
         cmocka_unit_test(zstd_headers_that_cannot_be_served_are_named),
+        SANDBOXED(a_bad_character_amid_good_ones_is_not_skipped),
+        SANDBOXED(characters_that_convert_to_several_survive_any_buffer),
         SANDBOXED(compressed_files_are_read_side_by_side),
         SANDBOXED(a_silent_pipe_holds_nothing_up_and_is_replayed),
         SANDBOXED(plain_files_come_as_ranges_until_they_change),
