@@ -17,6 +17,7 @@
 #endif
 
 enum { FRAME_ROUTE, FRAME_HEADER, FRAME_PAYLOAD, FRAME_EXCESS, FRAME_KINDS };
+enum { SHARED_READ_BYTES = 8192 }; /* what libzmq reads from a TCP connection at a time */
 
 static bool is_clear(const uint8_t *slack)
 {
@@ -114,8 +115,14 @@ static void close_received(void *frame)
     free(frame);
 }
 
-static buffer *take_payload(zmq_msg_t *frame)
+static buffer *take_payload(const packet_socket *through, zmq_msg_t *frame)
 {
+    /* A frame that came within one read would keep that read's whole buffer, which no budget counts. */
+    if (!through->embedded && zmq_msg_size(frame) <= SHARED_READ_BYTES) {
+        buffer *copy = buffer_copy((span){zmq_msg_data(frame), zmq_msg_size(frame) - SLACK_BYTES});
+        memset(copy->data + copy->size, 0, SLACK_BYTES);
+        return copy;
+    }
     zmq_msg_t *kept = allocate(1, sizeof *kept);
     zmq_msg_init(kept);
     zmq_msg_move(kept, frame);
@@ -134,10 +141,11 @@ bool packet_receive(const packet_socket *through, packet *incoming)
     while (last >= 0 && !is_acceptable(through, frames, last));
     if (last >= 0) {
         span route = frame_span(&frames[FRAME_ROUTE]);
-        *incoming = (packet){.route.size = (uint8_t)route.size,
-                             .route.descriptor = zmq_msg_get(&frames[FRAME_HEADER], ZMQ_SRCFD),
-                             .header = buffer_copy(frame_span(&frames[FRAME_HEADER])),
-                             .payload = last == FRAME_PAYLOAD ? take_payload(&frames[FRAME_PAYLOAD]) : NULL};
+        *incoming =
+            (packet){.route.size = (uint8_t)route.size,
+                     .route.descriptor = zmq_msg_get(&frames[FRAME_HEADER], ZMQ_SRCFD),
+                     .header = buffer_copy(frame_span(&frames[FRAME_HEADER])),
+                     .payload = last == FRAME_PAYLOAD ? take_payload(through, &frames[FRAME_PAYLOAD]) : NULL};
         memcpy(incoming->route.id, route.data, route.size);
     }
     for (size_t i = 0; i < FRAME_KINDS; i++)

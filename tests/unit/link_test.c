@@ -3,6 +3,8 @@
 #include "common/thread.h"
 #include "tests/unit/sandbox.h"
 
+#include <malloc.h>
+
 enum { PATIENCE_MS = 60000 };
 
 static const secret ours = {{1}}, theirs = {{2}};
@@ -79,6 +81,22 @@ static void carries_packets_both_ways(void **state)
     }
     assert_true(send_text(links.caller, (link_route){0}, "too big", dirty_payload(LINK_MAX_FRAME_BYTES + 1)));
     await_change(links.caller, LINK_UP, LINK_BROKEN);
+    pair_free(&links);
+}
+
+static void a_small_payload_keeps_little_memory(void **state)
+{
+    pair links = pair_new(*state, *state);
+    await_change(links.caller, LINK_CONNECTING, LINK_UP);
+    buffer *kept[1000];
+    size_t before_bytes = mallinfo2().uordblks;
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        assert_true(send_text(links.caller, (link_route){0}, "data", dirty_payload(100)));
+        kept[i] = await_text(links.listener, "data").payload;
+    }
+    assert_in_range(mallinfo2().uordblks, 0, before_bytes + COUNT_OF(kept) * KIB);
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        buffer_release(kept[i]);
     pair_free(&links);
 }
 
@@ -212,6 +230,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         PLAIN_AND_SECURE(carries_packets_both_ways),
+        PLAIN_AND_SECURE(a_small_payload_keeps_little_memory),
         PLAIN_AND_SECURE(finds_a_late_listener_and_drops_nothing),
         PLAIN_AND_SECURE(stays_broken_but_keeps_what_arrived),
         PLAIN_AND_SECURE(a_listener_notices_a_caller_go),
