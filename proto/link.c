@@ -158,19 +158,15 @@ static void drain_monitor(net_link *link)
     }
 }
 
-static void redial_if_due(net_link *link)
-{
-    if (link->redial_at_ms == NEVER || clock_ms() < link->redial_at_ms)
-        return;
-    drain_monitor(link); /* so that nothing from the last attempt is taken for news of the next */
-    zmq_disconnect(link->wire.socket, link->endpoint);
-    link->redial_at_ms = zmq_connect(link->wire.socket, link->endpoint) == 0 ? NEVER : clock_ms() + REDIAL_MS;
-}
-
+/* Events come first: they may call a redial off, and none of the last attempt's may pass for the next's. */
 static void tend(net_link *link)
 {
+    bool was_due = link->redial_at_ms != NEVER && clock_ms() >= link->redial_at_ms;
     drain_monitor(link);
-    redial_if_due(link);
+    if (!was_due || link->state != LINK_CONNECTING)
+        return;
+    zmq_disconnect(link->wire.socket, link->endpoint);
+    link->redial_at_ms = zmq_connect(link->wire.socket, link->endpoint) == 0 ? NEVER : clock_ms() + REDIAL_MS;
 }
 
 bool link_send(net_link *link, packet *outgoing)
@@ -218,7 +214,8 @@ static bool poll_links(net_link *const *links, size_t link_count, zmq_pollitem_t
                        uint64_t until_ms)
 {
     for (size_t i = 0; i < link_count; i++) {
-        redial_if_due(links[i]);
+        if (links[i]->redial_at_ms != NEVER)
+            tend(links[i]);
         until_ms = size_min(until_ms, links[i]->state_is_news ? 0 : links[i]->redial_at_ms);
     }
     uint64_t now_ms = clock_ms();
