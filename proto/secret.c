@@ -66,6 +66,8 @@ bool secret_read(const char *path, secret *key, failure *why)
         return fail(why, STATUS_SYSTEM, "cannot start libsodium");
     char text[MAX_FILE_BYTES + 1];
     FILE *file = fopen(path, "re");
+    if (file)
+        (void)setvbuf(file, NULL, _IONBF, 0); /* a buffer would go back to malloc() with the secret in it */
     size_t size = file ? fread(text, 1, MAX_FILE_BYTES, file) : 0;
     bool ok = file && !ferror(file);
     if (!ok)
