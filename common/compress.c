@@ -91,12 +91,7 @@ buffer *compressor_run(compressor *state, buffer *plain)
         return plain;
     buffer *packed = state->gzip ? pack_gzip(state->gzip, plain) : pack_zstd(state->zstd, plain);
     buffer_release(plain);
-    /* Credits count a buffer's size, so it must not keep several times that much memory while it queues. */
-    if (packed->size > packed->capacity / 2)
-        return packed;
-    buffer *tight = buffer_copy(buffer_span(packed));
-    buffer_release(packed);
-    return tight;
+    return packed;
 }
 
 buffer *compress_text(compression kind, span text)

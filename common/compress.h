@@ -10,7 +10,8 @@ typedef struct compressor compressor;
 
 compressor *compressor_new(compression kind); /* for one thread; holds under 1 MiB */
 void compressor_free(compressor *state);      /* takes NULL */
-/* Takes over `plain` and returns its compressed form, which for COMPRESSION_NONE is `plain` itself. */
+/* Takes over `plain` and returns its compressed form, which for COMPRESSION_NONE is `plain` itself. It may
+ * be mostly empty: see buffer_tighten(). */
 buffer *compressor_run(compressor *state, buffer *plain);
 /* One text as a frame of its own. */
 buffer *compress_text(compression kind, span text);

@@ -62,8 +62,7 @@ void codec_bytes(codec *wire, bytes *value)
 {
     if (!wire->reading) {
         msgpack_packer packer = packer_for(wire);
-        msgpack_pack_bin(&packer, value->size);
-        msgpack_pack_bin_body(&packer, value->data, value->size);
+        msgpack_pack_bin_with_body(&packer, value->data, value->size);
         return;
     }
     msgpack_object bin = read_value(wire, MSGPACK_OBJECT_BIN);
