@@ -65,12 +65,26 @@ static bool is_option_name(const parser *state, const char *after_dashes)
     return false;
 }
 
+/* The option that has `name` among its choices, as --how has "left". */
+static const flag *find_chooser(const parser *state, span name)
+{
+    for (size_t i = 0; i < state->count; i++)
+        for (const char *const *choice = state->known[i].option->choices; choice && *choice; choice++)
+            if (span_equal(name, span_of(*choice)))
+                return state->known[i].option;
+    return NULL;
+}
+
 static bool fail_unknown(const parser *state, const char *argument, failure *why)
 {
     nearest search = {.typed = name_in(argument + strspn(argument, "-"))};
     for (size_t i = 0; i < state->count; i++)
         nearest_offer(&search, span_of(state->longs[i].name));
     shown typed = show(name_in(argument));
+    const flag *chooser = find_chooser(state, search.typed);
+    if (chooser)
+        return fail(why, STATUS_USAGE, "unknown option %s; did you mean --%s %s?", typed.text, chooser->name,
+                    show(search.typed).text);
     if (search.best.data)
         return fail(why, STATUS_USAGE, "unknown option %s; did you mean --%s?", typed.text,
                     show(search.best).text);

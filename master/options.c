@@ -7,6 +7,7 @@
 #include "master/output/destination.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum { DEFAULT_TIMEOUT_MS = 10 * 1000 };
 
@@ -185,6 +186,34 @@ static bool settle_output(const given_options *given, failure *why)
     return output->separator != '"' || fail(why, STATUS_USAGE, "--out-delimiter cannot be the quote");
 }
 
+/* Text under one of these names would fail only later, in whatever opens it. */
+static bool check_extension(const char *name, const char *path, failure *why)
+{
+    static const char *const others[] = {".xlsx", ".xls", ".ods", ".parquet", ".zip", ".bz2", ".xz", ".lz4"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (path_ends_with(span_of(path), others[i]))
+            return fail(why, STATUS_USAGE,
+                        "%s cannot be a %s file: mtjoin writes text, plain or as .gz or .zst", name,
+                        others[i]);
+    return true;
+}
+
+/* Only the result, or a table's own unmatched rows, can be meant to replace an input. */
+static bool check_spares_inputs(const master_options *options, const char *name, const char *path,
+                                failure *why)
+{
+    for (size_t i = 0; i < options->path_count; i++) {
+        const char *input = options->paths[i];
+        bool is_own = !options->tagged && i <= SIDE_RIGHT && path == options->unmatched[i];
+        struct stat status;
+        if (!is_own && stat(input, &status) == 0 && S_ISREG(status.st_mode) &&
+            destination_paths_clash(path, input))
+            return fail(why, STATUS_USAGE, "%s would replace the input %s; give it a path of its own", name,
+                        show_path(input).text);
+    }
+    return true;
+}
+
 static bool check_destinations(const master_options *options, failure *why)
 {
     const char *names[] = {"the output", "--unmatched-left", "--unmatched-right", "--rejects", "--report"};
@@ -193,11 +222,18 @@ static bool check_destinations(const master_options *options, failure *why)
     if (options->table_count > 2 && (options->unmatched[SIDE_LEFT] || options->unmatched[SIDE_RIGHT]))
         return fail(why, STATUS_USAGE, "--unmatched-%s is for a join of two tables, and there are %zu",
                     options->unmatched[SIDE_LEFT] ? "left" : "right", options->table_count);
+    if (!check_extension(names[0], paths[0], why))
+        return false;
     for (size_t b = 1; b < COUNT_OF(paths); b++) {
-        if (paths[b] && destination_is_folder(paths[b]))
+        if (!paths[b])
+            continue;
+        if (!check_extension(names[b], paths[b], why) ||
+            !check_spares_inputs(options, names[b], paths[b], why))
+            return false;
+        if (destination_is_folder(paths[b]))
             return fail(why, STATUS_USAGE, "%s takes a file, not the folder %s", names[b],
                         show_path(paths[b]).text);
-        for (size_t a = 0; paths[b] && a < b; a++) {
+        for (size_t a = 0; a < b; a++) {
             if (!paths[a])
                 continue;
             const char *named = strcmp(paths[a], "-") == 0 ? paths[b] : paths[a];
@@ -220,7 +256,7 @@ static bool settle(const given_options *given, failure *why)
         return false;
     if (options->cluster.status)
         return true;
-    if (!settle_tables(given, why))
+    if (!settle_tables(given, why) || !options_end_scope(given, why))
         return false;
     for (size_t i = 0; i < options->table_count; i++)
         if (!check_marks(&options->inputs[i], why))

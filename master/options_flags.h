@@ -13,6 +13,7 @@ typedef struct {
     master_options *options;
     per_join on, how, validate;
     size_t scope, highest_scope; /* the N of --for; 0 before the first */
+    bool is_scope_idle;          /* no input option has followed the last --for */
     const char *table_option;    /* one that was given and that tagged lines have no use for */
     bool has_order;
 } given_options;
@@ -25,4 +26,6 @@ extern const flag_group input_flags;
 
 bool options_read(int argc, char *const *argv, given_options *given, failure *why);
 bool options_read_character(const flag_value *value, uint8_t *character, failure *why);
+/* Fails if the last --for applies to nothing, as when it is put after the option that it was meant for. */
+bool options_end_scope(const given_options *given, failure *why);
 void options_free_input(input_options *input);

@@ -87,6 +87,14 @@ static bool take_for_table(input_options *input, const flag_value *value, failur
     }
 }
 
+bool options_end_scope(const given_options *given, failure *why)
+{
+    return !given->is_scope_idle ||
+           fail(why, STATUS_USAGE,
+                "no input option follows --for %zu; it goes first, as in --for %zu --no-header", given->scope,
+                given->scope);
+}
+
 /* Options for all tables come before the first --for, so a table's own simply overwrite them. */
 static bool take_input(void *target, const flag_value *value, failure *why)
 {
@@ -94,10 +102,14 @@ static bool take_input(void *target, const flag_value *value, failure *why)
     if (value->index <= PAD)
         given->table_option = value->option->name;
     if (value->index == FOR) {
+        if (!options_end_scope(given, why))
+            return false;
+        given->is_scope_idle = true;
         given->scope = value->number;
         given->highest_scope = size_max(given->highest_scope, given->scope);
         return true;
     }
+    given->is_scope_idle = false;
     for (size_t place = 1; place <= MAX_TABLES; place++)
         if ((!given->scope || given->scope == place) &&
             !take_for_table(&given->options->inputs[place - 1], value, why))

@@ -9,9 +9,9 @@ enum { MOST_DIGITS = 9 };
 
 bytes column_name_fold(span name)
 {
-    bytes padded = bytes_copy(span_trim_spaces(name)), scratch = {0};
+    bytes padded = bytes_copy(unicode_trim(name)), scratch = {0};
     bytes folded = bytes_copy(
-        unicode_rewrite(bytes_span(&padded), true, false, bytes_reserve(&scratch, 3 * padded.size)));
+        unicode_rewrite(bytes_span(&padded), true, true, bytes_reserve(&scratch, 3 * padded.size)));
     bytes_free(&scratch);
     bytes_free(&padded);
     return folded;
@@ -36,8 +36,8 @@ static bool is_plain_ascii(span text)
 
 bool column_names_alike(span a, span b)
 {
-    a = span_trim_spaces(a);
-    b = span_trim_spaces(b);
+    a = unicode_trim(a);
+    b = unicode_trim(b);
     if (a.size == 0 || b.size == 0)
         return a.size == b.size;
     if (is_plain_ascii(a) && is_plain_ascii(b))

@@ -3,7 +3,7 @@
 
 #include "common/bytes.h"
 
-/* A name less its surrounding spaces and with its case folded. */
+/* A name less the white space around it, with its case folded, in NFC. */
 bytes column_name_fold(span name);
 /* The order of the folded names. */
 int column_names_compare(span a, span b);

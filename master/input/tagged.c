@@ -1,6 +1,10 @@
 #include "master/input/tagged.h"
 
+#include "common/unicode.h"
+
 #include <stdlib.h>
+
+enum { MOST_SPACE_BYTES = 3 };
 
 typedef enum { STYLE_UNKNOWN, STYLE_TABBED, STYLE_PASTED } tagged_style;
 
@@ -54,6 +58,28 @@ static void check_first_key(tagged_source *self, span key, bool is_only_word)
     free(text);
 }
 
+/* The size of the space that `text` starts with, or 0. Web pages often have no-break or wide ones. */
+ALWAYS_INLINE size_t space_size(span text)
+{
+    if (text.data[0] < 0xc2)
+        return text.data[0] == ' ';
+    size_t size = text.data[0] < 0xe0 ? 2 : MOST_SPACE_BYTES;
+    return size <= text.size && unicode_trim((span){text.data, size}).size == 0 ? size : 0;
+}
+
+/* The offset of the space between the key and the other words, or of the far end if there are none. */
+static size_t find_split(int tag, span words)
+{
+    size_t at = tag == 'A' ? words.size : 0;
+    if (tag == 'A')
+        while (at && !space_size(span_from(words, --at)))
+            continue;
+    else
+        while (at < words.size && !space_size(span_from(words, at)))
+            at++;
+    return at;
+}
+
 static void write_record(tagged_source *self, span record)
 {
     bytes *to = &self->ready;
@@ -68,13 +94,11 @@ static void write_record(tagged_source *self, span record)
         bytes_append(to, words);
         return;
     }
-    const uint8_t *space =
-        tag == 'A' ? memrchr(words.data, ' ', words.size) : memchr(words.data, ' ', words.size);
-    size_t split = space ? (size_t)(space - words.data) : tag == 'A' ? 0 : words.size;
-    span first = span_trim_spaces((span){words.data, split}),
-         second = span_trim_spaces(span_from(words, split));
+    words = unicode_trim(words);
+    size_t split = find_split(tag, words);
+    span first = unicode_trim((span){words.data, split}), second = unicode_trim(span_from(words, split));
     if (!self->has_record)
-        check_first_key(self, tag == 'A' ? second : first, !space);
+        check_first_key(self, tag == 'A' ? second : first, !first.size || !second.size);
     bytes_append(to, first);
     bytes_append(to, span_of("\t"));
     bytes_append(to, second);
@@ -84,10 +108,11 @@ static void write_record(tagged_source *self, span record)
 static size_t find_record_end(const input_options *options, span text)
 {
     bool is_comment = options->has_comment && text.data[0] == options->comment;
-    for (size_t end = 0; end < text.size; end++)
-        if (text.data[end] == '\n' || text.data[end] == '\r' ||
-            (text.data[end] == ' ' && !is_comment && row_tag(span_from(text, end + 1))))
+    for (size_t end = 0; end < text.size; end++) {
+        size_t space = is_comment ? 0 : space_size(span_from(text, end));
+        if (space ? row_tag(span_from(text, end + space)) : text.data[end] == '\n' || text.data[end] == '\r')
             return end;
+    }
     return text.size;
 }
 
@@ -97,11 +122,12 @@ static bool rewrite_record(tagged_source *self, head *front)
     span text = source_ahead(front->text);
     size_t end = find_record_end(self->request->options, text), start = self->ready.size;
     span record = {text.data, end}, rest = span_from(text, end);
-    bool is_at_tag = rest.size && rest.data[0] == ' ';
+    size_t space = rest.size ? space_size(rest) : 0;
+    bool is_at_tag = space != 0;
     bool is_open = !front->text->ended && (rest.size == 0 || span_equal(rest, span_of("\r")));
-    if (is_open && end <= front->row_limit_bytes + TAG_BYTES)
+    if (is_open && end < front->row_limit_bytes + MOST_SPACE_BYTES + TAG_BYTES)
         return false;
-    if (!is_at_tag || span_trim_spaces(record).size)
+    if (!is_at_tag || unicode_trim(record).size)
         write_record(self, record);
     if (is_open || self->ready.size - start > front->row_limit_bytes)
         return head_fail_too_long(front, &(dialect){0}, &(row_extent){0});
@@ -110,7 +136,7 @@ static bool rewrite_record(tagged_source *self, head *front)
         bytes_append(&self->ready, (span){rest.data, ending});
     else if (self->ready.size > start)
         bytes_append(&self->ready, span_of("\n"));
-    head_drop(front, end + ending);
+    head_drop(front, end + (is_at_tag ? space : ending));
     return true;
 }
 

@@ -126,6 +126,8 @@ def test_quotes(every_mode, case):
     left(
         "a comment mark inside a row", 'id,x\n1,#p\n2,"s\n#t"\n', ["id,x,y", "1,#p,q", '2,"s\n#t",r'], "--comment '#'"
     ),
+    left("a no-break space after a name", "Title\nid\u00a0,x\n1,p\n", ["id\u00a0,x,y", "1,p,q"], says=["title"]),
+    two("a name with its accent apart", "cle\u0301,x\n1,p\n", RIGHT, ["cle\u0301,x,y", "1,p,q"], "--on clé=id"),
     left("a header alone", "id,x\n", ["id,x,y"]),
     left("a header without a line end", "id,x", ["id,x,y"]),
     bad("an empty file", "", "a.dat"),

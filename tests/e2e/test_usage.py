@@ -38,7 +38,7 @@ def test_version(program, environment):
         "--how sideways", "--order random", "--plan best", "--validate 2:1", "--out-quote maybe",
         "--threads 0", "--threads -1", "--threads 2x", "--memory 31M", "--memory lots",
         "--memory 99999999999999999999G", "--comment //",
-        "--chunk-size 0", "--skip-rows -1", "--for 0", "--for 3", "--delimiter ab", "--out-delimiter ''",
+        "--chunk-size 0", "--skip-rows -1", "--for 0", "--for 3 --pad", "--delimiter ab", "--out-delimiter ''",
         "--worker-timeout soon", "--min-workers 0", "--select ''", "--fill", "--fast",
     ],
 )  # fmt: skip
@@ -71,12 +71,48 @@ def test_a_command_that_makes_no_sense(master, args):
     [
         ("--on customer --ignorecase", "--ignore-case"),
         ("--on customer --selcet x", "--select"),
+        ("--on customer --left", "--how left"),
         ("--on cutsomer", "customer"),
     ],
 )
 def test_a_typo_gets_the_nearest_name(master, args, meant):
     master.write(FILES)
     assert re.search(f"mean.*{meant}", master.run(f"a.csv b.csv {args}", exit=2).err)
+
+
+@pytest.mark.parametrize("args", ["--pad --for 2", "--for 2 --numeric", "--pad --for 2 --for 1 --null NA"])
+def test_a_for_that_applies_to_nothing(master, args):
+    master.write(FILES)
+    assert "no input option follows --for 2" in master.run(f"--on customer a.csv b.csv {args}", exit=2).err
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        "--on customer --rejects a.csv",
+        "--on customer --report ./b.csv",
+        "--on customer --unmatched-left b.csv",
+        "--on customer --unmatched-right a.csv",
+        "--unmatched-left a.csv",
+    ],
+)
+def test_a_side_file_does_not_replace_an_input(master, args):
+    master.write(FILES)
+    assert "would replace the input" in master.run(f"a.csv b.csv {args}", exit=2).err
+    assert {name: master.read(name).decode() for name in FILES} == FILES
+
+
+def test_a_table_may_be_replaced_by_its_own_unmatched_rows(master):
+    master.write({**FILES, "a.csv": "customer,x\n1,p\n2,s\n"})
+    master.run("--on customer a.csv b.csv --unmatched-left a.csv")
+    assert master.read("a.csv") == b"customer,x\n2,s\n"
+
+
+@pytest.mark.parametrize("args", ["-o out.xlsx", "-o out.PARQUET", "--unmatched-left out.csv.bz2"])
+def test_text_is_not_written_under_the_name_of_another_format(master, args):
+    master.write(FILES)
+    assert "writes text" in master.run(f"--on customer a.csv b.csv {args}", exit=2).err
+    assert not list(master.folder.glob("out.*"))
 
 
 def test_values_may_be_attached_to_their_options(master):
