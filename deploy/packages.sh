@@ -21,7 +21,8 @@ install_packages() {
     ((${#missing[@]})) || return 0
     if ((EUID)); then
         if ! command -v sudo >/dev/null; then
-            echo "Packages are missing, and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+            echo "Packages are missing, and there is no sudo. As root, run:" >&2
+            echo "  apt-get update && apt-get install --no-install-recommends ${missing[*]}" >&2
             return 1
         fi
         as_root=(sudo)
