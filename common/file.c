@@ -35,6 +35,17 @@ bool file_write(int fd, span text)
     return true;
 }
 
+bool file_write_at(int fd, span text, uint64_t offset)
+{
+    for (size_t done = 0; done < text.size;) {
+        ssize_t put = pwrite(fd, text.data + done, text.size - done, (off_t)(offset + done));
+        if (put < 0 && errno != EINTR)
+            return false;
+        done += put > 0 ? (size_t)put : 0;
+    }
+    return true;
+}
+
 static int open_nameless(const char *folder)
 {
     int fd = open(folder, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);

@@ -8,6 +8,7 @@
 /* Returns the bytes read, fewer only at the end of the file, or -1. */
 ssize_t file_read_at(int fd, void *to, size_t size, uint64_t offset);
 bool file_write(int fd, span text);
+bool file_write_at(int fd, span text, uint64_t offset);
 
 /* A private file with no name, so that it vanishes however the process ends. Zeroed but for `folder`, it
  * is empty and takes no descriptor. One thread appends at a time; any may read what is there. */

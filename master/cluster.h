@@ -31,11 +31,11 @@ typedef struct {
 
 /* Calls every worker, and waits until each has answered or has trouble. One that is reached twice is listed
  * once. Close the cluster after a failure too. */
-bool cluster_open(cluster *team, const master_options *options, size_t embedded_memory_bytes, failure *why);
+bool cluster_open(cluster *team, const master_options *options, const worker_settings *embedded,
+                  failure *why);
 /* Waits until every worker has granted the job some memory, and warns of those that are left out. */
 bool cluster_reserve(cluster *team, uint64_t wanted_bytes, failure *why);
-/* Ends the job on every worker. cluster_close() does that too. */
-void cluster_leave(cluster *team, exit_status status);
+/* Also ends the job on every worker. */
 void cluster_close(cluster *team, exit_status status);
 
 /* A failure shows later, as trouble. */

@@ -8,16 +8,13 @@
 
 enum { FIRST_BACKOFF_MS = 10, LAST_BACKOFF_MS = 500, QUIET_WAIT_MS = 5000, GOODBYE_WAIT_MS = 2000 };
 
-static bool open_network(cluster *team, const master_options *options, size_t embedded_memory_bytes,
+static bool open_network(cluster *team, const master_options *options, const worker_settings *embedded,
                          failure *why)
 {
     const shared_options *shared = &options->shared;
-    if (!options->cluster.workers) {
-        worker_settings settings = {shared->threads, embedded_memory_bytes, shared->temp_dir,
-                                    .embedded = true};
+    if (!options->cluster.workers)
         return (team->net = network_new(NULL, 0, why)) &&
-               (team->embedded = embedded_start(team->net, settings, why));
-    }
+               (team->embedded = embedded_start(team->net, *embedded, why));
     if (!address_list_workers(options->cluster.workers, &team->addresses, &team->address_count, why))
         return false;
     secret key;
@@ -133,10 +130,10 @@ static void forget_repeats(cluster *team)
     }
 }
 
-bool cluster_open(cluster *team, const master_options *options, size_t embedded_memory_bytes, failure *why)
+bool cluster_open(cluster *team, const master_options *options, const worker_settings *embedded, failure *why)
 {
     *team = (cluster){.options = &options->cluster};
-    if (!open_network(team, options, embedded_memory_bytes, why) || !call_workers(team, why))
+    if (!open_network(team, options, embedded, why) || !call_workers(team, why))
         return false;
     listen_to_workers(team, true, UINT64_MAX);
     forget_repeats(team);
@@ -176,18 +173,13 @@ bool cluster_reserve(cluster *team, uint64_t wanted_bytes, failure *why)
            cluster_fail_too_few(team, why);
 }
 
-void cluster_leave(cluster *team, exit_status status)
+void cluster_close(cluster *team, exit_status status)
 {
     /* A worker answers by leaving, once it has stopped writing. Closing any sooner could lose our word. */
     if (!team->embedded) {
         ask_all(team, (message){.kind = MESSAGE_GOODBYE, .status = status});
         listen_to_workers(team, true, clock_ms() + GOODBYE_WAIT_MS);
     }
-}
-
-void cluster_close(cluster *team, exit_status status)
-{
-    cluster_leave(team, status);
     embedded_stop(team->embedded);
     for (size_t i = 0; i < team->count; i++) {
         link_close(team->workers[i].line.link);

@@ -228,7 +228,7 @@ static _Noreturn void fail_ahead_of_reader(driver *self)
     outputs_yield_to_signal();
     signal(SIGPIPE, SIG_IGN);
     console_error(&self->why);
-    cluster_leave(self->team, self->why.status);
+    cluster_close(self->team, self->why.status);
     collector_stop(self->output);
     outputs_close();
     _Exit((int)self->why.status);

@@ -15,10 +15,20 @@ static void warn(void *context, const char *text)
     console_warn("%s", text);
 }
 
+static worker_settings embedded_settings(const master_options *options, size_t memory_bytes)
+{
+    return (worker_settings){.threads = options->shared.threads,
+                             .memory_bytes = memory_bytes,
+                             .temp_dir = options->shared.temp_dir,
+                             .embedded = true,
+                             .rows_path = options->output.path};
+}
+
 static bool print_status(const master_options *options, failure *why)
 {
     cluster team;
-    bool ok = cluster_open(&team, options, 0, why);
+    worker_settings embedded = embedded_settings(options, 0);
+    bool ok = cluster_open(&team, options, &embedded, why);
     for (size_t i = 0; ok && i < team.count; i++) {
         const cluster_worker *worker = &team.workers[i];
         const worker_facts *facts = &worker->facts;
@@ -50,12 +60,29 @@ static bool publish(const join_request *request, outcome *result, double start_s
     return ok;
 }
 
+/* The embedded worker cannot be lost, so its lanes write a file while the rows are still in their caches. */
+static bool share_rows_file(const join_request *request, output_file **file, failure *why)
+{
+    const output_plan *output = &request->plan->output;
+    /* Where a compressed range goes is not known until those before it are done. */
+    if (request->options->cluster.workers || (output->ordered && output->packing != COMPRESSION_NONE))
+        return true;
+    if (!destination_share(request->outputs[STREAM_ROWS], file, why))
+        return false;
+    if (*file && budget_maps_output(request->options))
+        output_file_map(*file);
+    return true;
+}
+
 static bool join_on_cluster(const join_request *request, double start_seconds, failure *why)
 {
     const master_options *options = request->options;
+    worker_settings embedded = embedded_settings(options, budget_embedded_bytes(options, request->tables));
+    if (!share_rows_file(request, &embedded.rows_file, why))
+        return false;
     cluster team;
     outcome result = {0};
-    bool ok = cluster_open(&team, options, budget_embedded_bytes(options, request->tables), why) &&
+    bool ok = cluster_open(&team, options, &embedded, why) &&
               cluster_reserve(
                   &team, budget_wanted_bytes(options, request->tables, cluster_most_threads(&team)), why) &&
               driver_run(request, &team, &result, why) && publish(request, &result, start_seconds, why);

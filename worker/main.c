@@ -65,8 +65,11 @@ static bool serve(const worker_options *options, failure *why)
 {
     const shared_options *shared = &options->shared;
     char **data_dirs = (char **)allocate(options->data_dir_count, sizeof *data_dirs);
-    worker_settings settings = {shared->threads, shared->memory_bytes,   shared->temp_dir, false,
-                                data_dirs,       options->data_dir_count};
+    worker_settings settings = {.threads = shared->threads,
+                                .memory_bytes = shared->memory_bytes,
+                                .temp_dir = shared->temp_dir,
+                                .data_dirs = data_dirs,
+                                .data_dir_count = options->data_dir_count};
     address where;
     bool ok = resolve_data_dirs(options, data_dirs, why) &&
               address_for_listening(options->listen, shared->insecure, &where, why) &&

@@ -66,13 +66,33 @@ static bool open_part(lane *self)
     return ok;
 }
 
-static bool write_part(lane *self, buffer *frame)
+static bool write_part(lane *self, span rows)
 {
-    bool ok = (self->out.part_name || open_part(self)) &&
-              (file_write(self->out.part_fd, buffer_span(frame)) || fail_part(self));
-    self->out.part_bytes += frame->size;
-    buffer_release(frame);
-    return ok;
+    self->out.part_bytes += rows.size;
+    return (self->out.part_name || open_part(self)) &&
+           (file_write(self->out.part_fd, rows) || fail_part(self));
+}
+
+static bool write_file(lane *self, span rows)
+{
+    const worker_settings *settings = self->run->settings;
+    outlet *out = &self->out;
+    uint64_t offset = self->run->plan->output.ordered ? out->next_offset
+                                                      : output_file_claim(settings->rows_file, rows.size);
+    out->next_offset = offset + rows.size;
+    return output_file_write_at(settings->rows_file, offset, rows) ||
+           fail(&self->why, STATUS_SYSTEM, "cannot write to %s: %m", show_path(settings->rows_path).text);
+}
+
+static bool send_frame(lane *self, stream which, buffer *frame)
+{
+    self->out.bytes_sent += frame->size;
+    /* Credit counts the bytes that a frame holds, so one that is mostly empty must not travel. */
+    return post_send(self->run->office, TO_MASTER,
+                     (message){.kind = MESSAGE_OUTPUT,
+                               .unit = self->out.unit,
+                               .output = which,
+                               .payload = buffer_tighten(frame)});
 }
 
 static bool flush(lane *self, stream which)
@@ -83,19 +103,16 @@ static bool flush(lane *self, stream which)
     if (!frame || !frame->size)
         return true;
     out->frames[which] = NULL;
-    if (which == STREAM_ROWS && plan->parts_folder.size)
-        return write_part(self, frame);
-    if (which == STREAM_ROWS && plan->output.packing != COMPRESSION_NONE) {
-        if (!out->packer)
-            out->packer = compressor_new(plan->output.packing);
-        frame = compressor_run(out->packer, frame);
-    }
-    out->bytes_sent += frame->size;
-    /* Credit counts the bytes that a frame holds, so one that is mostly empty must not travel. */
-    return post_send(
-        self->run->office, TO_MASTER,
-        (message){
-            .kind = MESSAGE_OUTPUT, .unit = out->unit, .output = which, .payload = buffer_tighten(frame)});
+    if (which != STREAM_ROWS)
+        return send_frame(self, which, frame);
+    if (!out->packer)
+        out->packer = compressor_new(plan->output.packing);
+    frame = compressor_run(out->packer, frame);
+    if (!plan->parts_folder.size && !self->run->settings->rows_file)
+        return send_frame(self, which, frame);
+    bool ok = (plan->parts_folder.size ? write_part : write_file)(self, buffer_span(frame));
+    buffer_release(frame);
+    return ok;
 }
 
 buffer *outlet_frame(lane *self, stream which, size_t size)

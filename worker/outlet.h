@@ -1,5 +1,5 @@
-/* Where a lane writes the unit that it is working on: frames for the collector, or a part of a folder.
- */
+/* Where a lane writes the unit that it is working on: frames for the collector, a part of a folder or,
+ * embedded, the output file itself. */
 #pragma once
 
 #include "proto/record.h"
@@ -12,7 +12,8 @@ typedef struct {
     uint64_t bytes_sent, rows_mapped, rows_out;
     buffer *frames[STREAM_COUNT];
     compressor *packer;
-    char *part_name; /* while a part is open */
+    uint64_t next_offset; /* in the output file, for rows that are in order */
+    char *part_name;      /* while a part is open */
     int part_fd;
     bool part_is_named; /* to the master */
     uint64_t part_bytes;

@@ -79,6 +79,7 @@ void phases_free(job_run *run)
     for (size_t i = 0; i < NULL_WORD_COUNT; i++)
         bytes_free(&run->null_word_keys[i]);
     bytes_free(&run->empty_row);
+    free(run->range_places);
     free(run->loaded);
     free(run->joins);
 }
@@ -112,12 +113,15 @@ bool phases_begin(job_run *run, const message *begin)
     case PHASE_SPREAD:
         store_seal(run->unsorted);
         run->range_count = size_max(begin->ranges, 1);
+        run->range_places = allocate(run->range_count, sizeof *run->range_places);
         run->bounds = splitters_from_sample(&begin->keys, run->range_count);
         run->ranges = store_new(run->stores, partition_places(run->range_count, run->members),
                                 &run->sort_spilled_bytes);
         return true;
     case PHASE_SORT:
         store_seal(run->ranges);
+        for (size_t range = 0; run->settings->rows_file && range < run->range_count; range++)
+            run->range_places[range] = output_file_claim(run->settings->rows_file, run->range_places[range]);
         return true;
     default:
         return true;

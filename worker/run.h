@@ -6,6 +6,7 @@
  * each other in a ring. */
 #pragma once
 
+#include "common/output_file.h"
 #include "common/splitters.h"
 #include "proto/grant.h"
 #include "proto/phase.h"
@@ -24,6 +25,8 @@ typedef struct {
     bool embedded;          /* serves its own process: reads any file, keeps no log, and waits for ever */
     char *const *data_dirs; /* links resolved */
     size_t data_dir_count;
+    output_file *rows_file; /* if the embedded worker writes the rows itself */
+    const char *rows_path;
 } worker_settings;
 
 typedef struct {
@@ -54,6 +57,8 @@ typedef struct job_run {
     store *unsorted, *ranges;
     splitters *bounds;
     size_t range_count;
+    uint64_t *range_places; /* the bytes of each range's rows while they are spread, then where they go in the
+                               rows' file */
     atomic_uint_least64_t sort_spilled_bytes;
 
     pthread_mutex_t tally_lock;

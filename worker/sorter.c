@@ -32,6 +32,7 @@ bool sorter_keep(lane *self, const group *rows)
 typedef struct {
     const splitters *bounds;
     router *out;
+    uint64_t *row_bytes; /* or NULL: by range, added to */
 } ranging;
 
 static bool route_by_range(lane *self, group *rows, void *context)
@@ -39,13 +40,15 @@ static bool route_by_range(lane *self, group *rows, void *context)
     const ranging *by = context;
     uint16_t ranges[GROUP_ROWS];
     splitters_find(by->bounds, group_field(rows, 0), rows->count, ranges);
+    for (size_t i = 0; by->row_bytes && i < rows->count; i++)
+        by->row_bytes[ranges[i]] += group_field(rows, 1)[i].size;
     return router_add(self, by->out, group_all(rows), ranges);
 }
 
 bool sorter_spread(lane *self)
 {
     job_run *run = self->run;
-    ranging by = {run->bounds, output_router(self)};
+    ranging by = {run->bounds, output_router(self), allocate(run->range_count, sizeof(uint64_t))};
     router_open(self, by.out,
                 (route){run->ranges, run->range_count, .join = (uint32_t)run->plan->join_count});
     bool ok = true;
@@ -53,6 +56,11 @@ bool sorter_spread(lane *self)
         ok = pile_visit(self, claimed, SORT_FIELDS, route_by_range, &by);
         store_release(&claimed);
     }
+    pthread_mutex_lock(&run->tally_lock);
+    for (size_t range = 0; range < run->range_count; range++)
+        run->range_places[range] += by.row_bytes[range];
+    pthread_mutex_unlock(&run->tally_lock);
+    free(by.row_bytes);
     return ok;
 }
 
@@ -155,7 +163,7 @@ static bool sort_pile(lane *self, pile stored)
     if (!bounds)
         return false;
     self->counts.sort_splits++;
-    ranging by = {bounds, output_router(self)};
+    ranging by = {bounds, output_router(self), NULL};
     store *split = pile_begin_split(self, by.out, ranges, SIDE_LEFT, &self->run->sort_spilled_bytes);
     bool ok = pile_end_split(
         self, by.out,
@@ -175,5 +183,6 @@ bool sorter_sort_range(lane *self, size_t range)
 {
     pile stored = {self->run->ranges, partition_place(range, self->run->members)};
     self->out.rows_out = pile_size(stored).records;
+    self->out.next_offset = self->run->range_places[range];
     return self->out.muted || sort_pile(self, stored);
 }

@@ -9,23 +9,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
-#define MAX_RESERVE_BYTES (32 * MIB)
 #define PIPE_BYTES MIB
 
 typedef enum { TO_STREAM, TO_FILE, TO_FOLDER } destination_kind;
 
 /* The stream, file or part that is being written. */
 typedef struct {
-    int fd; /* or -1 */
-    bool has_header, reserves;
-    uint64_t size, reserved_bytes;
+    int fd;            /* or -1 */
+    output_file *file; /* NULL for a stream */
+    bool has_header;
 } open_output;
 
 struct destination {
@@ -69,11 +66,8 @@ static bool begin_output(destination *out, int fd)
     out->current = (open_output){.fd = fd};
     if (fd < 0)
         return false;
-    /* On ext4, writing to reserved blocks costs a third less, and replacing a file does not wait for the
-     * disk. Elsewhere reserving can do harm: it turns off btrfs's compression. */
-    struct statfs filesystem;
-    out->current.reserves =
-        out->kind != TO_STREAM && fstatfs(fd, &filesystem) == 0 && filesystem.f_type == EXT4_SUPER_MAGIC;
+    if (out->kind != TO_STREAM)
+        out->current.file = output_file_new(fd);
     /* A pipe of the usual 64 KiB makes writer and reader take turns. */
     int pipe_bytes = fcntl(fd, F_GETPIPE_SZ);
     if (pipe_bytes > 0 && pipe_bytes < (int)PIPE_BYTES)
@@ -143,17 +137,9 @@ destination *destination_open(const char *path, span header, failure *why)
     return out;
 }
 
-static bool append(open_output *to, span text)
+static bool append(const open_output *to, span text)
 {
-    to->size += text.size;
-    if (to->reserves && to->size > to->reserved_bytes) {
-        uint64_t end = to->size + size_min(to->size, MAX_RESERVE_BYTES);
-        /* Whether the disk is really full is for the write to say. */
-        to->reserves = fallocate(to->fd, FALLOC_FL_KEEP_SIZE, (off_t)to->reserved_bytes,
-                                 (off_t)(end - to->reserved_bytes)) == 0;
-        to->reserved_bytes = end;
-    }
-    return file_write(to->fd, text);
+    return to->file ? output_file_append(to->file, text) : file_write(to->fd, text);
 }
 
 static bool put_rows(destination *out, span rows)
@@ -167,16 +153,13 @@ static bool put_rows(destination *out, span rows)
     return append(&out->current, rows);
 }
 
-/* Gives back the blocks that were not needed. On NFS it is close() that reports a full disk. */
+/* On NFS it is close() that reports a full disk. */
 static bool end_output(destination *out)
 {
     open_output ended = out->current;
-    if (ended.fd < 0)
-        return true;
-    if (ended.reserved_bytes && ftruncate(ended.fd, (off_t)ended.size) != 0)
-        return false;
-    out->current.fd = -1;
-    return close(ended.fd) == 0;
+    out->current = (open_output){.fd = -1};
+    bool is_cut = output_file_end(ended.file);
+    return ended.fd < 0 || (close(ended.fd) == 0 && is_cut);
 }
 
 bool destination_write(destination *out, span rows, failure *why)
@@ -184,9 +167,15 @@ bool destination_write(destination *out, span rows, failure *why)
     if (!rows.size)
         return true;
     bool ok = put_rows(out, rows);
-    if (ok && out->kind == TO_FOLDER && out->current.size >= PART_BYTES)
+    if (ok && out->kind == TO_FOLDER && output_file_size(out->current.file) >= PART_BYTES)
         ok = end_output(out);
     return ok || fail_to_write(out, why);
+}
+
+bool destination_share(destination *out, output_file **file, failure *why)
+{
+    *file = out->kind == TO_FILE ? out->current.file : NULL;
+    return !*file || put_rows(out, (span){0}) || fail_to_write(out, why);
 }
 
 const char *destination_staging(const destination *out)
@@ -247,8 +236,7 @@ void destination_free(destination *out)
     if (!out)
         return;
     /* First, or NFS would keep the open file under another name, and its folder with it. */
-    if (out->current.fd >= 0)
-        close(out->current.fd);
+    end_output(out);
     destination_abandon(out);
     pending_folder_free(&out->folder);
     buffer_release(out->header);

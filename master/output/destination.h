@@ -4,6 +4,7 @@
 
 #include "common/compress.h"
 #include "common/failure.h"
+#include "common/output_file.h"
 
 typedef struct destination destination;
 
@@ -20,6 +21,9 @@ destination *destination_open(const char *path, span header, failure *why);
 /* Takes whole rows, already compressed as the name asks. A folder starts a new part every so often. */
 bool destination_write(destination *out, span rows, failure *why);
 
+/* Writes a file's header, and gives the file for other threads to write rows in until destination_finish().
+ * It is NULL for any other kind of output. */
+bool destination_share(destination *out, output_file **file, failure *why);
 /* For a folder: the absolute path of the place inside it where others may write parts. */
 const char *destination_staging(const destination *out);
 /* Takes a finished part, named relative to destination_staging(), as the folder's next one. */

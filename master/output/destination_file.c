@@ -36,13 +36,13 @@ static int create_beside_target(pending_file *file, mode_t mode)
     /* A file with no name vanishes even at SIGKILL. It takes /proc to name it later, and NFS has none. */
     if (access(OWN_DESCRIPTORS, F_OK) == 0) {
         char *folder = folder_of(file->target);
-        int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+        int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
         free(folder);
         if (fd >= 0 || errno != EOPNOTSUPP)
             return fd;
     }
     char *name = hidden_name(file->target);
-    int fd = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+    int fd = open(name, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
     note_hidden(file, name, fd >= 0);
     return fd;
 }

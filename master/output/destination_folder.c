@@ -72,7 +72,7 @@ static char *published_part(const pending_folder *folder, size_t number)
 /* These two take over their paths. */
 static int create(char *path)
 {
-    int fd = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
+    int fd = open(path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, DEFFILEMODE);
     free(path);
     return fd;
 }

@@ -2,6 +2,8 @@
  * units. */
 #include "master/plan/budget.h"
 
+#include "common/output_file.h"
+
 #include <math.h>
 
 #define USUAL_CHUNK_BYTES MIB
@@ -15,6 +17,8 @@
 /* Of the 32 MiB that the process may take beyond --memory. */
 #define UNBUDGETED_NAMES_BYTES (10 * MIB)
 enum { COLUMN_BYTES = 256 };
+/* Writing is about a fifth of a plain join's work, so fewer threads than this seldom wait for each other. */
+enum { THREADS_TO_MAP_OUTPUT = 6 };
 
 size_t budget_master_bytes(const master_options *options)
 {
@@ -75,6 +79,14 @@ void budget_size_output(const master_options *options, capacity room, job *plan)
     plan->window_bytes =
         (uint32_t)size_clamp(window, 32 * KIB, size_min(room.smallest.lanes * (4 * MIB), 1024 * MIB));
     plan->frame_bytes = (uint32_t)size_clamp(plan->window_bytes / (2 * room.smallest.lanes), 32 * KIB, MIB);
+}
+
+bool budget_maps_output(const master_options *options)
+{
+    unsigned threads = options->shared.threads;
+    /* Rows then need neither a window nor holding, and one of those quarters is left to the side files. */
+    return threads >= THREADS_TO_MAP_OUTPUT &&
+           threads * OUTPUT_FILE_MAPPED_BYTES <= budget_master_bytes(options) / 4;
 }
 
 size_t budget_hold_bytes(const master_options *options)

@@ -21,6 +21,8 @@ static inline unsigned budget_max_tasks(unsigned lanes)
 
 /* Fills in the job's `frame_bytes` and `window_bytes`. */
 void budget_size_output(const master_options *options, capacity room, job *plan);
+/* Whether the embedded worker's lanes should copy their rows into a mapping of the output file. */
+bool budget_maps_output(const master_options *options);
 size_t budget_hold_bytes(const master_options *options);
 /* The bytes that may be on their way to one worker, or from it. */
 size_t budget_window_bytes(const master_options *options, capacity room);

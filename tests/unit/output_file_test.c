@@ -1,0 +1,114 @@
+#include "common/output_file.h"
+
+#include "common/file.h"
+#include "common/thread.h"
+#include "tests/unit/dice.h"
+#include "tests/unit/sandbox.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#define FILE_BYTES (40 * MIB)
+enum { THREADS = 4 };
+
+typedef struct {
+    output_file *file;
+    uint64_t dice;
+    bool ok;
+} writer;
+
+static uint8_t byte_at(uint64_t offset)
+{
+    return (uint8_t)(1 + offset % 251);
+}
+
+/* Most pieces share their first and last pages with other threads' pieces. */
+static void *write_pieces(void *context)
+{
+    static const size_t longest[] = {10, 5000, 300 * KIB, 5 * MIB};
+    writer *self = context;
+    uint8_t *piece = allocate(5 * MIB, 1);
+    for (self->ok = true; self->ok && output_file_size(self->file) < FILE_BYTES;) {
+        size_t size = dice_roll(&self->dice, DICE_PICK(&self->dice, longest));
+        uint64_t offset = output_file_claim(self->file, size);
+        for (size_t i = 0; i < size; i++)
+            piece[i] = byte_at(offset + i);
+        self->ok = output_file_write_at(self->file, offset, (span){piece, size});
+    }
+    free(piece);
+    return NULL;
+}
+
+static void assert_threads_fill_the_file(bool mapped)
+{
+    int fd = open("out", O_CREAT | O_EXCL | O_RDWR, 0600);
+    output_file *file = output_file_new(fd);
+    if (mapped)
+        output_file_map(file);
+    writer writers[THREADS];
+    pthread_t threads[THREADS];
+    for (size_t i = 0; i < THREADS; i++) {
+        writers[i] = (writer){file, i, false};
+        threads[i] = thread_start("writer", write_pieces, &writers[i]);
+    }
+    for (size_t i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+        assert_true(writers[i].ok);
+    }
+    size_t size = output_file_size(file), same = 0;
+    assert_true(output_file_end(file));
+    assert_int_equal(status_of("out").st_size, size);
+    assert_in_range(status_of("out").st_blocks * 512, 0, size + 4 * MIB);
+    uint8_t *text = allocate(size, 1);
+    assert_int_equal(file_read_at(fd, text, size, 0), size);
+    while (same < size && text[same] == byte_at(same))
+        same++;
+    assert_int_equal(same, size);
+    free(text);
+    close(fd);
+}
+
+static void threads_write_side_by_side(void **state)
+{
+    (void)state;
+    assert_threads_fill_the_file(false);
+}
+
+static void threads_copy_side_by_side(void **state)
+{
+    (void)state;
+    assert_threads_fill_the_file(true);
+}
+
+static void a_mapped_file_that_cannot_grow_gives_the_cause(void **state)
+{
+    (void)state;
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){FILE_BYTES, before.rlim_max});
+    int fd = open("out", O_CREAT | O_EXCL | O_RDWR, 0600);
+    output_file *file = output_file_new(fd);
+    output_file_map(file);
+    span piece = {allocate(MIB, 1), MIB};
+    size_t written = 0;
+    while (written <= FILE_BYTES && output_file_append(file, piece))
+        written += piece.size;
+    int cause = errno;
+    setrlimit(RLIMIT_FSIZE, &before);
+    assert_int_equal(written, FILE_BYTES);
+    assert_int_equal(cause, EFBIG);
+    output_file_end(file);
+    free((void *)piece.data);
+    close(fd);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {SANDBOXED(threads_write_side_by_side),
+                                       SANDBOXED(threads_copy_side_by_side),
+                                       SANDBOXED(a_mapped_file_that_cannot_grow_gives_the_cause)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
