@@ -72,9 +72,11 @@ def test_a_repeat_is_found_beside_a_key_that_does_not_fit(master):
 
 @pytest.mark.slow
 def test_long_keys_in_order_are_sorted_in_a_few_passes(master):
-    prefix, count = "k" * 150_000, 160
+    """One thread keeps the rows in order, and so makes the same splits on every run."""
+    prefix, count = "k" * 300_000, 160
     master.write({"a.csv": "id,x\n" + "".join(f"{prefix}{n:03},{n}\n" for n in range(count)), "b.csv": "id\n"})
-    result = master.run(f"{TIGHT} --on id --how left --order key --select x a.csv b.csv --report report.json")
+    args = "--on id --how left --order key --select x a.csv b.csv --report report.json"
+    result = master.run(f"--memory 32M --threads 1 {args}")
     assert result.lines[1:] == [str(n) for n in range(count)]
     sort = master.report()["sort"]
     assert sort["splits"] > 0
