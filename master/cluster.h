@@ -27,6 +27,7 @@ typedef struct {
     cluster_worker *workers;
     size_t count, turn;
     uint64_t beat_ms;
+    bool is_dismissed;
 } cluster;
 
 /* Calls every worker, and waits until each has answered or has trouble. One that is reached twice is listed
@@ -35,7 +36,8 @@ bool cluster_open(cluster *team, const master_options *options, const worker_set
                   failure *why);
 /* Waits until every worker has granted the job some memory, and warns of those that are left out. */
 bool cluster_reserve(cluster *team, uint64_t wanted_bytes, failure *why);
-/* Also ends the job on every worker. */
+/* Ends the job on every worker, without waiting. cluster_close() does that too. */
+void cluster_dismiss(cluster *team, exit_status status);
 void cluster_close(cluster *team, exit_status status);
 
 /* A failure shows later, as trouble. */

@@ -17,16 +17,15 @@ static bool open_network(cluster *team, const master_options *options, const wor
                (team->embedded = embedded_start(team->net, *embedded, why));
     if (!address_list_workers(options->cluster.workers, &team->addresses, &team->address_count, why))
         return false;
-    secret key;
-    if (!shared->insecure) {
-        char *path = secret_path(shared->secret_file, why);
-        bool ok = path && secret_read(path, &key, why);
-        free(path);
-        if (!ok)
-            return false;
-    }
     unsigned threads = network_threads((unsigned)size_min(shared->threads, team->address_count));
-    return (team->net = network_new(shared->insecure ? NULL : &key, threads, why)) != NULL;
+    if (shared->insecure)
+        return (team->net = network_new(NULL, threads, why)) != NULL;
+    secret key;
+    char *path = secret_path(shared->secret_file, why);
+    bool ok = path && secret_read(path, &key, why) && (team->net = network_new(&key, threads, why));
+    explicit_bzero(&key, sizeof key);
+    free(path);
+    return ok;
 }
 
 static bool call_workers(cluster *team, failure *why)
@@ -173,13 +172,19 @@ bool cluster_reserve(cluster *team, uint64_t wanted_bytes, failure *why)
            cluster_fail_too_few(team, why);
 }
 
+void cluster_dismiss(cluster *team, exit_status status)
+{
+    if (!team->is_dismissed)
+        ask_all(team, (message){.kind = MESSAGE_GOODBYE, .status = status});
+    team->is_dismissed = true;
+}
+
 void cluster_close(cluster *team, exit_status status)
 {
+    cluster_dismiss(team, status);
     /* A worker answers by leaving, once it has stopped writing. Closing any sooner could lose our word. */
-    if (!team->embedded) {
-        ask_all(team, (message){.kind = MESSAGE_GOODBYE, .status = status});
+    if (!team->embedded)
         listen_to_workers(team, true, clock_ms() + GOODBYE_WAIT_MS);
-    }
     embedded_stop(team->embedded);
     for (size_t i = 0; i < team->count; i++) {
         link_close(team->workers[i].line.link);

@@ -17,8 +17,11 @@ static void assign(driver *self, const scheduler_action *action)
         task.line = next->first_line;
         task.bytes = next->size;
         task.payload = next->text;
+        task.riders = next->riders;
+        task.rider_count = next->rider_count;
     }
     driver_send(self, action->worker, &task);
+    free(task.riders);
 }
 
 static void commit(driver *self, const scheduler_action *action)
@@ -182,9 +185,9 @@ static void hand_out_chunks(driver *self)
         if (result == FEED_FAILED)
             note_bad_input(self, NO_UNIT, &why);
         if (result == FEED_CHUNK)
-            step(self,
-                 (scheduler_event){EVENT_CHUNK, .unit = self->in_hand.position, .extent = self->in_hand.size,
-                                   .amount = buffer_span(self->in_hand.text).size});
+            step(self, (scheduler_event){EVENT_CHUNK, .unit = self->in_hand.position,
+                                         .extent = chunk_extent(&self->in_hand),
+                                         .amount = buffer_span(self->in_hand.text).size});
         else if (result != FEED_WAIT)
             step(self, (scheduler_event){.kind = result == FEED_END ? EVENT_INPUT_END : EVENT_INPUT_FAILED});
     }

@@ -85,7 +85,10 @@ static bool join_on_cluster(const join_request *request, double start_seconds, f
     bool ok = cluster_open(&team, options, &embedded, why) &&
               cluster_reserve(
                   &team, budget_wanted_bytes(options, request->tables, cluster_most_threads(&team)), why) &&
-              driver_run(request, &team, &result, why) && publish(request, &result, start_seconds, why);
+              driver_run(request, &team, &result, why);
+    if (ok)
+        cluster_dismiss(&team, STATUS_OK);
+    ok = ok && publish(request, &result, start_seconds, why);
     cluster_close(&team, ok ? STATUS_OK : why->status);
     outcome_free(&result);
     return ok;

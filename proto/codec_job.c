@@ -123,9 +123,9 @@ static void codec_join_tally(codec *wire, join_tally *join)
         CODEC(wire, join->matched[which]);
         CODEC(wire, join->unmatched[which]);
         CODEC(wire, join->null_keys[which]);
-        codec_sample(wire, &join->matched_keys[which]);
         codec_sample(wire, &join->unmatched_keys[which]);
     }
+    codec_sample(wire, &join->matched_keys);
     CODEC(wire, join->rows_out);
     for (int word = 0; word < NULL_WORD_COUNT; word++)
         CODEC(wire, join->null_word_rows[word]);

@@ -14,6 +14,18 @@ static void codec_file(codec *wire, chunk_file *file)
     CODEC(wire, file->fingerprint);
 }
 
+static void codec_riders(codec *wire, message *content)
+{
+    CODEC_ARRAY(wire, content->riders, content->rider_count, MAX_RIDERS);
+    for (size_t i = 0; i < content->rider_count; i++) {
+        chunk_rider *rider = &content->riders[i];
+        codec_file(wire, &rider->file);
+        CODEC(wire, rider->position);
+        CODEC(wire, rider->first_line);
+        CODEC(wire, rider->size);
+    }
+}
+
 static void codec_members(codec *wire, message *content)
 {
     CODEC_ARRAY(wire, content->members, content->member_count, MAX_WORKERS);
@@ -95,6 +107,7 @@ static void codec_from_master(codec *wire, message *content)
         codec_file(wire, &content->file);
         CODEC(wire, content->line);
         CODEC(wire, content->bytes);
+        codec_riders(wire, content);
         __attribute__((fallthrough));
     case MESSAGE_PARTITION:
         CODEC(wire, content->unit);

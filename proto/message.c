@@ -29,14 +29,22 @@ message *message_decode(span header, buffer *payload)
     return NULL;
 }
 
+static void free_file(chunk_file *file)
+{
+    bytes_free(&file->name);
+    bytes_free(&file->path);
+    free(file->order);
+}
+
 void message_free(message *content)
 {
     if (!content)
         return;
     bytes_free(&content->text);
-    bytes_free(&content->file.name);
-    bytes_free(&content->file.path);
-    free(content->file.order);
+    free_file(&content->file);
+    for (size_t i = 0; i < content->rider_count; i++)
+        free_file(&content->riders[i].file);
+    free(content->riders);
     job_free(&content->plan);
     free(content->members);
     free(content->sizes);

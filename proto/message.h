@@ -20,7 +20,7 @@ typedef enum {
     MESSAGE_START,     /* plan, members, member */
     MESSAGE_BEGIN,     /* phase; sizes and replicated for PHASE_SHARE; keys and ranges for PHASE_SPREAD */
     MESSAGE_SURVEY,    /* file, unit, start, end, exact */
-    MESSAGE_CHUNK,     /* file, unit, line, bytes, muted; a payload unless it is a range */
+    MESSAGE_CHUNK,     /* file, unit, line, bytes, muted; a payload and riders, unless it is a range */
     MESSAGE_PARTITION, /* unit, muted */
     MESSAGE_END,
     MESSAGE_GOODBYE, /* status */
@@ -78,6 +78,8 @@ typedef struct message {
     bytes text;
     worker_facts worker;
     chunk_file file;
+    chunk_rider *riders;
+    size_t rider_count;
     job plan;
     address *members;
     size_t member_count;

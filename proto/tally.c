@@ -1,9 +1,11 @@
 #include "proto/tally.h"
 
+#include "proto/key_hash.h"
+
 #include <stdlib.h>
 
 /* Enough that the samples of a table of 10,000 rows hold every key. */
-enum { SAMPLE_COUNT = 12288, SAMPLES_PER_JOIN = 4 };
+enum { SAMPLE_COUNT = 12288, SAMPLES_PER_JOIN = 3 };
 
 const char *const null_words[NULL_WORD_COUNT] = {"NULL", "null", "NA", "N/A"};
 
@@ -15,11 +17,11 @@ void tally_init(tally *counts, size_t table_count, size_t sample_bytes)
     for (size_t j = 0; j < counts->join_count; j++) {
         sample empty = {.max_count = SAMPLE_COUNT,
                         .max_bytes = sample_bytes / (SAMPLES_PER_JOIN * counts->join_count)};
-        for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
-            /* Estimates multiply the two sides' strides, so their choices must be independent. */
-            empty.random = which == SIDE_LEFT ? 0 : 0x9e3779b97f4a7c15;
-            counts->joins[j].matched_keys[which] = counts->joins[j].unmatched_keys[which] = empty;
-        }
+        join_tally *join = &counts->joins[j];
+        join->matched_keys = join->unmatched_keys[SIDE_LEFT] = join->unmatched_keys[SIDE_RIGHT] = empty;
+        /* Estimates multiply two samples' strides, so their choices must be independent. */
+        join->unmatched_keys[SIDE_RIGHT].random = HASH_MIXER;
+        join->matched_keys.random = 2 * HASH_MIXER;
     }
 }
 
@@ -43,9 +45,9 @@ static void add_join(join_tally *into, const join_tally *from)
         into->matched[which] += from->matched[which];
         into->unmatched[which] += from->unmatched[which];
         into->null_keys[which] += from->null_keys[which];
-        sample_merge(&into->matched_keys[which], &from->matched_keys[which]);
         sample_merge(&into->unmatched_keys[which], &from->unmatched_keys[which]);
     }
+    sample_merge(&into->matched_keys, &from->matched_keys);
     for (size_t word = 0; word < NULL_WORD_COUNT; word++)
         into->null_word_rows[word] += from->null_word_rows[word];
     into->rows_out += from->rows_out;
@@ -85,10 +87,9 @@ void tally_free(tally *counts)
 {
     for (size_t j = 0; j < counts->join_count; j++) {
         bytes_free(&counts->joins[j].heaviest.key);
-        for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
-            sample_free(&counts->joins[j].matched_keys[which]);
+        sample_free(&counts->joins[j].matched_keys);
+        for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++)
             sample_free(&counts->joins[j].unmatched_keys[which]);
-        }
     }
     free(counts->tables);
     free(counts->joins);

@@ -26,11 +26,11 @@ typedef struct {
     uint64_t rows_out;
     uint64_t null_word_rows[NULL_WORD_COUNT]; /* pairs of rows that each word matched */
     uint64_t spilled_bytes;
-    uint64_t splits;    /* partitions that did not fit, and were split again */
-    uint64_t blocks;    /* blocks in which keys too large for memory were joined */
-    heavy_key heaviest; /* the one that made most pairs */
-    /* By side, without nulls. The probe side is sampled by row, and the build side by distinct key. */
-    sample matched_keys[2], unmatched_keys[2];
+    uint64_t splits;          /* partitions that did not fit, and were split again */
+    uint64_t blocks;          /* blocks in which keys too large for memory were joined */
+    heavy_key heaviest;       /* the one that made most pairs */
+    sample unmatched_keys[2]; /* without nulls: a probe side's by row, and a build side's by distinct key */
+    sample matched_keys;      /* by distinct key; both sides have them all */
 } join_tally;
 
 typedef struct {

@@ -22,7 +22,7 @@ typedef struct {
     size_t long_key_bytes; /* while one very long key is there */
     group fetched;         /* from the build side */
     router route;
-    uint64_t sample_gaps[2][2]; /* rows until the next is sampled, by side and by whether they matched */
+    uint64_t matched_gap, unmatched_gaps[2]; /* keys until the next is sampled */
     uint64_t heaviest_pairs;
 } stage;
 
@@ -33,6 +33,7 @@ struct lane {
     tally counts;
     outlet out;
     bool holds_long_row;
+    uint64_t sort_gap; /* rows until the next is sampled */
 
     group source; /* from a chunk or a store */
     arena made;

@@ -49,6 +49,7 @@ static bool listen_and_serve(const worker_options *options, const worker_setting
     int stop = stop_on_signals();
     network *net =
         network_new(options->shared.insecure ? NULL : &key, network_threads(settings->threads), why);
+    explicit_bzero(&key, sizeof key);
     net_link *listener = net ? link_listen(net, where, why) : NULL;
     if (listener) {
         printf("listening on %s\n", address_show(where).text);

@@ -227,24 +227,56 @@ static bool map_range(lane *self, reading *input, uint64_t left)
     return true;
 }
 
-bool mapper_read_chunk(lane *self, const message *task)
+static bool file_is_sound(const table_plan *table, const chunk_file *file)
+{
+    return (!file->order_count || file->order_count == table->columns) &&
+           file->most_fields <= SCANNER_ROW_FIELDS;
+}
+
+bool mapper_accepts(const table_plan *table, const message *task)
+{
+    size_t left = buffer_span(task->payload).size;
+    for (size_t i = 0; i < task->rider_count; i++) {
+        if (task->riders[i].size > left || !file_is_sound(table, &task->riders[i].file))
+            return false;
+        left -= task->riders[i].size;
+    }
+    return file_is_sound(table, &task->file) && (!task->payload || left == task->bytes);
+}
+
+static reading begin_reading(lane *self, const chunk_file *file, uint64_t position, uint64_t line)
 {
     const job_run *run = self->run;
     size_t index = phase_table(run->plan, run->step);
     const table_plan *table = &run->plan->tables[index];
-    reading input = {
+    return (reading){
         .table = table,
-        .file = &task->file,
-        .width = {table->columns, (uint32_t)size_max(task->file.most_fields, table->columns), table->pad},
+        .file = file,
+        .width = {table->columns, (uint32_t)size_max(file->most_fields, table->columns), table->pad},
         .counts = &self->counts.tables[index],
         .is_first_reading = run->step.kind == PHASE_LOAD,
-        .text = buffer_span(task->payload),
-        .position = task->unit,
-        .line = task->line};
+        .position = position,
+        .line = line};
+}
+
+bool mapper_read_chunk(lane *self, const message *task)
+{
     if (!self->rows)
         self->rows = scanned_rows_new();
-    uint64_t offset = size_min(position_offset(task->unit), task->file.size);
+    reading input = begin_reading(self, &task->file, task->unit, task->line);
+    if (!task->payload) {
+        uint64_t offset = size_min(position_offset(task->unit), task->file.size);
+        return map_range(self, &input, size_min(task->bytes, task->file.size - offset));
+    }
+    input.text = (span){task->payload->data, task->bytes};
     uint32_t used;
-    return task->payload ? map_text(self, &input, &used)
-                         : map_range(self, &input, size_min(task->bytes, task->file.size - offset));
+    bool ok = map_text(self, &input, &used);
+    for (size_t i = 0; ok && i < task->rider_count; i++) {
+        const chunk_rider *rider = &task->riders[i];
+        span text = {input.text.data + input.text.size, rider->size};
+        input = begin_reading(self, &rider->file, rider->position, rider->first_line);
+        input.text = text;
+        ok = map_text(self, &input, &used);
+    }
+    return ok;
 }

@@ -8,12 +8,12 @@ void observe_keys(lane *self, size_t join, side which, bool matched, size_t coun
                   const void *context)
 {
     job_run *run = self->run;
-    uint64_t *gap = &self->stages[join].sample_gaps[which][matched];
+    uint64_t *gap = matched ? &self->stages[join].matched_gap : &self->stages[join].unmatched_gaps[which];
     size_t row = 0;
     if (!run->plan->sample_keys || !sample_is_due(gap, &row, count))
         return;
     join_tally *counts = &run->counts.joins[join];
-    sample *keys = &(matched ? counts->matched_keys : counts->unmatched_keys)[which];
+    sample *keys = matched ? &counts->matched_keys : &counts->unmatched_keys[which];
     /* One lock for them all: early on most rows are sampled, and lanes would pass it back and forth. */
     pthread_mutex_lock(&run->tally_lock);
     while (row < count) {

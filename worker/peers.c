@@ -21,16 +21,6 @@ struct peers {
     peer *members;
 };
 
-peers *peers_new(network *net, net_link *listener, job_run *run, uint64_t timeout_ms)
-{
-    peers *others = allocate(1, sizeof *others);
-    *others = (peers){net, run, timeout_ms, allocate(run->members, sizeof(peer))};
-    for (size_t i = 0; i < run->members; i++)
-        others->members[i] =
-            (peer){.out.job_id = run->start->job_id, .in = {listener, .job_id = run->start->job_id}};
-    return others;
-}
-
 void peers_free(peers *others)
 {
     if (!others)
@@ -73,6 +63,20 @@ static void call(peers *others, size_t member)
     other->out.heard_ms = other->pinged_ms = clock_ms();
     /* So the other worker knows the connection, and can watch it, before a long frame takes it up. */
     send_to(others, member, &(message){.kind = MESSAGE_PING});
+}
+
+peers *peers_new(network *net, net_link *listener, job_run *run, uint64_t timeout_ms)
+{
+    peers *others = allocate(1, sizeof *others);
+    *others = (peers){net, run, timeout_ms, allocate(run->members, sizeof(peer))};
+    for (size_t i = 0; i < run->members; i++)
+        others->members[i] =
+            (peer){.out.job_id = run->start->job_id, .in = {listener, .job_id = run->start->job_id}};
+    /* The handshakes then overlap the first chunks. A job with one partition needs few of the links. */
+    for (size_t i = 0; run->plan->joins[0].partitions > 1 && i < run->members; i++)
+        if (i != run->member)
+            call(others, i);
+    return others;
 }
 
 void peers_send(peers *others, message *content)

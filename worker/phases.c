@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 
+enum { SORT_SAMPLE_HALVINGS = 5 }; /* so that a small job does not sort its keys twice */
 enum { SMALL_TABLE_ROWS = 10000, LARGE_TABLE_SAMPLE_BYTES = 256 * 1024 };
 
 static void prepare_null_words(job_run *run)
@@ -40,6 +41,7 @@ void phases_prepare(job_run *run)
     run->unsorted = store_new(run->stores, 1, &run->sort_spilled_bytes);
     tally_init(&run->counts, plan->table_count, run->limits.sample_bytes / 4 * 3);
     run->sort_keys = (sample){.max_count = size_max(SORT_SAMPLE_KEYS / run->members, 256),
+                              .halvings = SORT_SAMPLE_HALVINGS,
                               .max_bytes = run->limits.sample_bytes / 4};
     prepare_null_words(run);
     uint8_t quote = plan->output.format.quote;
@@ -138,9 +140,7 @@ bool phases_accepts(const job_run *run, const message *task)
     }
     if (!phase_reads_table(run->step))
         return false;
-    const table_plan *table = &run->plan->tables[phase_table(run->plan, run->step)];
-    return (!task->file.order_count || task->file.order_count == table->columns) &&
-           task->file.most_fields <= SCANNER_ROW_FIELDS;
+    return mapper_accepts(&run->plan->tables[phase_table(run->plan, run->step)], task);
 }
 
 static bool do_unit(lane *self, const message *task)
@@ -230,12 +230,15 @@ bool phases_end_lane(lane *self)
 /* Small tables are sampled whole. Of a large one the master needs only a share from each worker. */
 static void shrink_samples(join_tally *counts, size_t members)
 {
-    for (int which = 0; which < 2; which++) {
-        sample *samples[] = {&counts->matched_keys[which], &counts->unmatched_keys[which]};
-        bool is_large = counts->matched[which] + counts->unmatched[which] > SMALL_TABLE_ROWS;
-        for (size_t i = 0; is_large && i < 2; i++)
+    bool is_large[2];
+    for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++)
+        is_large[which] = counts->matched[which] + counts->unmatched[which] > SMALL_TABLE_ROWS;
+    sample *samples[] = {is_large[SIDE_LEFT] ? &counts->unmatched_keys[SIDE_LEFT] : NULL,
+                         is_large[SIDE_RIGHT] ? &counts->unmatched_keys[SIDE_RIGHT] : NULL,
+                         is_large[SIDE_LEFT] && is_large[SIDE_RIGHT] ? &counts->matched_keys : NULL};
+    for (size_t i = 0; i < COUNT_OF(samples); i++)
+        if (samples[i])
             sample_shrink(samples[i], samples[i]->max_count / members, LARGE_TABLE_SAMPLE_BYTES / members);
-    }
 }
 
 static void add_up_counts(job_run *run, tally *total)

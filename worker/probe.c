@@ -67,7 +67,8 @@ static span selected_key(const void *context, size_t index)
 static bool settle_probes(lane *self, size_t join, side which, bool matched, selection records)
 {
     count_rows(self, join, which, matched, records.count);
-    observe_keys(self, join, which, matched, records.count, selected_key, &records);
+    if (!matched) /* the build side has the matched keys too, and each only once */
+        observe_keys(self, join, which, false, records.count, selected_key, &records);
     return give_alone(self, join, which, matched, records);
 }
 

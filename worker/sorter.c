@@ -17,10 +17,9 @@ bool sorter_keep(lane *self, const group *rows)
 {
     static const uint16_t one_partition[GROUP_ROWS];
     job_run *run = self->run;
-    uint64_t *gap = &self->stages[run->plan->join_count].sample_gaps[0][0];
-    for (size_t i = 0; sample_is_due(gap, &i, rows->count); i++) {
+    for (size_t i = 0; sample_is_due(&self->sort_gap, &i, rows->count); i++) {
         pthread_mutex_lock(&run->tally_lock);
-        *gap = sample_add(&run->sort_keys, group_field(rows, 0)[i]);
+        self->sort_gap = sample_add(&run->sort_keys, group_field(rows, 0)[i]);
         pthread_mutex_unlock(&run->tally_lock);
     }
     router *out = output_router(self);

@@ -15,26 +15,33 @@ static const char *const option_names[NEAR_MISS_OPTIONS] = {"--ignore-case", "--
 typedef struct {
     const uint8_t *data;
     uint32_t hash;
-    uint16_t size;
-    bool matched;
+    uint32_t size;
 } sampled_key;
 
-/* One side's keys, the unmatched ones first. */
+/* One sample's keys. */
 typedef struct {
     sampled_key *keys;
-    size_t count, unmatched;
+    size_t count;
     uint32_t *slots; /* open addressing: a key's place plus one */
     size_t slot_mask;
-} side_keys;
+    double weight; /* how many distinct keys each one stands for */
+} key_set;
 
 typedef struct {
     const key_rules *rules;
     const join_plan *plan;
     const join_tally *counts;
-    side_keys sides[2];
+    key_set unmatched[2], matched;
     bytes loosened;
     unsigned last_option; /* that made a match by itself; the next near miss is likely of the same kind */
 } search;
+
+/* The key of the other side that is nearest to an unmatched one. */
+typedef struct {
+    const sampled_key *key; /* or NULL */
+    unsigned set;           /* the options that make them match */
+    double weight;
+} partner;
 
 static span key_of(const sampled_key *key)
 {
@@ -51,23 +58,7 @@ static void loosen(search *state, unsigned set, span key)
     key_loosen(state->rules, &looser, state->plan->key_parts, key, &state->loosened);
 }
 
-static void hash_sample(search *state, const sample *from, bool matched, side_keys *into)
-{
-    size_t cursor = 0;
-    for (span key; sample_next(from, &cursor, &key);) {
-        /* The missing end of a cut key may be where it differs. */
-        if (key.size >= SAMPLE_KEY_BYTES)
-            continue;
-        state->loosened.size = 0;
-        loosen(state, ALL_OPTIONS, key);
-        span loose = bytes_span(&state->loosened);
-        if (state->rules->match_null || !key_has_null(state->plan->key_parts, loose))
-            APPEND(into->keys, into->count) = (sampled_key){
-                key.data, (uint32_t)XXH3_64bits(loose.data, loose.size), (uint16_t)key.size, matched};
-    }
-}
-
-static void index_key(side_keys *all, size_t place)
+static void index_key(key_set *all, size_t place)
 {
     const sampled_key *key = &all->keys[place];
     size_t slot = key->hash & all->slot_mask;
@@ -80,19 +71,33 @@ static void index_key(side_keys *all, size_t place)
     all->slots[slot] = (uint32_t)place + 1;
 }
 
-static void gather_side(search *state, side which)
+static key_set gather(search *state, const sample *from, double weight)
 {
-    side_keys *all = &state->sides[which];
-    hash_sample(state, &state->counts->unmatched_keys[which], false, all);
-    all->unmatched = all->count;
-    if (!state->counts->unmatched_keys[side_other(which)].count)
-        return;
-    hash_sample(state, &state->counts->matched_keys[which], true, all);
-    while (all->slot_mask < 3 * all->count)
-        all->slot_mask = 2 * all->slot_mask + 1;
-    all->slots = allocate(all->slot_mask + 1, sizeof *all->slots);
-    for (size_t place = 0; place < all->count; place++)
-        index_key(all, place);
+    key_set all = {allocate(from->count, sizeof *all.keys), .weight = weight};
+    while (all.slot_mask < 3 * from->count)
+        all.slot_mask = 2 * all.slot_mask + 1;
+    all.slots = allocate(all.slot_mask + 1, sizeof *all.slots);
+    size_t cursor = 0;
+    for (span key; sample_next(from, &cursor, &key);) {
+        /* The missing end of a cut key may be where it differs. */
+        if (key.size >= SAMPLE_KEY_BYTES)
+            continue;
+        state->loosened.size = 0;
+        loosen(state, ALL_OPTIONS, key);
+        span loose = bytes_span(&state->loosened);
+        if (!state->rules->match_null && key_has_null(state->plan->key_parts, loose))
+            continue;
+        all.keys[all.count] =
+            (sampled_key){key.data, (uint32_t)XXH3_64bits(loose.data, loose.size), (uint32_t)key.size};
+        index_key(&all, all.count++);
+    }
+    return all;
+}
+
+static void key_set_free(key_set *all)
+{
+    free(all->keys);
+    free(all->slots);
 }
 
 static bool equal_under(search *state, unsigned set, span one, span other)
@@ -131,60 +136,48 @@ static bool is_lesser(const sampled_key *key, span other)
     return !other.data || span_compare(key_of(key), other) < 0;
 }
 
-/* Returns the key of `others` that is nearest to `key`, and the options that it needs; or NULL. */
-static const sampled_key *find_nearest(search *state, const side_keys *others, const sampled_key *key,
-                                       unsigned *set)
+static void look_for_nearer(search *state, const key_set *others, const sampled_key *key, partner *nearest)
 {
-    const sampled_key *nearest = NULL;
-    int fewest = NEAR_MISS_OPTIONS;
     for (size_t slot = key->hash & others->slot_mask; others->slots[slot];
          slot = (slot + 1) & others->slot_mask) {
         const sampled_key *other = &others->keys[others->slots[slot] - 1];
         if (other->hash != key->hash)
             continue;
-        int limit = fewest + (!nearest || is_lesser(other, key_of(nearest)));
+        int limit = nearest->key ? __builtin_popcount(nearest->set) + is_lesser(other, key_of(nearest->key))
+                                 : NEAR_MISS_OPTIONS + 1;
         unsigned needed = limit > 1 ? least_options(state, key_of(key), key_of(other), limit) : 0;
-        if (needed) {
-            nearest = other;
-            *set = needed;
-            fewest = __builtin_popcount(needed);
-        }
+        if (needed)
+            *nearest = (partner){other, needed, others->weight};
     }
-    return nearest;
 }
 
-/* How many of a side's distinct keys each one in its sample stands for. */
-static double keys_per_sampled_key(const search *state, side which, bool matched)
+static double unmatched_weight(const join_plan *plan, const join_tally *counts, side which)
 {
-    const join_tally *counts = state->counts;
-    double stride =
-        (double)sample_stride(matched ? &counts->matched_keys[which] : &counts->unmatched_keys[which]);
-    side build = state->plan->build;
-    if (which == build)
+    double stride = (double)sample_stride(&counts->unmatched_keys[which]);
+    if (which == plan->build)
         return stride;
     /* A key that the probe side repeats has that many chances to be sampled. */
-    double repeats = (double)counts->matched[which] / fmax((double)counts->matched[build], 1);
+    double repeats = (double)counts->matched[which] / fmax((double)counts->matched[plan->build], 1);
     return fmax(stride / fmax(repeats, 1), 1);
 }
 
 static void search_side(search *state, side from, near_miss found[NEAR_MISS_SETS])
 {
     side other = side_other(from);
-    const side_keys *ours = &state->sides[from];
-    const double weights[2] = {keys_per_sampled_key(state, other, false),
-                               keys_per_sampled_key(state, other, true)};
+    const key_set *ours = &state->unmatched[from];
     near_miss seen[NEAR_MISS_SETS] = {0};
     double hits[NEAR_MISS_SETS] = {0};
-    for (size_t i = 0; i < ours->unmatched; i++) {
-        unsigned set = 0;
-        const sampled_key *nearest = find_nearest(state, &state->sides[other], &ours->keys[i], &set);
-        if (!nearest)
+    for (const sampled_key *key = ours->keys; key < ours->keys + ours->count; key++) {
+        partner nearest = {0};
+        look_for_nearer(state, &state->unmatched[other], key, &nearest);
+        look_for_nearer(state, &state->matched, key, &nearest);
+        if (!nearest.key)
             continue;
-        if (is_lesser(&ours->keys[i], seen[set].example[from])) {
-            seen[set].example[from] = key_of(&ours->keys[i]);
-            seen[set].example[other] = key_of(nearest);
+        if (is_lesser(key, seen[nearest.set].example[from])) {
+            seen[nearest.set].example[from] = key_of(key);
+            seen[nearest.set].example[other] = key_of(nearest.key);
         }
-        hits[set] += weights[nearest->matched];
+        hits[nearest.set] += nearest.weight;
     }
     double rows = (double)(state->counts->unmatched[from] - state->counts->null_keys[from]);
     double sampled = fmax((double)state->counts->unmatched_keys[from].count, 1);
@@ -200,17 +193,19 @@ void near_miss_find(const key_rules *rules, const join_plan *plan, const join_ta
                     near_miss found[NEAR_MISS_SETS])
 {
     memset(found, 0, NEAR_MISS_SETS * sizeof *found);
-    if (!plan->key_parts)
+    if (!plan->key_parts ||
+        !(counts->unmatched_keys[SIDE_LEFT].count + counts->unmatched_keys[SIDE_RIGHT].count))
         return;
     search state = {.rules = rules, .plan = plan, .counts = counts};
-    gather_side(&state, SIDE_LEFT);
-    gather_side(&state, SIDE_RIGHT);
+    state.matched = gather(&state, &counts->matched_keys, (double)sample_stride(&counts->matched_keys));
+    for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++)
+        state.unmatched[which] =
+            gather(&state, &counts->unmatched_keys[which], unmatched_weight(plan, counts, which));
     search_side(&state, SIDE_LEFT, found);
     search_side(&state, SIDE_RIGHT, found);
-    for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
-        free(state.sides[which].keys);
-        free(state.sides[which].slots);
-    }
+    key_set_free(&state.matched);
+    key_set_free(&state.unmatched[SIDE_LEFT]);
+    key_set_free(&state.unmatched[SIDE_RIGHT]);
     bytes_free(&state.loosened);
 }
 

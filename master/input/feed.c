@@ -26,14 +26,13 @@ struct feed {
     pthread_t *threads;
     size_t thread_count;
     int stop_bell;
-    atomic_size_t next_file;
     atomic_uint_least64_t skipped_rows, taken_bytes;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t has_room;
     queued_chunk *queue;
     size_t queue_start, queue_count, queue_bytes;
-    size_t running;
+    size_t next_file, running;
     bool stopping;
     failure problem;
 };
@@ -50,7 +49,7 @@ static bool queue_is_full(const feed *self, size_t more_bytes)
 }
 
 /* Takes over the chunk. False once the feed is stopping. */
-static bool enqueue(feed *self, const chunk *piece, uint64_t stored_bytes)
+static bool enqueue(feed *self, chunk *piece, uint64_t stored_bytes)
 {
     pthread_mutex_lock(&self->lock);
     while (!self->stopping && queue_is_full(self, held_bytes(piece)))
@@ -65,8 +64,37 @@ static bool enqueue(feed *self, const chunk *piece, uint64_t stored_bytes)
     if (is_wanted)
         bell_ring(self->settings.bell);
     else
-        buffer_release(piece->text);
+        chunk_free(piece);
     return is_wanted;
+}
+
+/* Passes on the chunk that a reader has gathered, if it has one. */
+static bool send_off(feed *self, queued_chunk *gathered)
+{
+    queued_chunk full = *gathered;
+    *gathered = (queued_chunk){0};
+    return !full.piece.text || enqueue(self, &full.piece, full.stored_bytes);
+}
+
+/* Takes over the piece, and lets it ride on the gathered chunk if there is room. */
+static bool gather(feed *self, queued_chunk *gathered, chunk *piece, uint64_t stored_bytes)
+{
+    chunk *whole = &gathered->piece;
+    size_t size = buffer_span(whole->text).size + piece->size;
+    if (!whole->text || whole->rider_count == MAX_RIDERS || size > self->settings.chunk_bytes) {
+        bool ok = send_off(self, gathered);
+        *gathered = (queued_chunk){*piece, stored_bytes};
+        return ok;
+    }
+    if (size > whole->text->capacity)
+        buffer_grow(&whole->text, size_min(8 * size, self->settings.chunk_bytes));
+    memcpy(whole->text->data + whole->text->size, piece->text->data, piece->size);
+    whole->text->size = size;
+    APPEND(whole->riders, whole->rider_count) =
+        (chunk_rider){*piece->file, piece->position, piece->first_line, piece->size};
+    gathered->stored_bytes += stored_bytes;
+    chunk_free(piece);
+    return true;
 }
 
 static chunk chunk_at_front(const reader *file)
@@ -94,7 +122,8 @@ static bool give_range(feed *self, const reader *file, const listed_file *listed
     return piece.size == 0 || enqueue(self, &piece, listed->size);
 }
 
-static bool give_chunks(feed *self, reader *file, const listed_file *listed, failure *why)
+static bool give_chunks(feed *self, reader *file, const listed_file *listed, queued_chunk *gathered,
+                        failure *why)
 {
     uint64_t expected = listed->size * (reader_is_plain(file) ? 1 : EXPECTED_EXPANSION), counted = 0;
     cutter rows = {.text = file->front.text,
@@ -114,7 +143,7 @@ static bool give_chunks(feed *self, reader *file, const listed_file *listed, fai
         counted += stored_bytes;
         piece.size = piece.text->size;
         file->front.line += scanner_count_lines(buffer_span(piece.text));
-        if (!enqueue(self, &piece, stored_bytes))
+        if (!(gathered ? gather(self, gathered, &piece, stored_bytes) : enqueue(self, &piece, stored_bytes)))
             return false;
     }
 }
@@ -127,7 +156,8 @@ static bool can_be_range(const feed *self, const reader *file, const listed_file
            fstat(stored_descriptor(file->stored), &status) == 0 && status.st_nlink > 0;
 }
 
-static bool read_file(feed *self, size_t index, failure *why)
+/* `gathered` is NULL for a file that is read alone. */
+static bool read_file(feed *self, size_t index, queued_chunk *gathered, failure *why)
 {
     const listed_file *listed = &self->input->files->list.files[index];
     reader file;
@@ -135,7 +165,7 @@ static bool read_file(feed *self, size_t index, failure *why)
     self->skipped_rows += file.front.skipped;
     if (ok)
         ok = can_be_range(self, &file, listed) ? give_range(self, &file, listed, why)
-                                               : give_chunks(self, &file, listed, why);
+                                               : give_chunks(self, &file, listed, gathered, why);
     reader_close(&file);
     return ok;
 }
@@ -149,14 +179,39 @@ static void stop_readers(feed *self)
     bell_ring(self->stop_bell);
 }
 
+static bool is_small(const feed *self, const listed_file *file)
+{
+    return file->is_regular &&
+           file->size < size_min(self->settings.chunk_bytes / 4, self->settings.ranges_from_bytes);
+}
+
+/* Takes the next file, or a chunk's worth of small ones. The runs are the same whoever takes them. */
+static bool claim_files(feed *self, size_t *first, size_t *end)
+{
+    const listed_file *files = self->input->files->list.files;
+    pthread_mutex_lock(&self->lock);
+    *first = *end = self->next_file;
+    for (uint64_t size = 0; *end < size_min(self->input->file_count, *first + 1 + MAX_RIDERS); ++*end) {
+        size += files[*end].size;
+        if (*end > *first && !(is_small(self, &files[*first]) && is_small(self, &files[*end]) &&
+                               size <= self->settings.chunk_bytes))
+            break;
+    }
+    self->next_file = *end;
+    pthread_mutex_unlock(&self->lock);
+    return *end > *first;
+}
+
 static void *read_files(void *context)
 {
     feed *self = context;
     failure why = {0};
     bool ok = true;
-    for (size_t index = self->next_file++; ok && index < self->input->file_count;) {
-        ok = read_file(self, index, &why);
-        index = self->next_file++;
+    for (size_t first, end; ok && claim_files(self, &first, &end);) {
+        queued_chunk gathered = {0};
+        for (size_t index = first; ok && index < end; index++)
+            ok = read_file(self, index, end - first > 1 ? &gathered : NULL, &why);
+        ok &= send_off(self, &gathered);
     }
     pthread_mutex_lock(&self->lock);
     if (!ok && !self->stopping) {
@@ -177,7 +232,7 @@ static void share_memory(feed *self)
     size_t memory = self->settings.memory_bytes, each = self->settings.chunk_bytes + READER_BYTES;
     self->thread_count =
         size_max(1, size_min(size_min(self->settings.threads, input->file_count), memory / 2 / each));
-    size_t windows_bytes = input->is_plain ? 0 : memory / 4;
+    size_t windows_bytes = input->may_be_packed ? memory / 4 : 0;
     self->windows = (window_budget){input->files->request->memory_bytes, windows_bytes / self->thread_count,
                                     &self->large_window_lock};
     self->queue_limit_bytes = memory - size_min(memory, windows_bytes + self->thread_count * each);
@@ -220,8 +275,10 @@ void feed_stop(feed *self)
     pthread_mutex_unlock(&self->lock);
     for (size_t i = 0; i < self->thread_count; i++)
         pthread_join(self->threads[i], NULL);
-    while (self->queue_count)
-        buffer_release(dequeue(self).piece.text);
+    while (self->queue_count) {
+        queued_chunk unused = dequeue(self);
+        chunk_free(&unused.piece);
+    }
     pthread_cond_destroy(&self->has_room);
     pthread_mutex_destroy(&self->large_window_lock);
     pthread_mutex_destroy(&self->lock);

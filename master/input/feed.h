@@ -29,7 +29,7 @@ void feed_stop(feed *self);
 
 typedef enum { FEED_CHUNK, FEED_WAIT, FEED_END, FEED_FAILED } feed_result;
 
-/* Never blocks. The caller takes over the chunk's text; its `file` lives as long as the table. */
+/* Never blocks. The caller takes over the chunk's text and riders; its `file` lives as long as the table. */
 feed_result feed_next(feed *self, chunk *next, failure *why);
 
 /* How much of the table has been taken, from 0 to 1, by its stored size. Negative if that is not known. */

@@ -13,6 +13,7 @@
 #define PLAIN_START_BYTES (32 * KIB)
 #define OTHER_START_BYTES (512 * KIB)
 #define USUAL_COMPRESSION_RATIO 4.0
+enum { FILES_TO_INSPECT = 64 };
 
 /* What the first file that is not empty tells of the table's size. */
 typedef struct {
@@ -97,10 +98,15 @@ static void estimate_size(table *input, const first_file *first)
     double seen_ratio = first->stored_bytes ? (double)first->text_bytes / (double)first->stored_bytes : 1;
     input->is_sized = true;
     input->is_plain = !files->has_pipe && !files->request->options->encoding && !first->is_rewritten;
+    size_t stride = input->file_count / FILES_TO_INSPECT + 1;
+    bool packed = false;
     for (size_t i = 0; i < input->file_count; i++) {
         const listed_file *file = &files->list.files[i];
         const pipe_state *stream = files->states[i].pipe;
-        bool is_first = i == first->index, packed = is_first ? first->is_compressed : is_compressed(file);
+        bool is_first = i == first->index;
+        /* Of many files, most are taken to be like the one before. */
+        if (is_first || i % stride == 0)
+            packed = is_first ? first->is_compressed : is_compressed(file);
         double ratio = packed == first->is_compressed ? seen_ratio : packed ? USUAL_COMPRESSION_RATIO : 1;
         input->estimated_bytes += is_first && (stream || first->has_ended)
                                       ? first->text_bytes
@@ -108,6 +114,7 @@ static void estimate_size(table *input, const first_file *first)
         input->is_sized &= !stream || (is_first ? first->has_ended : stream->ended);
         input->is_plain &= !packed;
     }
+    input->may_be_packed = !input->is_plain || stride > 1;
 }
 
 static bool name_columns(table *input, failure *why)

@@ -47,7 +47,8 @@ typedef struct {
     bytes *raw_names;         /* the header's fields as they stand in the file; NULL without a header */
     uint64_t estimated_bytes; /* of all its text, once decompressed; what was seen so far if !is_sized */
     bool is_sized;            /* false for a pipe that has not ended */
-    bool is_plain;            /* only regular files, neither compressed nor converted */
+    bool is_plain;            /* only regular files, neither compressed nor converted, as far as was seen */
+    bool may_be_packed;       /* memory must be kept for decompressing it */
     size_t file_count;
     table_files *files;
 } table;

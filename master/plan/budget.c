@@ -55,7 +55,7 @@ size_t budget_embedded_bytes(const master_options *options, table *const *tables
 {
     size_t streams = 0, memory = options->shared.memory_bytes;
     for (size_t i = 0; i < options->table_count; i++)
-        streams += !tables[i]->is_plain;
+        streams += tables[i]->may_be_packed;
     size_t kept = budget_master_bytes(options) + size_min(streams, 2) * (memory / 8) +
                   size_min(names_bytes(tables, options->table_count), memory / 4);
     return size_max(memory - kept, SMALLEST_GRANT_BYTES);

@@ -5,8 +5,9 @@
 
 #include <stdlib.h>
 
-#define SAMPLE_BYTES (96 * KIB)
-enum { CLEARLY_COMMON_ROWS = 8 };
+#define LEAST_SAMPLE_BYTES (16 * KIB)
+#define MOST_SAMPLE_BYTES (96 * KIB)
+enum { COMMON_ROWS = 8, BINS = 2048 };
 
 /* False for a null key. */
 static bool make_key(const job *plan, const key_origin *origin, size_t parts, span text, uint32_t start,
@@ -29,31 +30,53 @@ static bool make_key(const job *plan, const key_origin *origin, size_t parts, sp
     return true;
 }
 
+/* Sorting every hash would take longer than a small join. Counting them in bins first leaves few to sort. */
+static size_t pick_candidates(const uint64_t *hashes, size_t count, uint64_t *picked)
+{
+    uint32_t *bins = allocate(BINS, sizeof *bins);
+    for (size_t i = 0; i < count; i++)
+        bins[hashes[i] % BINS]++;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (bins[hashes[i] % BINS] >= COMMON_ROWS)
+            picked[kept++] = hashes[i];
+    free(bins);
+    return kept;
+}
+
 static int compare_hashes(const void *a, const void *b)
 {
     uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
     return (left > right) - (left < right);
 }
 
-static void find_top_key(key_profile *profile)
+static void find_common_keys(key_profile *profile)
 {
-    if (profile->count)
-        qsort(profile->hashes, profile->count, sizeof *profile->hashes, compare_hashes);
-    size_t most = CLEARLY_COMMON_ROWS - 1;
-    for (size_t i = 0, repeats = 0; i < profile->count; i++) {
-        repeats = i && profile->hashes[i] == profile->hashes[i - 1] ? repeats + 1 : 1;
-        if (repeats > most) {
-            most = repeats;
-            profile->top_hash = profile->hashes[i];
-            profile->top_share = (double)most / (double)profile->count;
-        }
+    size_t count = profile->count;
+    uint64_t *hashes = allocate(count, sizeof *hashes);
+    size_t kept = pick_candidates(profile->hashes, count, hashes);
+    if (kept)
+        qsort(hashes, kept, sizeof *hashes, compare_hashes);
+    for (size_t start = 0, end = 1; start < kept; start = end++) {
+        while (end < kept && hashes[end] == hashes[start])
+            end++;
+        common_key found = {hashes[start], (double)(end - start) / (double)count, end - start};
+        if (found.rows >= COMMON_ROWS)
+            APPEND(profile->common, profile->common_count) = found;
+        if (found.rows >= size_max(COMMON_ROWS, profile->top.rows))
+            profile->top = found;
     }
+    free(hashes);
 }
 
 key_profile key_profile_take(const job *plan, table *const *tables, const key_origin *origin, size_t parts)
 {
     const table_plan *source = &plan->tables[origin->table];
-    bytes sampled = table_sample(tables[origin->table], SAMPLE_BYTES), scratch = {0}, key = {0};
+    size_t size =
+        size_clamp(tables[origin->table]->estimated_bytes / 64, LEAST_SAMPLE_BYTES, MOST_SAMPLE_BYTES);
+    bytes sampled =
+              table_sample(tables[origin->table], tables[origin->table]->is_sized ? size : MOST_SAMPLE_BYTES),
+          scratch = {0}, key = {0};
     span text = bytes_span(&sampled);
     uint32_t *ends = allocate(source->columns, sizeof *ends);
     key_profile profile = {0};
@@ -73,7 +96,7 @@ key_profile key_profile_take(const job *plan, table *const *tables, const key_or
            scale = whole / (double)size_max(text.size, 1);
     profile.rows *= scale;
     profile.bytes = source->tag ? profile.bytes * scale : whole;
-    find_top_key(&profile);
+    find_common_keys(&profile);
     bytes_free(&sampled);
     bytes_free(&scratch);
     bytes_free(&key);
@@ -92,4 +115,5 @@ double key_profile_share(const key_profile *profile, uint64_t hash)
 void key_profile_free(key_profile *profile)
 {
     free(profile->hashes);
+    free(profile->common);
 }

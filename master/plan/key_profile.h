@@ -4,11 +4,18 @@
 #include "master/plan/planner.h"
 
 typedef struct {
-    uint64_t *hashes; /* of the sampled keys that are not null, sorted */
+    uint64_t hash;
+    double share; /* of the sampled keys that are not null */
+    size_t rows;  /* in the sample */
+} common_key;
+
+typedef struct {
+    uint64_t *hashes; /* of the sampled keys that are not null */
     size_t count;
+    common_key *common; /* the keys that the sample has several times */
+    size_t common_count;
     double bytes, rows; /* estimated, of this side; 0 where nothing is known */
-    uint64_t top_hash;  /* of the commonest key */
-    double top_share;   /* 0 unless it is clearly common */
+    common_key top;     /* zeroed unless one is clearly common */
 } key_profile;
 
 /* The job has its seed. */

@@ -51,7 +51,7 @@ static side choose_build(const placement *where, const join_plan *join, const si
     side smaller = sides[SIDE_LEFT].cost * 1.2 < sides[SIDE_RIGHT].cost ? SIDE_LEFT : SIDE_RIGHT;
     const side_estimate *small = &sides[smaller], *large = &sides[side_other(smaller)];
     /* The rows of a hot key can be spread out only on the probe side. */
-    bool would_bunch = is_hot(where, small->keys.top_share) && !is_hot(where, large->keys.top_share) &&
+    bool would_bunch = is_hot(where, small->keys.top.share) && !is_hot(where, large->keys.top.share) &&
                        small->cost > TRIFLING_BYTES && small->cost * 8 > large->cost;
     return would_bunch ? side_other(smaller) : smaller;
 }
@@ -86,11 +86,9 @@ static bytes find_hot_partitions(const placement *where, const join_plan *join, 
     bytes hot = {0};
     memset(bytes_reserve(&hot, join->partitions), !join->key_parts, join->partitions);
     bytes_grew(&hot, join->partitions);
-    for (size_t i = 0, rows = 0; i < probes->count; i++) {
-        rows = i && probes->hashes[i] == probes->hashes[i - 1] ? rows + 1 : 1;
-        if (rows >= HOT_SAMPLE_ROWS && is_hot(where, (double)rows / (double)probes->count))
-            hot.data[hash_partition(probes->hashes[i], join->partitions)] = true;
-    }
+    for (size_t i = 0; i < probes->common_count; i++)
+        if (probes->common[i].rows >= HOT_SAMPLE_ROWS && is_hot(where, probes->common[i].share))
+            hot.data[hash_partition(probes->common[i].hash, join->partitions)] = true;
     return hot;
 }
 
@@ -107,7 +105,7 @@ void placement_init(placement *where, job *plan, table *const *tables, const pla
         const key_profile *builds = &sides[join->build].keys, *probes = &sides[side_other(join->build)].keys;
         where->joins[i].probe_bytes = i ? where->joins[0].probe_bytes : sides[side_other(join->build)].bytes;
         where->joins[i].replicated = find_hot_partitions(where, join, probes);
-        double paired = join->key_parts ? builds->top_share * key_profile_share(probes, builds->top_hash) : 1;
+        double paired = join->key_parts ? builds->top.share * key_profile_share(probes, builds->top.hash) : 1;
         if (join->pair.field_count)
             where->fan_out *= fmax(1, builds->rows * paired);
         key_profile_free(&sides[SIDE_LEFT].keys);

@@ -6,7 +6,7 @@ import stat
 
 import pytest
 from cases import Case, each, join, two
-from samples import ONE_ROW_EACH, overlapping, zstd
+from samples import ONE_ROW_EACH, assert_same, overlapping, zstd
 
 AB = ["id,x / 1,p", "id,y / 1,q"]
 JOINED = b"id,x,y\n1,p,q\n"
@@ -235,6 +235,21 @@ def test_parts_each_have_a_header_and_keep_the_order(near_and_far, tmp_path, cou
     parts = near_and_far.parts("out")
     assert {part[0] for part in parts} == {"x,y"}
     assert [row for part in parts for row in part[1:]] == pair.rows()
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("threads", [2, 8], ids=["written", "mapped"])
+@pytest.mark.parametrize("order", ["any", "input"])
+def test_lanes_fill_one_large_file_together(master, threads, order):
+    value = "v" * 300
+    keys = [n * 7919 % 1000 for n in range(70_000)]
+    left = "".join(f"{key},{n}\n" for n, key in enumerate(keys))
+    master.write({"a.csv": f"id,x\n{left}", "b.csv": "id,y\n" + "".join(f"{key},{value}\n" for key in range(1000))})
+    master.run(f"--on id a.csv b.csv -o out.csv --order {order} --threads {threads} --memory 2G")
+    header, *rows = master.read("out.csv").decode().splitlines()
+    wanted = [f"{key},{n},{value}" for n, key in enumerate(keys)]
+    assert header == "id,x,y"
+    assert_same(*((rows, wanted) if order == "input" else (sorted(rows), sorted(wanted))))
 
 
 def test_a_folder_of_parts_is_a_table(join_to, master):

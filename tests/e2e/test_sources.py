@@ -80,6 +80,23 @@ def test_both_tables_from_fifos(every_mode):
     assert every_mode.run("--on id a b").lines == ["id,x,y"] + ["1,p,q"] * 300
 
 
+def small_files(count):
+    """Their columns, packing and last line ends take turns, and each has the keys 1 and 2."""
+    texts = [f"id,x\n1,p{n}\n2,s{n}" if n % 2 else f"x,id\np{n},1\ns{n},2\n" for n in range(count)]
+    return {f"t/{n:03}": gzip.compress(text.encode()) if n % 7 == 3 else text for n, text in enumerate(texts)}
+
+
+@pytest.mark.threaded
+def test_small_files_that_share_chunks_keep_their_columns_and_order(every_mode):
+    rows = [row for n in range(200) for row in (f"1,p{n},q", f"2,s{n},r")]
+    table("", "t --order input", small_files(200), ["id,x,y", *rows], ordered=True).check(every_mode)
+
+
+def test_a_bad_row_in_a_shared_chunk_is_named_by_its_own_file_and_line(every_mode):
+    files = small_files(200) | {"t/101": "id,x\n1,p\n\n2\n"}
+    table("", "t", files, exit=1, says=["t/101:4:"]).check(every_mode)
+
+
 def test_more_parts_than_descriptors(master):
     master.write({f"t/part-{n:03}": "id,x\n1,p\n" for n in range(600)} | {"b.csv": RIGHT})
     assert master.run("--on id --threads 2 t b.csv", prefix="prlimit --nofile=256").lines[1:] == ["1,p,q"] * 600

@@ -91,8 +91,8 @@ static void add_rows(side which, bool matched, const char *format, int from, int
 {
     result.counts.tables[which].rows += (uint64_t)(to - from);
     (matched ? counts->matched : counts->unmatched)[which] += (uint64_t)(to - from);
-    sample *keys = &(matched ? counts->matched_keys : counts->unmatched_keys)[which];
-    for (int row = from; row < to; row++) {
+    sample *keys = matched ? &counts->matched_keys : &counts->unmatched_keys[which];
+    for (int row = from; row < to && (!matched || which == SIDE_RIGHT); row++) {
         char key[2 * SAMPLE_KEY_BYTES];
         snprintf(key, sizeof key, format, row);
         row += (int)sample_add(keys, span_of(key));

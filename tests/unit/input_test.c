@@ -24,7 +24,8 @@ typedef struct {
     table *input;
     failure why;
     bytes warnings, text;
-    chunk first, last; /* without their text */
+    chunk first, last;
+    chunk_rider last_rider; /* without their text */
     size_t chunks;
     uint64_t skipped;
 } trial;
@@ -87,15 +88,17 @@ static feed_result wait_for_chunk(trial *run, feed *rows, chunk *next)
 static void take_chunk(trial *run, chunk *next)
 {
     span text = buffer_span(next->text);
-    if (run->settings.threads == 1 && text.size)
+    if (run->settings.threads == 1 && text.size && !next->rider_count)
         assert_int_equal(scanner_cut(&run->input->format, text, run->settings.chunk_bytes, false), text.size);
     if (run->chunks++ == 0)
         run->first = *next;
     if (next->file == run->first.file)
         assert_true(run->settings.threads > 1 || next->position == run->first.position + run->text.size);
     run->last = *next;
+    if (next->rider_count)
+        run->last_rider = next->riders[next->rider_count - 1];
     bytes_append(&run->text, text);
-    buffer_release(next->text);
+    chunk_free(next);
 }
 
 static bool trial_read(trial *run)
@@ -280,8 +283,9 @@ static void folders_are_listed_and_lined_up(void **state)
     trial *run = trial_new("t", "id");
     expect_rows(run, "1,p,q\nr,s,2\n");
     assert_true(run->input->file_count == 3 && !run->input->is_plain && !run->first.file->order);
-    assert_memory_equal(run->last.file->order, ((uint32_t[]){2, 0, 1}), 3 * sizeof(uint32_t));
-    assert_int_equal(run->last.position >> POSITION_OFFSET_BITS, 2);
+    assert_true(run->chunks == 1 && run->first.size == 6 && run->last_rider.first_line == 3);
+    assert_memory_equal(run->last_rider.file.order, ((uint32_t[]){2, 0, 1}), 3 * sizeof(uint32_t));
+    assert_int_equal(run->last_rider.position >> POSITION_OFFSET_BITS, 2);
     assert_int_equal(scanner_count_lines(bytes_span(&run->warnings)), 2);
     trial_free(run);
 

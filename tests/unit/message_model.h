@@ -76,10 +76,9 @@ static inline tally example_tally(void)
 {
     join_tally join = {
         {1, 2}, {3, 4}, {5, 6}, 7, {8, 9, 10, 11}, 12, 13, 14, .heaviest = example_heavy_key()};
-    for (int which = 0; which < 2; which++) {
-        join.matched_keys[which] = example_sample();
+    join.matched_keys = example_sample();
+    for (int which = 0; which < 2; which++)
         join.unmatched_keys[which] = example_sample();
-    }
     return (tally){ON_HEAP(table_tally, {1, 2, 3, 4}, {5, 6, 7, 8}), 2, ON_HEAP(join_tally, join), 1, 15, 16};
 }
 
@@ -113,7 +112,13 @@ static inline message example_body(message_kind kind)
     case MESSAGE_SURVEY:
         return (message){.file = example_file(), .unit = 1, .start = 2, .end = 3, .exact = true};
     case MESSAGE_CHUNK:
-        return (message){.file = example_file(), .unit = 1, .line = 2, .bytes = 3, .muted = true};
+        return (message){.file = example_file(),
+                         .unit = 1,
+                         .line = 2,
+                         .bytes = 3,
+                         .muted = true,
+                         .riders = ON_HEAP(chunk_rider, {example_file(), 4, 5, 6}),
+                         .rider_count = 1};
     case MESSAGE_PARTITION:
         return (message){.unit = 1, .muted = true};
     case MESSAGE_GOODBYE:
@@ -236,9 +241,10 @@ static inline bool heavy_keys_equal(const heavy_key *a, const heavy_key *b)
 
 static inline bool join_tallies_equal(const join_tally *a, const join_tally *b)
 {
-    bool same = memcmp(a, b, offsetof(join_tally, heaviest)) == 0 && SAME_BY(heavy_keys_equal, heaviest);
+    bool same = memcmp(a, b, offsetof(join_tally, heaviest)) == 0 && SAME_BY(heavy_keys_equal, heaviest) &&
+                SAME_BY(samples_equal, matched_keys);
     for (int i = 0; same && i < 2; i++)
-        same = SAME_BY(samples_equal, matched_keys[i]) && SAME_BY(samples_equal, unmatched_keys[i]);
+        same = SAME_BY(samples_equal, unmatched_keys[i]);
     return same;
 }
 
@@ -266,7 +272,10 @@ static inline bool messages_equal(const message *a, const message *b)
                 SAME(status) && SAME_TEXT(text) && memcmp(&a->worker, &b->worker, sizeof a->worker) == 0 &&
                 SAME_BY(files_equal, file) && SAME_BY(jobs_equal, plan) && SAME(member_count) &&
                 SAME_ARRAY(sizes, size_count) && SAME_TEXT(replicated) && SAME_BY(samples_equal, keys) &&
-                SAME_BY(heavy_keys_equal, heavy) && SAME_BY(tallies_equal, counts);
+                SAME_BY(heavy_keys_equal, heavy) && SAME_BY(tallies_equal, counts) && SAME(rider_count);
+    for (size_t i = 0; same && i < a->rider_count; i++)
+        same = SAME_BY(files_equal, riders[i].file) && SAME(riders[i].position) &&
+               SAME(riders[i].first_line) && SAME(riders[i].size);
     for (size_t i = 0; same && i < a->member_count; i++)
         same = strcmp(a->members[i].host, b->members[i].host) == 0 && SAME(members[i].port);
     return same;

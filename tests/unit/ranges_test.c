@@ -77,7 +77,7 @@ static void cut(model_file *file, range_cutter *cutter, size_t chunks_wanted)
 {
     static const chunk_file source;
     uint64_t base = file->starts[0], size = file->starts[file->rows] - base;
-    ranges_begin(cutter, (chunk){&source, FILE_POSITION + base, FIRST_LINE, NULL, size}, file->step,
+    ranges_begin(cutter, (chunk){&source, FILE_POSITION + base, FIRST_LINE, .size = size}, file->step,
                  1 + dice_roll(&file->dice, 8));
     file->surveys = 0;
     for (size_t row = 0, turn = 0; row < file->rows && chunks_wanted; turn++) {
