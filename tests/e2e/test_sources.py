@@ -82,7 +82,7 @@ def test_both_tables_from_fifos(every_mode):
 
 def small_files(count):
     """Their columns, packing and last line ends take turns, and each has the keys 1 and 2."""
-    texts = [f"id,x\n1,p{n}\n2,s{n}" if n % 2 else f"x,id\np{n},1\ns{n},2\n" for n in range(count)]
+    texts = [f"id,x\n1,p{n}\n2,s{n}" if n % 2 == 0 else f"x,id\np{n},1\ns{n},2\n" for n in range(count)]
     return {f"t/{n:03}": gzip.compress(text.encode()) if n % 7 == 3 else text for n, text in enumerate(texts)}
 
 
