@@ -72,9 +72,9 @@ peers *peers_new(network *net, net_link *listener, job_run *run, uint64_t timeou
     for (size_t i = 0; i < run->members; i++)
         others->members[i] =
             (peer){.out.job_id = run->start->job_id, .in = {listener, .job_id = run->start->job_id}};
-    /* The handshakes then overlap the first chunks. A job with one partition needs few of the links. */
-    for (size_t i = 0; run->plan->joins[0].partitions > 1 && i < run->members; i++)
-        if (i != run->member)
+    /* The handshakes then overlap the first chunks. Workers that own no partition seldom need each other. */
+    for (size_t i = 0; i < run->members; i++)
+        if (i != run->member && size_min(i, run->member) < run->plan->joins[0].partitions)
             call(others, i);
     return others;
 }

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define USUAL_CHUNK_BYTES MIB
+#define WORTHWHILE_CHUNK_BYTES (120 * KIB) /* passing on a shorter one costs as much as joining it */
 #define SMALL_CHUNK_BYTES (32 * KIB)
 #define MOST_OUTPUT_OF_A_CHUNK_BYTES (32 * MIB)
 /* Each range that is written to shared storage is a file, so those are long. */
@@ -103,9 +104,8 @@ supply_settings budget_supply(const master_options *options, const placement *wh
                               bool is_scanned, int bell)
 {
     /* Every lane should get several chunks, and no chunk should make a great deal of output. */
-    size_t most = input->is_sized
-                      ? size_max(input->estimated_bytes / (8 * where->room.lanes), SMALL_CHUNK_BYTES)
-                      : SIZE_MAX;
+    size_t share = size_max(input->estimated_bytes / where->room.lanes, SMALL_CHUNK_BYTES);
+    size_t most = input->is_sized ? size_max(share / 8, size_min(share, WORTHWHILE_CHUNK_BYTES)) : SIZE_MAX;
     if (is_scanned && where->fan_out > 1)
         most = size_min(most, (size_t)fmax(1, (double)MOST_OUTPUT_OF_A_CHUNK_BYTES / where->fan_out));
     size_t affordable =

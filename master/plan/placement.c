@@ -67,11 +67,24 @@ static uint32_t count_parts(const placement *where, double cost, double at_least
     return (uint32_t)fmin(ceil(wanted), MAX_PARTITIONS);
 }
 
-static uint32_t count_partitions(const placement *where, const join_plan *join, const side_estimate sides[2])
+/* Each partition costs messages in several phases, which is most of the work for a small side. */
+static bool is_not_worth_dividing(const placement *where, const job *plan, const join_plan *join,
+                                  const side_estimate sides[2])
 {
     const side_estimate *build = &sides[join->build], *probe = &sides[side_other(join->build)];
-    if (!join->key_parts || (where->preference != PLAN_REPARTITION && build->bytes < TRIFLING_BYTES &&
-                             probe->bytes < TRIFLING_BYTES))
+    bool is_sure_to_broadcast =
+        !join->unique[side_other(join->build)] &&
+        build->cost * (double)plan->join_count < fmin(CACHED_BYTES, (double)where->replica_bytes / 4) &&
+        build->bytes * 2 * (double)where->room.workers < probe->bytes;
+    return where->preference != PLAN_REPARTITION &&
+           (is_sure_to_broadcast || fmax(build->bytes, probe->bytes) < TRIFLING_BYTES);
+}
+
+static uint32_t count_partitions(const placement *where, const job *plan, const join_plan *join,
+                                 const side_estimate sides[2])
+{
+    const side_estimate *build = &sides[join->build], *probe = &sides[side_other(join->build)];
+    if (!join->key_parts || is_not_worth_dividing(where, plan, join, sides))
         return 1;
     bool may_shuffle = where->preference == PLAN_REPARTITION || build->cost > CACHED_BYTES;
     uint32_t wanted = count_parts(where, build->cost, may_shuffle ? probe->bytes / UNIT_BYTES : 0),
@@ -101,7 +114,7 @@ void placement_init(placement *where, job *plan, table *const *tables, const pla
         side_estimate sides[2] = {estimate_side(plan, tables, notes, i, SIDE_LEFT),
                                   estimate_side(plan, tables, notes, i, SIDE_RIGHT)};
         join->build = i ? SIDE_RIGHT : choose_build(where, join, sides);
-        join->partitions = count_partitions(where, join, sides);
+        join->partitions = count_partitions(where, plan, join, sides);
         const key_profile *builds = &sides[join->build].keys, *probes = &sides[side_other(join->build)].keys;
         where->joins[i].probe_bytes = i ? where->joins[0].probe_bytes : sides[side_other(join->build)].bytes;
         where->joins[i].replicated = find_hot_partitions(where, join, probes);
