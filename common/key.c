@@ -122,13 +122,10 @@ void key_loosen(const key_rules *rules, const key_rules *looser, size_t parts, s
     for (size_t i = 0; i < parts; i++) {
         /* The steps work in the room after the result, so that many keys need one allocation. */
         size_t part_room = key_part_bound(text_room(key));
-        uint8_t *start = bytes_reserve(to, 3 * part_room + 2 * text_room(key)), *end = start;
+        uint8_t *start = bytes_reserve(to, 3 * part_room + 2 * text_room(key));
         uint8_t *scratch = start + 2 * part_room;
         span part = key_part(looser, &no_nulls, take_text(rules, parts, &key, scratch + part_room), scratch);
-        if (i)
-            *end++ = 0;
-        end = parts == 1 ? copy_with_slack(end, part) : key_escape(part, end);
-        bytes_grew(to, (size_t)(end - start));
+        bytes_grew(to, (size_t)(key_add_part(start, parts, i, part) - start));
     }
 }
 

@@ -35,6 +35,14 @@ span key_part(const key_rules *rules, const null_spellings *nulls, span value, u
  * SLACK_BYTES. Returns the end. */
 uint8_t *key_escape(span part, uint8_t *to);
 
+/* Writes part `index` of a key of `parts` parts, after those before it, in at most twice its size and one
+ * byte. */
+static inline uint8_t *key_add_part(uint8_t *end, size_t parts, size_t index, span part)
+{
+    *end = 0;
+    return parts == 1 ? copy_with_slack(end, part) : key_escape(part, end + (index != 0));
+}
+
 /* Appends a key of `parts` parts as a person would type it, with commas between them. Takes any bytes. */
 void key_describe(const key_rules *rules, size_t parts, span key, bytes *to);
 shown key_show(const key_rules *rules, size_t parts, span key);

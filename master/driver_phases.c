@@ -85,10 +85,8 @@ scheduler_event driver_begin_phase(driver *self)
 
 void driver_take_phase_end(driver *self, const message *ended)
 {
-    for (size_t i = 0; i < ended->size_count; i++) {
-        self->sizes[i].bytes += ended->sizes[i].bytes;
-        self->sizes[i].records += ended->sizes[i].records;
-    }
+    for (size_t i = 0; i < ended->size_count; i++)
+        part_size_add(&self->sizes[i], ended->sizes[i]);
     if (!self->ranges)
         sample_merge(&self->sort_keys, &ended->keys);
     if (ended->counts.table_count == self->plan->table_count &&

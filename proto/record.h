@@ -113,6 +113,12 @@ typedef struct {
     uint64_t bytes, records;
 } part_size;
 
+static inline void part_size_add(part_size *sum, part_size more)
+{
+    sum->bytes += more.bytes;
+    sum->records += more.records;
+}
+
 /* An entry of a batch's index, little-endian. Offsets count from the end of the index. */
 typedef struct __attribute__((packed)) {
     uint32_t end, records;

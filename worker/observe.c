@@ -3,6 +3,7 @@
 /* From here on the master hears of a heavy key at once, and again each time that it doubles. */
 enum { URGENT_PAIRS = 1 << 23 };
 enum { KEYS_AT_ONCE = 64 };
+enum { HOT_FROM_HITS = 4096, HOT_LISTS = 16 };
 
 void observe_keys(lane *self, size_t join, side which, bool matched, size_t count, key_source *key_at,
                   const void *context)
@@ -78,6 +79,47 @@ static void count_null_words(lane *self, size_t join, const group *probes, const
     }
 }
 
+/* The key of a group's hits that has made most pairs so far. */
+typedef struct {
+    uint64_t pairs, hits;
+    size_t hit;
+} heaviest_hit;
+
+static void add_hits(const probe_result *found, size_t hit, uint32_t count, heaviest_hit *heaviest)
+{
+    key_list *list = found->lists[hit];
+    uint64_t hits = __atomic_add_fetch(&list->hits, count, __ATOMIC_RELAXED);
+    if (hits * list->count > heaviest->pairs)
+        *heaviest = (heaviest_hit){hits * list->count, hits, hit};
+}
+
+/* A hot key's hits are added up here first, or every lane would write its counter for each row. */
+static heaviest_hit count_hits(const group *probes, const probe_result *found)
+{
+    struct {
+        size_t hit;
+        uint32_t count;
+    } hot[HOT_LISTS] = {{0}};
+    heaviest_hit heaviest = {0};
+    for (size_t hit = 0; hit < found->hit_count; hit++) {
+        const key_list *list = found->lists[hit];
+        if (!list)
+            continue;
+        size_t slot = probes->hash[found->hits[hit]] % HOT_LISTS;
+        if (LIKELY(__atomic_load_n(&list->hits, __ATOMIC_RELAXED) < HOT_FROM_HITS) ||
+            (hot[slot].count && found->lists[hot[slot].hit] != list)) {
+            add_hits(found, hit, 1, &heaviest);
+        } else {
+            hot[slot].hit = hit;
+            hot[slot].count++;
+        }
+    }
+    for (size_t slot = 0; slot < HOT_LISTS; slot++)
+        if (hot[slot].count)
+            add_hits(found, hot[slot].hit, hot[slot].count, &heaviest);
+    return heaviest;
+}
+
 void observe_hits(lane *self, size_t join, side build, const group *probes, const probe_result *found)
 {
     if (!self->run->plan->sample_keys)
@@ -86,18 +128,8 @@ void observe_hits(lane *self, size_t join, side build, const group *probes, cons
         count_null_words(self, join, probes, found);
     if (!found->any_list || !self->run->joins[join].pair.field_count)
         return;
-    uint64_t most_pairs = 0, most_hits = 0;
-    size_t heaviest = 0;
-    for (size_t hit = 0; hit < found->hit_count; hit++) {
-        key_list *list = found->lists[hit];
-        uint64_t hits = list ? __atomic_add_fetch(&list->hits, 1, __ATOMIC_RELAXED) : 0;
-        if (list && hits * list->count > most_pairs) {
-            most_pairs = hits * list->count;
-            most_hits = hits;
-            heaviest = hit;
-        }
-    }
-    if (most_pairs)
-        observe_heavy_key(self, join, build, group_field(probes, 0)[found->hits[heaviest]],
-                          most_pairs / most_hits, most_hits);
+    heaviest_hit heaviest = count_hits(probes, found);
+    if (heaviest.pairs)
+        observe_heavy_key(self, join, build, group_field(probes, 0)[found->hits[heaviest.hit]],
+                          heaviest.pairs / heaviest.hits, heaviest.hits);
 }

@@ -201,6 +201,7 @@ bool phases_receive(job_run *run, const message *arrival, failure *why)
     /* ZeroMQ's own memory is not kept: it would be fresh pages for every batch, and outside the budget. */
     stored_batch batch = store_reserve(records, payload.size);
     memcpy(batch.data, payload.data, payload.size);
+    store_count_batch(records, batch.data);
     return store_add(records, batch, why);
 }
 

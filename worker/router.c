@@ -27,7 +27,8 @@ void router_open(lane *self, router *out, route to)
                     .bins = reallocate(NULL, max_count, sizeof(uint16_t)),
                     .order = reallocate(NULL, max_count, sizeof(uint32_t)),
                     .bin_of = allocate(to.partitions, sizeof(uint16_t)),
-                    .sums = allocate(members * places, sizeof(batch_entry))};
+                    .sums = allocate(members * places, sizeof(batch_entry)),
+                    .passed = allocate(members * places, sizeof(part_count))};
     out->starts[0] = 0;
     for (size_t i = 0; i < to.partitions; i++)
         out->bin_of[i] = (uint16_t)(partition_owner(i, members) * places + partition_place(i, members));
@@ -41,6 +42,7 @@ void router_free(router *out)
     free(out->order);
     free(out->bin_of);
     free(out->sums);
+    free(out->passed);
     *out = (router){0};
 }
 
@@ -103,23 +105,12 @@ static bool pass_on(lane *self, router *out, size_t owner, const uint32_t *order
                                .payload = batch});
 }
 
-static void add_to_totals(job_run *run, const router *out)
-{
-    pthread_mutex_lock(&run->tally_lock);
-    for (size_t i = 0; i < out->to.partitions; i++) {
-        out->to.totals[i].bytes += out->sums[out->bin_of[i]].end;
-        out->to.totals[i].records += out->sums[out->bin_of[i]].records;
-    }
-    pthread_mutex_unlock(&run->tally_lock);
-}
-
 static bool flush(lane *self, router *out)
 {
     if (!out->records || !out->count)
         return true;
     sort_by_bin(out);
-    if (out->to.totals)
-        add_to_totals(self->run, out);
+
     const uint32_t *order = out->order;
     bool ok = true;
     for (size_t owner = 0; ok && owner < out->members; owner++) {
@@ -127,6 +118,7 @@ static bool flush(lane *self, router *out)
         for (size_t bin = owner * out->places; bin < (owner + 1) * out->places; bin++) {
             size += out->sums[bin].end;
             count += out->sums[bin].records;
+            part_count_add(&out->passed[bin], out->sums[bin].end, out->sums[bin].records);
         }
         ok = !count || pass_on(self, out, owner, order, size);
         order += count;
@@ -207,9 +199,22 @@ bool router_add(lane *self, router *out, selection records, const uint16_t *part
     return true;
 }
 
+static void report_counts(job_run *run, const router *out)
+{
+    store_count(out->to.own, out->passed + (out->to.is_local ? 0 : run->member * out->places));
+    if (!out->to.totals)
+        return;
+    pthread_mutex_lock(&run->tally_lock);
+    for (size_t i = 0; i < out->to.partitions; i++)
+        part_size_add(&out->to.totals[i], out->passed[out->bin_of[i]].size);
+    pthread_mutex_unlock(&run->tally_lock);
+}
+
 bool router_close(lane *self, router *out)
 {
     bool ok = flush(self, out);
+    if (out->to.own)
+        report_counts(self->run, out);
     router_free(out);
     return ok;
 }

@@ -12,7 +12,7 @@ typedef struct {
     bool is_local; /* this worker owns every partition */
     uint32_t join; /* with `which`, names the store to other workers; join_count is the ranges' */
     side which;
-    part_size *totals; /* or NULL: by partition, added to under the run's tally_lock */
+    part_size *totals; /* or NULL: by partition, added to at the close */
 } route;
 
 typedef struct {
@@ -20,11 +20,12 @@ typedef struct {
     size_t members, places;
     buffer *records;
     size_t count, max_count;
-    uint32_t *starts;  /* of each record, and of the next */
-    uint16_t *bins;    /* each record's: bins go by owner, then by place */
-    uint32_t *order;   /* of the records, by bin */
-    uint16_t *bin_of;  /* by partition */
-    batch_entry *sums; /* by bin */
+    uint32_t *starts;   /* of each record, and of the next */
+    uint16_t *bins;     /* each record's: bins go by owner, then by place */
+    uint32_t *order;    /* of the records, by bin */
+    uint16_t *bin_of;   /* by partition */
+    batch_entry *sums;  /* by bin */
+    part_count *passed; /* by bin: all that it has passed on */
 } router;
 
 void router_open(lane *self, router *out, route to);

@@ -72,11 +72,11 @@ typedef struct {
     uint64_t tail;
     size_t tail_size;
     bool is_escaped;
-} source;
+} step_source;
 
-ALWAYS_INLINE source source_of(const writer_step *step, const pairing *rows)
+ALWAYS_INLINE step_source source_of(const writer_step *step, const pairing *rows)
 {
-    source from = {&step->literal, always_first, step->tail, step->tail_size, step->is_escaped};
+    step_source from = {&step->literal, always_first, step->tail, step->tail_size, step->is_escaped};
     if (!step->is_literal) {
         from.values = group_field(rows->sides[step->from].records, step->field);
         from.picks = rows->sides[step->from].picks;
@@ -90,7 +90,7 @@ void field_writer_measure(const field_writer *writer, const pairing *rows, size_
     for (size_t i = 0; i < count; i++)
         sizes[i] += literal_bytes;
     for (const writer_step *step = writer->steps; step < writer->steps + writer->step_count; step++) {
-        source from = source_of(step, rows);
+        step_source from = source_of(step, rows);
         for (size_t i = 0; !step->is_literal && i < count; i++)
             sizes[i] += from.values[from.picks[i]].size << from.is_escaped;
     }
@@ -100,13 +100,13 @@ ALWAYS_INLINE uint8_t *write_steps(const field_writer *writer, const pairing *ro
                                    span *written, bool is_plain, size_t steps)
 {
     /* Local copies stay in registers, which the compiler could not assume of anything that `to` may alias. */
-    source near[UNROLLED_STEPS];
+    step_source near[UNROLLED_STEPS];
     for (size_t step = 0; step < size_min(steps, UNROLLED_STEPS); step++)
         near[step] = source_of(&writer->steps[step], rows);
     for (size_t i = 0, count = rows->count; i < count; i++) {
         uint8_t *start = to;
         for (size_t step = 0; step < steps; step++) {
-            source from = step < UNROLLED_STEPS ? near[step] : source_of(&writer->steps[step], rows);
+            step_source from = step < UNROLLED_STEPS ? near[step] : source_of(&writer->steps[step], rows);
             span value = from.values[from.picks[i]];
             to = !is_plain && from.is_escaped ? key_escape(value, to) : copy_with_slack(to, value);
             memcpy(to, &from.tail, sizeof from.tail);
@@ -133,7 +133,7 @@ bool field_writer_can_borrow(const field_writer *writer)
 
 void field_writer_borrow(const field_writer *writer, const pairing *rows, span *borrowed)
 {
-    source from = source_of(&writer->steps[0], rows);
+    step_source from = source_of(&writer->steps[0], rows);
     for (size_t i = 0, count = rows->count; i < count; i++)
         borrowed[i] = from.values[from.picks[i]];
 }
@@ -142,7 +142,7 @@ void field_writer_find_nulls(const field_writer *writer, const pairing *rows, bo
 {
     memset(nulls, writer->has_null_part, rows->count);
     for (const writer_step *step = writer->steps; step < writer->steps + writer->step_count; step++) {
-        source from = source_of(step, rows);
+        step_source from = source_of(step, rows);
         for (size_t i = 0; step->is_key_part && i < rows->count; i++)
             nulls[i] |= from.values[from.picks[i]].size == 0;
     }

@@ -90,12 +90,14 @@ static void wait_for_news(const service *worker, int stop)
 
 void service_run(const worker_settings *settings, network *net, net_link *listener, int stop)
 {
-    service worker = {
-        .host = {settings,
-                 net,
-                 listener,
-                 bell_new(),
-                 {random_number(), settings->memory_bytes, settings->memory_bytes, settings->threads, 0}}};
+    service worker = {.host = {.settings = settings,
+                               .net = net,
+                               .listener = listener,
+                               .bell = bell_new(),
+                               .facts = {.id = random_number(),
+                                         .memory_bytes = settings->memory_bytes,
+                                         .free_bytes = settings->memory_bytes,
+                                         .threads = settings->threads}}};
     while (poll(&(struct pollfd){.fd = stop, .events = POLLIN}, 1, 0) <= 0) {
         bell_clear(worker.host.bell);
         link_route route;

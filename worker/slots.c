@@ -92,8 +92,7 @@ static bool fill_long_keys(const filling *fill, span *keys, bool *nulls)
         fill_key_parts(fill, fill->table->key_columns[part], parts);
         for (size_t row = 0, count = fill->rows->count; row < count; row++) {
             uint8_t *end = (uint8_t *)keys[row].data + keys[row].size;
-            *end = 0;
-            keys[row].size = (size_t)(key_escape(parts[row], end + (part != 0)) - keys[row].data);
+            keys[row].size += (size_t)(key_add_part(end, fill->table->key_count, part, parts[row]) - end);
             nulls[row] |= parts[row].size == 0;
         }
     }

@@ -21,8 +21,7 @@ struct store {
     depot *shared;
     store *next;
     size_t parts;
-    part_size *sizes;
-    uint32_t *longest_slices;
+    part_count *counts;
     bool sealed;
     unsigned spillers;
 
@@ -56,8 +55,7 @@ store *store_new(depot *shared, size_t parts, atomic_uint_least64_t *spilled_byt
     store *records = allocate(1, sizeof *records);
     *records = (store){.shared = shared,
                        .parts = parts,
-                       .sizes = allocate(parts, sizeof(part_size)),
-                       .longest_slices = allocate(parts, sizeof(uint32_t)),
+                       .counts = allocate(parts, sizeof(part_count)),
                        .file_lock = PTHREAD_MUTEX_INITIALIZER,
                        .file.folder = shared->temp_dir,
                        .spilled_bytes = spilled_bytes};
@@ -105,8 +103,7 @@ void store_free(store *records)
     temp_file_close(&records->file);
     free(records->batches);
     free(records->runs);
-    free(records->sizes);
-    free(records->longest_slices);
+    free(records->counts);
     free(records);
 }
 
@@ -117,12 +114,12 @@ size_t store_parts(const store *records)
 
 part_size store_size(const store *records, size_t part)
 {
-    return records->sizes[part];
+    return records->counts[part].size;
 }
 
 size_t store_longest_slice(const store *records, size_t part)
 {
-    return records->longest_slices[part];
+    return records->counts[part].longest_slice;
 }
 
 stored_batch store_reserve(store *records, size_t size)
@@ -238,18 +235,32 @@ bool store_add(store *records, stored_batch batch, failure *why)
 {
     depot *shared = records->shared;
     pthread_mutex_lock(&shared->lock);
-    for (size_t part = 0; part < records->parts; part++) {
-        size_t slice_bytes = batch_part(batch.data, records->parts, part).size;
-        records->longest_slices[part] = (uint32_t)size_max(records->longest_slices[part], slice_bytes);
-        records->sizes[part].bytes += slice_bytes;
-        records->sizes[part].records += batch_entries(batch.data)[part].records;
-    }
     APPEND(records->batches, records->batch_count) = batch;
     records->held_bytes += batch.charged_bytes;
     shared->held_bytes += batch.charged_bytes;
     bool ok = keep_to_budget(shared, why);
     pthread_mutex_unlock(&shared->lock);
     return ok;
+}
+
+void store_count(store *records, const part_count *by_part)
+{
+    pthread_mutex_lock(&records->shared->lock);
+    for (size_t part = 0; part < records->parts; part++) {
+        part_count *count = &records->counts[part];
+        part_size_add(&count->size, by_part[part].size);
+        count->longest_slice = (uint32_t)size_max(count->longest_slice, by_part[part].longest_slice);
+    }
+    pthread_mutex_unlock(&records->shared->lock);
+}
+
+void store_count_batch(store *records, const uint8_t *batch)
+{
+    pthread_mutex_lock(&records->shared->lock);
+    for (size_t part = 0; part < records->parts; part++)
+        part_count_add(&records->counts[part], (uint32_t)batch_part(batch, records->parts, part).size,
+                       batch_entries(batch)[part].records);
+    pthread_mutex_unlock(&records->shared->lock);
 }
 
 bool store_spill_all(store *records, failure *why)
@@ -262,7 +273,7 @@ bool store_spill_all(store *records, failure *why)
 
 store_reader store_open(store *records, size_t part)
 {
-    if (!records->sizes[part].bytes)
+    if (!store_size(records, part).bytes)
         return (store_reader){.records = records};
     return (store_reader){records, part, .batch_end = records->batch_count, .run_end = records->run_count};
 }

@@ -27,6 +27,24 @@ typedef struct {
 stored_batch store_reserve(store *records, size_t size);
 bool store_add(store *records, stored_batch batch, failure *why);
 
+/* What some batches hold of one partition. */
+typedef struct {
+    part_size size;
+    uint32_t longest_slice;
+} part_count;
+
+static inline void part_count_add(part_count *count, uint32_t slice_bytes, uint32_t records)
+{
+    count->size.bytes += slice_bytes;
+    count->size.records += records;
+    count->longest_slice = (uint32_t)size_max(count->longest_slice, slice_bytes);
+}
+
+/* Every batch that is added must be counted by one of these before the store is sealed. Counting each alone
+ * holds a lock for too long to do on many threads. */
+void store_count(store *records, const part_count *by_part);
+void store_count_batch(store *records, const uint8_t *batch);
+
 /* Stops adding and spilling. Every add must have returned. */
 void store_seal(store *records);
 void store_unseal(store *records); /* lets it spill again until it is next read */

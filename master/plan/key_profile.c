@@ -23,9 +23,7 @@ static bool make_key(const job *plan, const key_origin *origin, size_t parts, sp
         if (!part.size && !plan->keys.match_null)
             return false;
         uint8_t *end = bytes_reserve(key, 2 * part.size + 1);
-        *end = 0;
-        bytes_grew(
-            key, (size_t)((parts > 1 ? key_escape(part, end + (i != 0)) : copy_with_slack(end, part)) - end));
+        bytes_grew(key, (size_t)(key_add_part(end, parts, i, part) - end));
     }
     return true;
 }

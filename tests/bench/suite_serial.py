@@ -1,5 +1,6 @@
 """The work that more cores would not share, which limits the speed-up on a larger machine."""
 
+import shlex
 import subprocess
 from collections import Counter
 from dataclasses import replace
@@ -7,10 +8,11 @@ from dataclasses import replace
 import hosts
 from bench import Bench, Section, require_same_rows
 from cache import say
-from timing import RunFailed, Timing
+from timing import RunFailed, Timing, shell
 from workloads import Workload
 
 REPEATS = 3
+THREADS = 64
 SAMPLES_A_SECOND = 4000
 PROFILE = "perf.data"
 # With ":uk", perf fails where it may not sample the kernel, rather than leave out the cost of writing.
@@ -19,10 +21,15 @@ PARALLEL, COLLECTOR = "lane", "collector"
 TITLES = {"mtjoin-master": "main", "mtjoin-read": "feeds"}
 
 
-def samples_by_thread(bench: Bench, workload: Workload, reference: Timing) -> Counter[str]:
+def samples_by_thread(bench: Bench, workload: Workload, redirected: bool, reference: Timing) -> Counter[str]:
     """Summed over the runs, and over the threads of one name."""
-    command = bench.mtjoin.command(workload, f"sampled, -o {workload.output}")
-    command = replace(command, words=[*RECORD, "--output", PROFILE, "--", *command.words])
+    setup = f"sampled, {'>' if redirected else '-o'} {workload.output}"
+    command = bench.mtjoin.command(workload, setup, ["--threads", str(THREADS)])
+    words = [*RECORD, "--output", PROFILE, "--", *command.words]
+    if redirected:
+        words[words.index(workload.output)] = "-"
+        words = shell(f"{shlex.join(words)} > {workload.output}")
+    command = replace(command, words=words)
     samples: Counter[str] = Counter()
     try:
         for _ in range(bench.repeats or REPEATS):
@@ -56,14 +63,14 @@ def suite(bench: Bench) -> list[Section]:
         return []
     header = ["Workload", "Output", "Lanes", "Collector", "Other single threads", "All single threads"]
     header += ["Busiest single thread", "Speed-up limit"]
-    note = "Embedded. Shares of all CPU time, the kernel's included, as `perf record` samples it by thread name. Only"
-    note += " the lanes multiply with the cores. The others are the main thread, the worker's loop and the feeds, which"
-    note += " count as one. The limit is all CPU time over the busiest single thread's: the most that any number of"
-    note += " cores can gain over one. It leaves out waits for locks, memory and the disk."
+    note = f"Embedded, with `--threads {THREADS}`. Shares of all CPU time, the kernel's included, as `perf record` samples"
+    note += " it by thread name. Only the lanes multiply with the cores. The others are the main thread, the worker's"
+    note += " loop and the feeds. The limit is all CPU time over the busiest single thread's: the most that any number"
+    note += " of cores can gain over one. It leaves out waits for locks, memory and the disk."
     section = Section("Work on single threads", note, header)
-    for workload in bench.chosen(bench.catalogue.main(), ("lookup", "fact", "big")):
+    for workload in bench.chosen(bench.catalogue.main(), ("lookup", "fact", "big", "tagged")):
         peer = bench.baseline(workload, REPEATS)[0]
-        for label, job in ("a file", workload), ("a folder of parts", replace(workload, output="out/")):
-            if samples := samples_by_thread(bench, job, peer):
+        for label, redirected in ("`-o FILE`", False), ("standard output", True):
+            if samples := samples_by_thread(bench, workload, redirected, peer):
                 section.rows.append([workload.name, label, *shares(samples)])
     return [section]

@@ -49,6 +49,11 @@ def test_one_key_explodes(every_mode):
     join("", "--on id -o /dev/null", tables, says=["unknown", "400", "300"]).check(every_mode)
 
 
+def test_the_rows_of_a_hot_key_are_counted_exactly(near_and_far):
+    tables = ["id,x" + " / hot,p / warm,p / hot,p" * 30_000, "id,y" + " / hot,q / warm,q" * 3]
+    join("", "--on id -o /dev/null", tables, says=["'hot' makes 180,000 rows", "60,000"]).check(near_and_far)
+
+
 def test_one_near_miss_is_found_among_ten_thousand_rows(near_and_far, tmp_path):
     left, right = [f"l{n}" for n in range(9_998)], [f"r{n}" for n in range(9_998)]
     pair = Pair.write(tmp_path, ["k", *left, "Oslo"], ["k", *right, "OSLO"])

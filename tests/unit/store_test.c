@@ -45,6 +45,7 @@ static void *fill(void *context)
             digest_add(&self->added[part], batch_part(batch.data, parts, part));
         stored_batch room = store_reserve(self->records, batch.size);
         memcpy(room.data, batch.data, batch.size);
+        store_count_batch(self->records, room.data);
         store_add(self->records, room, &self->why);
         bytes_free(&batch);
     }
