@@ -87,6 +87,27 @@ void temp_file_close(temp_file *file)
     *file = (temp_file){.folder = file->folder};
 }
 
+bool fail_to_read(const char *path, failure *why)
+{
+    exit_status status = errno == EMFILE || errno == ENFILE || errno == ENOMEM ? STATUS_SYSTEM : STATUS_INPUT;
+    return fail(why, status, "cannot read %s: %m", show_path(path).text);
+}
+
+uint64_t file_modified_ns(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+}
+
+bool file_is_unchanged(const struct stat *now, uint64_t size, uint64_t modified_ns)
+{
+    return S_ISREG(now->st_mode) && (uint64_t)now->st_size == size && file_modified_ns(now) == modified_ns;
+}
+
+bool fail_file_changed(const char *path, failure *why)
+{
+    return fail(why, STATUS_INPUT, "%s changed while it was being read", show_path(path).text);
+}
+
 uint64_t file_fingerprint(int fd, uint64_t size)
 {
     uint8_t ends[2][4 * KIB] = {{0}};

@@ -3,6 +3,7 @@
 
 #include "common/failure.h"
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 /* Returns the bytes read, fewer only at the end of the file, or -1. */
@@ -22,6 +23,14 @@ typedef struct {
 bool temp_file_append(temp_file *file, span text, failure *why);
 bool temp_file_read(const temp_file *file, void *to, size_t size, uint64_t offset, failure *why);
 void temp_file_close(temp_file *file);
+
+/* Fails with the cause in errno. */
+bool fail_to_read(const char *path, failure *why);
+
+uint64_t file_modified_ns(const struct stat *status);
+/* Whether it is still a regular file of this size and time. */
+bool file_is_unchanged(const struct stat *now, uint64_t size, uint64_t modified_ns);
+bool fail_file_changed(const char *path, failure *why);
 
 /* A hash of a file's first and last 4 KiB, to tell whether two machines see the same file. */
 uint64_t file_fingerprint(int fd, uint64_t size);

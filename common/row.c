@@ -149,6 +149,14 @@ bool row_check(const dialect *format, const row_width *width, span text, const r
                 hidden ? "; if quotes hold separators or line breaks, use --quote '\"'" : "");
 }
 
+bool row_fail_too_long(const char *what, size_t limit_bytes, const char *advice, failure *why)
+{
+    size_t unit = limit_bytes % MIB ? KIB : MIB;
+    return fail(why, STATUS_INPUT, "%s is over the limit of %zu %s%s%s", what, limit_bytes / unit,
+                unit == MIB ? "MiB" : "KiB", limit_bytes < MAX_ROW_BYTES ? ", which is 1/16 of --memory" : "",
+                advice);
+}
+
 field_value field_read(const dialect *format, span raw, uint8_t *scratch)
 {
     bool split = format->quoting != QUOTING_RFC && separator_is_control(format->separator);

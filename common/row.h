@@ -75,6 +75,9 @@ typedef struct {
 bool row_check(const dialect *format, const row_width *width, span text, const row_extent *row,
                const uint32_t *ends, failure *why);
 
+/* `what` is the subject, such as "the row". `advice` ends the message, and may be empty. */
+bool row_fail_too_long(const char *what, size_t limit_bytes, const char *advice, failure *why);
+
 typedef struct {
     span value;
     bool quoted;

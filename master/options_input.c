@@ -39,7 +39,7 @@ bool options_read_character(const flag_value *value, uint8_t *character, failure
     else
         return fail(why, STATUS_USAGE, "--%s takes one byte, as a character, tab, \\t or \\xHH, not '%s'",
                     value->option->name, show(span_of(text)).text);
-    return (*character != '\n' && *character != '\r') ||
+    return !is_line_end(*character) ||
            fail(why, STATUS_USAGE, "--%s cannot be a line break", value->option->name);
 }
 

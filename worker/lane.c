@@ -76,9 +76,7 @@ buffer *lane_table(lane *self, size_t capacity)
 
 bool lane_fail_long_row(lane *self, const char *what)
 {
-    size_t limit = self->run->plan->row_limit_bytes;
-    return fail(&self->why, STATUS_INPUT, "%s is longer than the limit of %.3g MiB%s", what,
-                (double)limit / MIB, limit < MAX_ROW_BYTES ? ", which is 1/16 of --memory" : "");
+    return row_fail_too_long(what, self->run->plan->row_limit_bytes, "", &self->why);
 }
 
 void arena_grow(lane *self, arena *made, size_t size)

@@ -73,14 +73,7 @@ void shared_file_close(shared_file *open_file)
 static bool looks_the_same(int fd, const chunk_file *file)
 {
     struct stat now;
-    return fstat(fd, &now) == 0 && S_ISREG(now.st_mode) && (uint64_t)now.st_size == file->size &&
-           (uint64_t)now.st_mtim.tv_sec * 1000000000U + (uint64_t)now.st_mtim.tv_nsec == file->modified_ns;
-}
-
-static bool fail_changed(const chunk_file *file, failure *why)
-{
-    return fail(why, STATUS_INPUT, "%s: the file changed while it was being read",
-                show_path((const char *)file->name.data).text);
+    return fstat(fd, &now) == 0 && file_is_unchanged(&now, file->size, file->modified_ns);
 }
 
 static bool open_same_file(shared_file *open_file, const worker_settings *settings, const chunk_file *file,
@@ -96,7 +89,7 @@ static bool open_same_file(shared_file *open_file, const worker_settings *settin
         return true;
     shared_file_close(open_file);
     if (settings->embedded)
-        return fail_changed(file, why);
+        return fail_file_changed((const char *)file->name.data, why);
     return fail(why, STATUS_SYSTEM,
                 "%s is a different file here than on the master, or has changed; see --shared-storage",
                 show_path((const char *)file->path.data).text);
@@ -113,8 +106,9 @@ bool shared_file_read(shared_file *open_file, const worker_settings *settings, c
         (*text)->size = 0;
     buffer_grow(text, size);
     ssize_t got = file_read_at(open_file->fd, (*text)->data, size, offset);
+    const char *name = (const char *)file->name.data;
     if (got < 0)
-        return fail(why, STATUS_INPUT, "%s: cannot read: %m", show_path((const char *)file->name.data).text);
+        return fail_to_read(name, why);
     (*text)->size = size;
-    return ((size_t)got == size && looks_the_same(open_file->fd, file)) || fail_changed(file, why);
+    return ((size_t)got == size && looks_the_same(open_file->fd, file)) || fail_file_changed(name, why);
 }

@@ -26,8 +26,8 @@ static size_t find_cut(cutter *state, span text, bool more)
 static bool fill(cutter *state, buffer **block, size_t least, bool *more, failure *why)
 {
     while (*more && (*block)->size < least) {
-        if ((*block)->capacity - (*block)->size < SOURCE_LEAST_READ)
-            buffer_grow(block, least + (least > state->chunk_bytes ? OVERSHOOT_BYTES : SOURCE_LEAST_READ));
+        if ((*block)->size == (*block)->capacity)
+            buffer_grow(block, least > state->chunk_bytes ? least + OVERSHOOT_BYTES : least);
         buffer *text = *block;
         size_t room = size_min(text->capacity, least + OVERSHOOT_BYTES) - text->size;
         ssize_t got = source_read(state->text, text->data + text->size, room, why);
@@ -39,13 +39,13 @@ static bool fill(cutter *state, buffer **block, size_t least, bool *more, failur
     return true;
 }
 
+/* It takes room for one byte more to find that the text has ended. */
 static size_t first_capacity(const cutter *state)
 {
-    size_t whole = size_max(state->chunk_bytes + SOURCE_LEAST_READ, OVERSHOOT_BYTES);
+    size_t whole = size_max(state->chunk_bytes, OVERSHOOT_BYTES);
     if (state->text->offset > state->expected_bytes)
         return whole;
-    return size_min(whole - SOURCE_LEAST_READ, state->expected_bytes - state->text->offset) +
-           SOURCE_LEAST_READ;
+    return size_min(whole, state->expected_bytes - state->text->offset + 1);
 }
 
 static bool read_chunk(cutter *state, buffer **block, failure *why)

@@ -31,7 +31,7 @@ struct table_files {
 static inline span whole_lines(span text, size_t size)
 {
     size = size_min(size, text.size);
-    while (size && text.data[size - 1] != '\n' && text.data[size - 1] != '\r')
+    while (size && !is_line_end(text.data[size - 1]))
         size--;
     return (span){text.data, size};
 }

@@ -80,10 +80,9 @@ bool head_fail_too_long(head *front, const dialect *format, const row_extent *ro
 {
     span text = head_row_text(front, row);
     bool spans_lines = format->quoting == QUOTING_RFC && memchr(text.data, '\n', text.size);
-    size_t limit = front->row_limit_bytes, unit = limit % MIB ? KIB : MIB;
-    fail(front->why, STATUS_INPUT, "the row is over the limit of %zu %s%s%s", limit / unit,
-         unit == MIB ? "MiB" : "KiB", limit < MAX_ROW_BYTES ? ", which is 1/16 of --memory" : "",
-         spans_lines ? "; a quote may be left open, and if quotes are data, use --quote none" : "");
+    const char *advice =
+        spans_lines ? "; a quote may be left open, and if quotes are data, use --quote none" : "";
+    row_fail_too_long("the row", front->row_limit_bytes, advice, front->why);
     return head_fail_at(front, row->start);
 }
 

@@ -1,5 +1,6 @@
 #include "master/input/listing.h"
 
+#include "common/file.h"
 #include "proto/chunk.h"
 
 #include <dirent.h>
@@ -23,23 +24,6 @@ typedef struct {
     bool has_warned;
 } lister;
 
-bool fail_to_read(const char *path, failure *why)
-{
-    exit_status status = errno == EMFILE || errno == ENFILE || errno == ENOMEM ? STATUS_SYSTEM : STATUS_INPUT;
-    return fail(why, status, "cannot read %s: %m", show_path(path).text);
-}
-
-static uint64_t modified_ns(const struct stat *status)
-{
-    return (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
-}
-
-bool listed_file_is_unchanged(const listed_file *file, const struct stat *now)
-{
-    return (uint64_t)now->st_size == file->size && modified_ns(now) == file->modified_ns &&
-           now->st_ino == file->inode;
-}
-
 static bool add_file(lister *state, const char *path, const struct stat *status)
 {
     if (state->list->count == MAX_FILES)
@@ -47,7 +31,7 @@ static bool add_file(lister *state, const char *path, const struct stat *status)
                     show_path(path).text, MAX_FILES);
     bool is_regular = S_ISREG(status->st_mode);
     listed_file file = {string_printf("%s", path), is_regular, is_regular ? (uint64_t)status->st_size : 0,
-                        modified_ns(status), status->st_ino};
+                        file_modified_ns(status), status->st_ino};
     APPEND(state->list->files, state->list->count) = file;
     return true;
 }

@@ -19,8 +19,3 @@ typedef struct {
 /* Fills a zeroed listing, which must be freed after a failure too. */
 bool listing_make(const table_request *request, listing *list, failure *why);
 void listing_free(listing *list);
-
-bool listed_file_is_unchanged(const listed_file *file, const struct stat *now);
-
-/* Fails with the cause in errno. */
-bool fail_to_read(const char *path, failure *why);

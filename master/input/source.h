@@ -5,9 +5,6 @@
 
 #include <sys/types.h>
 
-/* A read offers room for at least this much, so that any converted character fits. */
-enum { SOURCE_LEAST_READ = 32 };
-
 typedef struct source source;
 
 /* The first member of each kind of source, which is one allocation. */

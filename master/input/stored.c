@@ -20,8 +20,9 @@ static bool check_unchanged(const file_source *self, failure *why)
     struct stat now;
     if (fstat(self->fd, &now) != 0)
         return fail_to_read(self->base.name, why);
-    return listed_file_is_unchanged(self->file, &now) ||
-           fail(why, STATUS_INPUT, "%s changed while it was being read", show_path(self->base.name).text);
+    const listed_file *file = self->file;
+    return (now.st_ino == file->inode && file_is_unchanged(&now, file->size, file->modified_ns)) ||
+           fail_file_changed(file->path, why);
 }
 
 static ssize_t read_file(source *base, uint8_t *to, size_t size, failure *why)

@@ -15,9 +15,9 @@ static void add_piece(const listed_file *file, uint64_t offset, size_t size, byt
     source_free(stored);
     span piece = whole_lines((span){to, got > 0 ? (size_t)got : 0}, size);
     size_t start = 0;
-    while (start < piece.size && to[start] != '\n' && to[start] != '\r')
+    while (start < piece.size && !is_line_end(to[start]))
         start++;
-    while (start < piece.size && (to[start] == '\n' || to[start] == '\r'))
+    while (start < piece.size && is_line_end(to[start]))
         start++;
     memmove(to, to + start, piece.size - start);
     bytes_grew(rows, piece.size - start);

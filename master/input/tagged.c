@@ -110,7 +110,7 @@ static size_t find_record_end(const input_options *options, span text)
     bool is_comment = options->has_comment && text.data[0] == options->comment;
     for (size_t end = 0; end < text.size; end++) {
         size_t space = is_comment ? 0 : space_size(span_from(text, end));
-        if (space ? row_tag(span_from(text, end + space)) : text.data[end] == '\n' || text.data[end] == '\r')
+        if (space ? row_tag(span_from(text, end + space)) : is_line_end(text.data[end]))
             return end;
     }
     return text.size;

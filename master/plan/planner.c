@@ -65,7 +65,7 @@ static output_plan plan_output(const schema *layout)
 static bool can_be_bare(const dialect *out, span text)
 {
     for (size_t i = 0; i < text.size; i++)
-        if (text.data[i] == out->separator || text.data[i] == '\n' || text.data[i] == '\r')
+        if (text.data[i] == out->separator || is_line_end(text.data[i]))
             return false;
     return true;
 }

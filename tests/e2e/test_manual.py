@@ -3,12 +3,11 @@
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
+from deployment import ROOT
 from harness import BUILD, PATIENCE_SECONDS
 
-ROOT = Path(__file__).resolve().parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 # Examples on the other pages need more machines than one, or measure this one.
 TOPICS = ["recipes", "input", "keys-and-joins", "output", "unmatched", "report"]
