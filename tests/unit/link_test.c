@@ -3,6 +3,7 @@
 #include "common/thread.h"
 #include "tests/unit/sandbox.h"
 
+#include <arpa/inet.h>
 #include <malloc.h>
 
 enum { PATIENCE_MS = 60000 };
@@ -14,11 +15,25 @@ typedef struct {
     network *server, *client;
     address where;
     net_link *listener, *caller;
+    int port_holder; /* 0 for an embedded link */
 } pair;
+
+/* Binds a free port without listening, so that nothing takes it by chance while a listener is away. */
+static int hold_port(address *where)
+{
+    struct sockaddr_in bound = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int holder = socket(AF_INET, SOCK_STREAM, 0);
+    assert_int_equal(setsockopt(holder, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)), 0);
+    assert_int_equal(bind(holder, (struct sockaddr *)&bound, sizeof bound), 0);
+    assert_int_equal(getsockname(holder, (struct sockaddr *)&bound, &(socklen_t){sizeof bound}), 0);
+    *where = (address){"127.0.0.1", ntohs(bound.sin_port)};
+    return holder;
+}
 
 static pair pair_new(const secret *server_key, const secret *client_key)
 {
-    pair made = {network_new(server_key, 1, &why), network_new(client_key, 1, &why), .where = {"127.0.0.1"}};
+    pair made = {.server = network_new(server_key, 1, &why), .client = network_new(client_key, 1, &why)};
+    made.port_holder = hold_port(&made.where);
     made.listener = link_listen(made.server, &made.where, &why);
     made.caller = link_connect(made.client, &made.where, &why);
     assert_true(made.listener && made.caller);
@@ -31,6 +46,8 @@ static void pair_free(pair *links)
     link_close(links->listener);
     network_free(links->client);
     network_free(links->server);
+    if (links->port_holder)
+        close(links->port_holder);
 }
 
 static bool send_text(net_link *link, link_route route, const char *header, buffer *payload)
