@@ -72,6 +72,64 @@ def test_sources(every_mode, case):
     case.check(every_mode)
 
 
+TREE = ["t/1.csv", "t/d/2.csv", "t/d/e/3.csv", "t/d/4.txt", "t/{o,d}[d]*\\/5.csv", "t/s.csv/6", "u/7.csv"]
+PASSED_OVER = ["t/_tmp/8.csv", "t/.git/8.csv", "t/d/_9.csv", "t/d/.9.csv"]
+
+
+def files_read(master, pattern):
+    """The last digit of each file's name, in the order of reading."""
+    return "".join(line[2] for line in master.run(["--on", "id", "--order", "input", pattern, "b"]).lines[1:])
+
+
+@pytest.fixture
+def tree(master):
+    master.write(
+        {path: f"id,x\n1,{path.split('/')[-1].strip('_.')[0]}\n" for path in TREE + PASSED_OVER} | {"b": RIGHT}
+    )
+    return master
+
+
+@pytest.mark.parametrize(
+    ("pattern", "read"),
+    [
+        ("t/**/*.csv", "12365"),
+        ("**/*.csv", "123657"),
+        ("{here}/t/**/*.csv", "12365"),
+        ("t/**", "124365"),
+        ("t/**/", "124365"),
+        ("t/**/*", "124365"),
+        ("t/*/**", "24365"),
+        ("t/**/**/*.csv", "12365"),
+        ("**/d/**/*.csv", "23"),
+        ("t/**/e/3.csv", "3"),
+        ("{u,t/d}/**/*.{txt,csv}", "2437"),
+        ("t/**/_*.csv", "9"),
+        ("t/_tmp/**/*.csv", "8"),
+        ("t/{1.csv,1*}", "1"),
+    ],
+)
+def test_a_glob_reads_each_file_once_at_any_depth(tree, pattern, read):
+    assert files_read(tree, pattern.replace("{here}", str(tree.folder))) == read
+
+
+@pytest.mark.parametrize("pattern", ["t/**/*.csv", "t/**/*/*.csv"])
+def test_a_glob_follows_links_but_reads_no_file_twice(tree, pattern):
+    links = {"t/d/up": "..", "t/also": "d", "t/latest.csv": "d/2.csv", "t/~u": "../u", "t/gone": "0", "t/loop": "loop"}
+    for name, target in links.items():
+        (tree.folder / name).symlink_to(target)
+    assert sorted(files_read(tree, pattern)) == list("123567")
+
+
+def test_hard_links_are_files_of_their_own(tree):
+    os.link(tree.folder / "u/7.csv", tree.folder / "u/same.csv")
+    assert files_read(tree, "u/*") == "77"
+
+
+@pytest.mark.parametrize("pattern", ["t/**.csv", "t/d**/*.csv", "{t/**/*.csv,u}", "t/**/***"])
+def test_two_stars_are_never_taken_for_one(tree, pattern):
+    assert "** must be a whole name" in tree.run(["--on", "id", pattern, "b"], exit=2).err
+
+
 @pytest.mark.threaded
 def test_both_tables_from_fifos(every_mode):
     for name, text in {"a": "id,x\n" + "1,p\n" * 300, "b": RIGHT}.items():
