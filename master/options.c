@@ -7,9 +7,19 @@
 #include "master/output/destination.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum { DEFAULT_TIMEOUT_MS = 10 * 1000 };
+
+const char *const output_names[OUTPUT_COUNT] = {"the output", "--unmatched-left", "--unmatched-right",
+                                                "--rejects", "--report"};
+
+const char *master_options_output(const master_options *options, size_t output)
+{
+    const char *const paths[OUTPUT_COUNT] = {options->output.path ? options->output.path : "-",
+                                             options->unmatched[SIDE_LEFT], options->unmatched[SIDE_RIGHT],
+                                             options->rejects, options->report};
+    return paths[output];
+}
 
 static bool settle_cluster(master_options *options, failure *why)
 {
@@ -178,6 +188,7 @@ static bool settle_output(const given_options *given, failure *why)
     output_options *output = &given->options->output;
     if (given->options->tagged && !given->has_order)
         output->order = ORDER_KEY;
+    output->packing = destination_packing(output->path);
     if (!output->has_separator && output->path) {
         bool tabs = has_extension(output->path, ".tsv");
         output->has_separator = tabs || has_extension(output->path, ".csv");
@@ -198,50 +209,37 @@ static bool check_extension(const char *name, const char *path, failure *why)
     return true;
 }
 
-/* Only the result, or a table's own unmatched rows, can be meant to replace an input. */
-static bool check_spares_inputs(const master_options *options, const char *name, const char *path,
-                                failure *why)
+static bool check_apart(const master_options *options, size_t first, size_t second, failure *why)
 {
-    for (size_t i = 0; i < options->path_count; i++) {
-        const char *input = options->paths[i];
-        bool is_own = !options->tagged && i <= SIDE_RIGHT && path == options->unmatched[i];
-        struct stat status;
-        if (!is_own && stat(input, &status) == 0 && S_ISREG(status.st_mode) &&
-            destination_paths_clash(path, input))
-            return fail(why, STATUS_USAGE, "%s would replace the input %s; give it a path of its own", name,
-                        show_path(input).text);
-    }
-    return true;
+    const char *a = master_options_output(options, first), *b = master_options_output(options, second);
+    if (!a)
+        return true;
+    const char *named = strcmp(a, "-") == 0 ? b : a;
+    bool both_standard = strcmp(named, "-") == 0;
+    if (!both_standard && !destination_paths_clash(a, b))
+        return true;
+    return fail(why, STATUS_USAGE, "%s and %s both go to %s; give each a path of its own",
+                output_names[first], output_names[second],
+                both_standard ? "standard output" : show_path(named).text);
 }
 
 static bool check_destinations(const master_options *options, failure *why)
 {
-    const char *names[] = {"the output", "--unmatched-left", "--unmatched-right", "--rejects", "--report"};
-    const char *paths[] = {options->output.path ? options->output.path : "-", options->unmatched[SIDE_LEFT],
-                           options->unmatched[SIDE_RIGHT], options->rejects, options->report};
     if (options->table_count > 2 && (options->unmatched[SIDE_LEFT] || options->unmatched[SIDE_RIGHT]))
         return fail(why, STATUS_USAGE, "--unmatched-%s is for a join of two tables, and there are %zu",
                     options->unmatched[SIDE_LEFT] ? "left" : "right", options->table_count);
-    if (!check_extension(names[0], paths[0], why))
-        return false;
-    for (size_t b = 1; b < COUNT_OF(paths); b++) {
-        if (!paths[b])
+    for (size_t output = 0; output < OUTPUT_COUNT; output++) {
+        const char *path = master_options_output(options, output);
+        if (!path)
             continue;
-        if (!check_extension(names[b], paths[b], why) ||
-            !check_spares_inputs(options, names[b], paths[b], why))
+        if (!check_extension(output_names[output], path, why))
             return false;
-        if (destination_is_folder(paths[b]))
-            return fail(why, STATUS_USAGE, "%s takes a file, not the folder %s", names[b],
-                        show_path(paths[b]).text);
-        for (size_t a = 0; a < b; a++) {
-            if (!paths[a])
-                continue;
-            const char *named = strcmp(paths[a], "-") == 0 ? paths[b] : paths[a];
-            bool both_standard = strcmp(named, "-") == 0;
-            if (both_standard || destination_paths_clash(paths[a], paths[b]))
-                return fail(why, STATUS_USAGE, "%s and %s both go to %s; give each a path of its own",
-                            names[a], names[b], both_standard ? "standard output" : show_path(named).text);
-        }
+        if (output != STREAM_ROWS && destination_is_folder(path))
+            return fail(why, STATUS_USAGE, "%s takes a file, not the folder %s", output_names[output],
+                        show_path(path).text);
+        for (size_t earlier = 0; earlier < output; earlier++)
+            if (!check_apart(options, earlier, output, why))
+                return false;
     }
     return true;
 }

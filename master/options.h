@@ -26,6 +26,7 @@ typedef struct {
     const char *path;   /* NULL for standard output */
     bool has_separator; /* from --out-delimiter or the path's extension */
     uint8_t separator;
+    compression packing; /* from the extension */
     bool bare, crlf;
     column_list select; /* empty for all columns */
     const char *fill;   /* never NULL */
@@ -65,9 +66,15 @@ typedef struct {
     cluster_options cluster;
 } master_options;
 
+/* All that a job may write: its streams, then the report. */
+enum { OUTPUT_REPORT = STREAM_COUNT, OUTPUT_COUNT };
+
+extern const char *const output_names[OUTPUT_COUNT]; /* for messages */
 extern const flag_program master_program;
 extern const char *const join_kind_names[]; /* as --how has them */
 
 /* Free the options after a failure too. */
 bool master_options_parse(int argc, char *const *argv, master_options *options, failure *why);
 void master_options_free(master_options *options);
+/* "-" is standard output, and NULL an output that is not wanted. */
+const char *master_options_output(const master_options *options, size_t output);

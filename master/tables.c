@@ -1,8 +1,26 @@
 #include "master/tables.h"
 
+#include "master/output/destination.h"
 #include "master/plan/budget.h"
 
 #include <stdlib.h>
+
+/* Only the result, or the unmatched rows of a table that is one file, can be meant to replace an input. */
+static bool check_is_spared(const master_options *options, const table *input, size_t index, failure *why)
+{
+    for (size_t output = STREAM_ROWS + 1; output < OUTPUT_COUNT; output++) {
+        const char *path = master_options_output(options, output);
+        struct stat file;
+        const char *read_as = path && destination_find_file(path, &file) ? table_path_of(input, &file) : NULL;
+        if (!read_as)
+            continue;
+        bool is_own = !options->tagged && index <= SIDE_RIGHT && output == STREAM_UNMATCHED_LEFT + index;
+        if (!is_own || strcmp(read_as, input->name) != 0)
+            return fail(why, STATUS_USAGE, "%s would replace the input %s; give it a path of its own",
+                        output_names[output], show_path(read_as).text);
+    }
+    return true;
+}
 
 bool tables_open(table_set *set, const master_options *options, void (*warn)(void *context, const char *text),
                  failure *why)
@@ -24,6 +42,7 @@ bool tables_open(table_set *set, const master_options *options, void (*warn)(voi
         };
         request->key_names = planner_key_names(options, i, &request->key_name_count);
         if (!(set->tables[i] = table_open(request, why)) ||
+            !check_is_spared(options, set->tables[i], i, why) ||
             !budget_check_names(options, set->tables, i + 1, why))
             return false;
     }

@@ -7,6 +7,7 @@
 
 #include <search.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct {
     const table_request *request;
@@ -59,8 +60,8 @@ static void drop_if_repeated(lister *state)
 static bool add_file(lister *state, const char *path, const struct stat *status, failure *why)
 {
     bool is_regular = S_ISREG(status->st_mode);
-    listed_file file = {string_printf("%s", path), is_regular, is_regular ? (uint64_t)status->st_size : 0,
-                        file_modified_ns(status), status->st_ino};
+    listed_file file = {string_printf("%s", path), is_regular,     is_regular ? (uint64_t)status->st_size : 0,
+                        file_modified_ns(status),  status->st_dev, status->st_ino};
     APPEND(state->list->files, state->list->count) = file;
     if (state->is_in_glob)
         drop_if_repeated(state);
@@ -117,8 +118,11 @@ static bool add_glob(lister *state, const char *pattern, failure *why)
 static bool add_path(lister *state, const char *path, failure *why)
 {
     struct stat status = {0};
-    if (strcmp(path, "-") == 0)
+    if (strcmp(path, "-") == 0) {
+        fstat(STDIN_FILENO, &status);
+        status.st_mode = S_IFIFO; /* even a file is read from where it stands, like a pipe */
         return add_file(state, path, &status, why);
+    }
     if (stat(path, &status) == 0)
         return add_found(state, path, &status, why);
     return pattern_has_wildcard(path) ? add_glob(state, path, why) : fail_to_read(path, why);

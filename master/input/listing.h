@@ -3,12 +3,11 @@
 
 #include "master/input/table.h"
 
-#include <sys/stat.h>
-
 typedef struct {
     char *path; /* "-" is standard input */
     bool is_regular;
-    uint64_t size, modified_ns, inode; /* of a regular file, when it was listed */
+    uint64_t size, modified_ns; /* of a regular file, when it was listed */
+    uint64_t device, inode;
 } listed_file;
 
 typedef struct {

@@ -204,3 +204,13 @@ void table_free(table *input)
     header_names_free(input->raw_names, input->columns);
     free(input);
 }
+
+const char *table_path_of(const table *input, const struct stat *file)
+{
+    for (size_t i = 0; i < input->file_count; i++) {
+        const listed_file *listed = &input->files->list.files[i];
+        if (listed->device == file->st_dev && listed->inode == file->st_ino)
+            return listed->path;
+    }
+    return NULL;
+}

@@ -4,6 +4,8 @@
 #include "common/key.h"
 #include "common/row.h"
 
+#include <sys/stat.h>
+
 /* As the command line gives them for one table. All of it is borrowed. */
 typedef struct {
     bool has_separator;
@@ -56,6 +58,8 @@ typedef struct {
 /* Lists the files and reads the start of the first that is not empty. The request must outlive the table. */
 table *table_open(const table_request *request, failure *why);
 void table_free(table *input); /* takes NULL */
+/* The path by which the table reads a file, or NULL if it does not. */
+const char *table_path_of(const table *input, const struct stat *file);
 
 /* About `size` bytes of data rows, with SLACK_BYTES after them: from places spread over a plain table, else
  * from the start that table_open() read. Row starts are guessed, so some rows may be bad. */

@@ -6,6 +6,8 @@
 #include "common/failure.h"
 #include "common/output_file.h"
 
+#include <sys/stat.h>
+
 typedef struct destination destination;
 
 /* By the name's ending: .gz or .zst. `path` may be NULL. */
@@ -14,6 +16,8 @@ bool destination_is_folder(const char *path); /* it ends in a slash */
 /* Whether two paths, which need not exist, would be one file, or one lies inside the other. Devices such as
  * /dev/null never clash, nor does NULL. "-" is standard output. */
 bool destination_paths_clash(const char *a, const char *b);
+/* Finds the regular file that a write to `path` would change, if there is one. */
+bool destination_find_file(const char *path, struct stat *file);
 
 /* NULL or "-" is standard output. `header` is plain text, and starts the file or each part, compressed as the
  * name asks. Nothing is written to a stream before the first destination_write() or destination_finish(). */

@@ -92,12 +92,26 @@ static bool is_device(const char *path)
     return stat(path, &status) == 0 && S_ISCHR(status.st_mode);
 }
 
+static const char *openable(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "/dev/stdout" : path;
+}
+
+bool destination_find_file(const char *path, struct stat *file)
+{
+    char *full = full_path(openable(path));
+    full[strlen(full) - 1] = 0;
+    bool is_found = stat(full, file) == 0 && S_ISREG(file->st_mode);
+    free(full);
+    return is_found;
+}
+
 bool destination_paths_clash(const char *a, const char *b)
 {
     if (!a || !b)
         return false;
-    a = strcmp(a, "-") == 0 ? "/dev/stdout" : a;
-    b = strcmp(b, "-") == 0 ? "/dev/stdout" : b;
+    a = openable(a);
+    b = openable(b);
     if (is_device(a) || is_device(b))
         return false;
     char *first = full_path(a), *second = full_path(b);

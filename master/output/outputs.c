@@ -6,8 +6,6 @@
 
 #include <unistd.h>
 
-enum { REPORT = STREAM_COUNT, OUTPUT_COUNT };
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static destination *outputs[OUTPUT_COUNT];
 static bool is_published;
@@ -38,10 +36,7 @@ void outputs_yield_to_signal(void)
 
 const char *outputs_path(const master_options *options, stream which)
 {
-    const char *const paths[] = {options->output.path ? options->output.path : "-",
-                                 options->unmatched[SIDE_LEFT], options->unmatched[SIDE_RIGHT],
-                                 options->rejects};
-    return paths[which];
+    return master_options_output(options, which);
 }
 
 static bool open_one(size_t index, const char *path, span header, failure *why)
@@ -73,13 +68,13 @@ bool outputs_open(const master_options *options, const job *plan, const plan_not
             return false;
         streams[which] = outputs[which];
     }
-    return open_one(REPORT, options->report, (span){0}, why);
+    return open_one(OUTPUT_REPORT, options->report, (span){0}, why);
 }
 
 static bool write_report(const char *path, span report, failure *why)
 {
     buffer *text = compress_text(destination_packing(path), report);
-    bool ok = destination_write(outputs[REPORT], buffer_span(text), why);
+    bool ok = destination_write(outputs[OUTPUT_REPORT], buffer_span(text), why);
     buffer_release(text);
     return ok;
 }

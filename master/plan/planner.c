@@ -1,7 +1,6 @@
 #include "master/plan/planner.h"
 
 #include "master/input/names.h"
-#include "master/output/destination.h"
 #include "master/plan/notes.h"
 #include "master/plan/reference.h"
 #include "master/plan/shapes.h"
@@ -58,7 +57,7 @@ static output_plan plan_output(const schema *layout)
         .crlf = given->crlf,
         .quote_empty_row = layout->output_count == 1 && !given->bare && !layout->options->tagged,
         .ordered = given->order != ORDER_ANY,
-        .packing = destination_packing(given->path),
+        .packing = given->packing,
     };
 }
 

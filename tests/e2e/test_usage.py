@@ -102,6 +102,30 @@ def test_a_side_file_does_not_replace_an_input(master, args):
     assert {name: master.read(name).decode() for name in FILES} == FILES
 
 
+@pytest.mark.parametrize("option", ["--unmatched-left", "--unmatched-right", "--rejects", "--report"])
+@pytest.mark.parametrize("tables", ["--on customer t b.csv", "--on customer b.csv 't/**/*.csv'", "t"])
+@pytest.mark.parametrize("path", ["t/d/a.csv", "link", "new/../t/d/a.csv"])
+def test_a_side_file_does_not_replace_a_file_of_a_folder_or_glob(master, option, tables, path):
+    master.write({**FILES, "t/d/a.csv": FILES["a.csv"]})
+    (master.folder / "link").symlink_to("t/d/a.csv")
+    assert f"{option} would replace the input t/d/a.csv" in master.run(f"{tables} {option} {path}", exit=2).err
+    assert master.read("t/d/a.csv").decode() == FILES["a.csv"]
+
+
+def test_a_side_file_does_not_replace_standard_input(master):
+    master.write(FILES)
+    with (master.folder / "a.csv").open() as table:
+        result = master.start("--on customer - b.csv --rejects a.csv", stdin=table).finish(exit=2)
+    assert "would replace the input" in result.err
+    assert master.read("a.csv").decode() == FILES["a.csv"]
+
+
+def test_a_side_file_may_replace_a_file_that_its_folder_passes_over(master):
+    master.write({**FILES, "t/a.csv": FILES["a.csv"], "t/_report": "old"})
+    master.run("--on customer t b.csv --report t/_report")
+    assert master.report("t/_report")["rows_out"] == 1
+
+
 def test_a_table_may_be_replaced_by_its_own_unmatched_rows(master):
     master.write({**FILES, "a.csv": "customer,x\n1,p\n2,s\n"})
     master.run("--on customer a.csv b.csv --unmatched-left a.csv")
