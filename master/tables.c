@@ -32,6 +32,7 @@ bool tables_open(table_set *set, const master_options *options, void (*warn)(voi
             .paths = options->paths + i,
             .path_count = options->tagged ? options->path_count : 1,
             .tagged = options->tagged,
+            .place = i + 1,
             .options = &options->inputs[i],
             .row_limit_bytes = grant_row_limit_bytes(options->shared.memory_bytes),
             .memory_bytes = budget_decompressor_bytes(options),

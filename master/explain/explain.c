@@ -7,6 +7,18 @@
 
 enum { HEAVY_FROM_ROWS = 100000, HEAVY_EARLY_PAIRS = 10000000, EXAMPLE_COLUMNS = 60 };
 
+/* A message shows a key as it is compared, but --null takes it as it is written. */
+#define SPELLINGS_ADVICE "If it stands for no value, give --null for each way that the input spells it"
+
+static const char *heavy_key_advice(const job *plan, size_t join, span key)
+{
+    if (plan->keys.match_null && key_has_null(plan->joins[join].key_parts, key))
+        return "It is null, and matches only because of --match-null";
+    if (plan->keys.ignore_case || plan->keys.numeric || plan->keys.normalize)
+        return SPELLINGS_ADVICE;
+    return "If it stands for no value, name it with --null";
+}
+
 static void warn_of_heavy_key(explainer *story, size_t join, const heavy_key *heaviest, uint64_t rows_out,
                               const char *when)
 {
@@ -17,11 +29,11 @@ static void warn_of_heavy_key(explainer *story, size_t join, const heavy_key *he
         return;
     story->warned_of_heavy_key[join] = true;
     console_warn("the key '%s' makes %s rows%s: it is in %s rows of %s and %s of %s\n"
-                 "  %s",
+                 "  %s; --validate refuses repeated keys.",
                  names_key(story, join, bytes_span(&heaviest->key)).text, figure_count(pairs).text, when,
                  figure_count(heaviest->rows[SIDE_LEFT]).text, names_side(story, join, SIDE_LEFT).text,
                  figure_count(heaviest->rows[SIDE_RIGHT]).text, names_side(story, join, SIDE_RIGHT).text,
-                 "If it stands for no value, name it with --null; --validate refuses repeated keys.");
+                 heavy_key_advice(story->plan, join, bytes_span(&heaviest->key)));
 }
 
 void explain_heavy_key(explainer *story, size_t join, const heavy_key *heaviest, uint64_t rows_out)
@@ -74,12 +86,14 @@ static void warn_of_null_words(const explainer *story, size_t join, const join_t
 {
     for (size_t word = 0; word < NULL_WORD_COUNT; word++) {
         uint64_t pairs = counts->null_word_rows[word];
-        if (pairs)
-            console_warn("'%s' matched as a key in %s pair%s of rows of %s and %s\n"
-                         "  If it stands for no value, use --null %s",
-                         null_words[word], figure_count(pairs).text, plural(pairs),
-                         names_side(story, join, SIDE_LEFT).text, names_side(story, join, SIDE_RIGHT).text,
-                         null_words[word]);
+        if (!pairs)
+            continue;
+        bool is_folded = story->plan->keys.ignore_case;
+        console_warn("'%s'%s matched as a key in %s pair%s of rows of %s and %s\n  %s%s", null_words[word],
+                     is_folded ? ", ignoring case," : "", figure_count(pairs).text, plural(pairs),
+                     names_side(story, join, SIDE_LEFT).text, names_side(story, join, SIDE_RIGHT).text,
+                     is_folded ? SPELLINGS_ADVICE : "If it stands for no value, use --null ",
+                     is_folded ? ": --null does not ignore case." : null_words[word]);
     }
 }
 

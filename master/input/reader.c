@@ -12,17 +12,26 @@ static bool starts_with(span text, const char *mark, size_t size)
     return text.size >= size && memcmp(text.data, mark, size) == 0;
 }
 
-static bool pass_byte_order_mark(source *text, failure *why)
+static bool fail_wide_text(const table_request *request, const char *path, const char *encoding, failure *why)
+{
+    /* Without --for, the other tables would be converted too. */
+    char *scope = request->tagged ? string_printf("%s", "") : string_printf("--for %zu ", request->place);
+    fail(why, STATUS_INPUT, "%s: the text starts with a %s mark; use %s--encoding %s", show_path(path).text,
+         encoding, scope, encoding);
+    free(scope);
+    return false;
+}
+
+static bool pass_byte_order_mark(const table_request *request, source *text, failure *why)
 {
     if (!source_look(text, 4, why))
         return false;
     span start = source_ahead(text);
-    bool utf32 = starts_with(start, "\xff\xfe\0\0", 4) || starts_with(start, "\0\0\xfe\xff", 4);
-    if (utf32 || starts_with(start, "\xff\xfe", 2) || starts_with(start, "\xfe\xff", 2))
-        return fail(why, STATUS_INPUT, "%s: the text starts with a UTF-%d mark; use --encoding UTF-%d",
-                    show_path(text->name).text, utf32 ? 32 : 16, utf32 ? 32 : 16);
-    if (starts_with(start, "\xef\xbb\xbf", 3))
-        source_skip(text, 3);
+    if (starts_with(start, "\xff\xfe\0\0", 4) || starts_with(start, "\0\0\xfe\xff", 4))
+        return fail_wide_text(request, text->name, "UTF-32", why);
+    if (starts_with(start, "\xff\xfe", 2) || starts_with(start, "\xfe\xff", 2))
+        return fail_wide_text(request, text->name, "UTF-16", why);
+    source_skip(text, utf8_mark_size(start));
     return true;
 }
 
@@ -66,7 +75,7 @@ static bool open_text(reader *file, const window_budget *windows, int stop_bell,
             return false;
         *text = recoded;
     }
-    return pass_byte_order_mark(*text, why);
+    return pass_byte_order_mark(files->request, *text, why);
 }
 
 static void warn_of_titles(const reader *file, uint32_t titles)
@@ -154,6 +163,7 @@ bool reader_open(reader *file, table *input, size_t index, const window_budget *
     *front = (head){.row_limit_bytes = request->row_limit_bytes, .why = why, .line = 1};
     if (!open_text(file, windows, stop_bell, why))
         return false;
+    file->has_text = source_ahead(front->text).size > 0;
     head_drop_lines(front, request->options->skip_rows);
     if (request->tagged) {
         source *lines = front->text;

@@ -10,6 +10,7 @@ typedef struct {
     source *stored; /* the lowest of the sources in front.text */
     compression packing;
     head front;
+    bool has_text; /* before any line was skipped */
     bool is_empty; /* it has no header, and no row */
 } reader;
 

@@ -6,6 +6,7 @@
 #include "master/input/recode.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -73,6 +74,7 @@ static bool read_first_file(table *input, first_file *first, failure *why)
         reader file;
         ok = reader_open(&file, input, i, &windows, -1, why);
         is_empty = file.is_empty;
+        input->files->has_text |= file.has_text;
         if (ok && !is_empty)
             keep_first_rows(&file, first);
         reader_close(&file);
@@ -117,6 +119,22 @@ static void estimate_size(table *input, const first_file *first)
     input->may_be_packed = !input->is_plain || stride > 1;
 }
 
+static bool fail_without_header(const table *input, failure *why)
+{
+    const table_request *request = input->files->request;
+    const input_options *options = request->options;
+    shown name = show_path(input->name);
+    if (input->files->has_text && options->skip_rows)
+        return fail(why, STATUS_INPUT, "%s has no header after the lines that --skip-rows %" PRIu64 " skips",
+                    name.text, options->skip_rows);
+    if (input->files->has_text && options->has_comment)
+        return fail(why, STATUS_INPUT, "%s has no header: every line is blank, or skipped by --comment",
+                    name.text);
+    return fail(why, STATUS_INPUT,
+                "%s %s, so the table has no header; --for %zu --no-header would read it as no rows",
+                name.text, input->file_count ? "is empty" : "holds no files", request->place);
+}
+
 static bool name_columns(table *input, failure *why)
 {
     const table_request *request = input->files->request;
@@ -125,9 +143,7 @@ static bool name_columns(table *input, failure *why)
     if (input->names)
         return true;
     if (!request->tagged && options_have_header(options))
-        return fail(why, STATUS_INPUT,
-                    "%s %s, so the table has no header; --no-header would read it as no rows",
-                    show_path(input->name).text, input->file_count ? "is empty" : "holds no files");
+        return fail_without_header(input, why);
     if (input->has_names)
         input->columns = (uint32_t)options->column_count;
     input->names = allocate(input->columns + 1, sizeof *input->names);

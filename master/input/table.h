@@ -27,6 +27,7 @@ typedef struct {
         *paths; /* files, folders, globs or "-": one for a table, all of them for tagged lines */
     size_t path_count;
     bool tagged;
+    size_t place; /* from 1, as --for has it */
     const input_options *options;
     const span *key_names; /* what --on calls columns that this table must have, to find its header by */
     size_t key_name_count;

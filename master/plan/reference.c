@@ -2,6 +2,7 @@
 
 #include "master/input/names.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
 typedef struct {
@@ -47,19 +48,36 @@ static referent spare_column(const schema *layout, uint32_t index)
     return (referent){{index, layout->tables[index].names.count - 1}, UINT32_MAX, false};
 }
 
-/* A column is often missing because its table was read the wrong way. */
-static const char *reading_hint(const schema_table *owner, span wanted)
+__attribute__((format(printf, 2, 3))) static void add_hint(failure *why, const char *format, ...)
 {
-    const table *source = owner->source;
-    if (!source->raw_names)
-        return "";
+    size_t used = strlen(why->text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(why->text + used, sizeof why->text - used, format, arguments);
+    va_end(arguments);
+}
+
+static bool header_is_text(const table *source)
+{
     for (uint32_t i = 0; i < source->columns; i++)
         if (!column_name_is_text(bytes_span(&source->names[i])))
-            return ". The header is not UTF-8; --encoding converts from UTF-16LE, GBK, LATIN1 and others";
-    if (source->columns == 1)
-        return ". If it has more, name their separator with --delimiter";
-    bool is_slip = column_number(wanted) || name_list_nearest(&owner->names, wanted).data;
-    return is_slip ? "" : ". If the first line is not its header, use --no-header or --skip-rows";
+            return false;
+    return true;
+}
+
+/* A column is often missing because its table was read the wrong way. */
+static void add_reading_hint(const schema_table *owner, uint32_t place, span wanted, failure *why)
+{
+    if (!header_is_text(owner->source))
+        add_hint(
+            why,
+            ". The header is not UTF-8; --for %u --encoding converts from UTF-16LE, GBK, LATIN1 and others",
+            place);
+    else if (owner->source->columns == 1)
+        add_hint(why, ". If it has more, name their separator with --for %u --delimiter", place);
+    else if (!column_number(wanted) && !name_list_nearest(&owner->names, wanted).data)
+        add_hint(why, ". If the first line is not its header, use --for %u --no-header or --skip-rows",
+                 place);
 }
 
 static bool find_in_table(const schema *layout, uint32_t index, span wanted, referent *found, failure *why)
@@ -74,9 +92,8 @@ static bool find_in_table(const schema *layout, uint32_t index, span wanted, ref
         return true;
     }
     name_list_fail(&owner->names, wanted, match, show_path(owner->source->name).text, why);
-    size_t used = strlen(why->text);
-    if (match.kind == MATCH_NONE)
-        snprintf(why->text + used, sizeof why->text - used, "%s", reading_hint(owner, wanted));
+    if (match.kind == MATCH_NONE && owner->source->raw_names)
+        add_reading_hint(owner, index + 1, wanted, why);
     return false;
 }
 
@@ -110,10 +127,8 @@ static bool find_unlisted(const schema *layout, span wanted, referent *found, fa
     const char *owner =
         layout->joined_tables < layout->options->table_count ? "the result so far" : "the result";
     name_list_fail(&layout->names, wanted, (name_match){0}, owner, why);
-    size_t used = strlen(why->text);
     if (holder)
-        snprintf(why->text + used, sizeof why->text - used, ". The key of table %u is '%u.%s'", holder,
-                 holder, show(wanted).text);
+        add_hint(why, ". The key of table %u is '%u.%s'", holder, holder, show(wanted).text);
     return false;
 }
 

@@ -4,13 +4,13 @@
 
 enum { GLOB_WARNING_TABLES = 3 };
 
-static char *numbered_key_warning(const table *source)
+static char *numbered_key_warning(const table *source, size_t place)
 {
     bytes line = notes_header_line(source);
     char *text =
         string_printf("%s: the key is given by number, and the first line, '%s', is taken as a header; "
-                      "if it is data, use --no-header",
-                      show_path(source->name).text, show(bytes_span(&line)).text);
+                      "if it is data, use --for %zu --no-header",
+                      show_path(source->name).text, show(bytes_span(&line)).text, place);
     bytes_free(&line);
     return text;
 }
@@ -63,7 +63,7 @@ void warnings_find(const schema *layout, table *const *tables, plan_notes *notes
 {
     for (size_t i = 0; i < layout->options->table_count; i++)
         if (layout->tables[i].keyed_by_number && tables[i]->raw_names)
-            APPEND(notes->warnings, notes->warning_count) = numbered_key_warning(tables[i]);
+            APPEND(notes->warnings, notes->warning_count) = numbered_key_warning(tables[i], i + 1);
     char *of_glob = glob_warning(layout->options, tables);
     if (of_glob)
         APPEND(notes->warnings, notes->warning_count) = of_glob;

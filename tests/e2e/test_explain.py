@@ -33,9 +33,12 @@ def near_miss(option, ours, theirs):
         join(f"{key} matched as a key", "--on id", [f"id / {key}"] * 2, f"id / {key}", says=["--null"])
         for key in ("NULL", "null", "NA", "N/A")
     ),
+    join("na beside --null NA", "--on id -i --null NA", ["id / na"] * 2, "id / na", says=["--null for each way"]),
+    join("null, ignoring case", "--on id -i", ["id / null", "id / Null"], "id / null", says=["--null for each way"]),
+    join("each spelling named", "--on id -i --null NA --null na", ["id / na / NA / 1"] * 2, "id / 1"),
     join("NA that matches nothing", "--on id", ["id / NA / 1", "id / 1"], "id / 1"),
     join("a key that repeats, but in a small result", "--on id -o /dev/null", ["id" + " / k" * 100] * 2),
-    join("a first row taken as a header", "--on 1", ["5,p / 6,s", "5,q / 6,r"], says=["--no-header", "5"]),
+    join("a first row taken as a header", "--on 1", ["5,p / 6,s", "5,q / 6,r"], says=["--for 2 --no-header", "5"]),
     join("a glob that the shell expanded", "--on id", ALIKE, says=["glob"]),
     join("alike tables with --how", "--on id --how inner", ALIKE, "id,x,x_2,x_3 / 1,p,q,r"),
     join("the summary", "--on id -v", ["id,x / 1,p / lonely,s", "id,y / 1,q / single,r"], says=["lonely", "single"]),
@@ -44,9 +47,14 @@ def test_warnings(every_mode, case):
     case.check(every_mode)
 
 
-def test_one_key_explodes(every_mode):
-    tables = ["id,x" + " / unknown,p" * 400, "id,y" + " / unknown,q" * 300]
-    join("", "--on id -o /dev/null", tables, says=["unknown", "400", "300"]).check(every_mode)
+@pytest.mark.parametrize(
+    ("key", "option", "advice"),
+    [("unknown", "", "name it with --null"), ("Unknown", "-i", "--null for each way"), ("", "--match-null", "is null")],
+)
+def test_one_key_explodes(every_mode, key, option, advice):
+    tables = ["id,x" + f" / {key},p" * 400, "id,y" + f" / {key},q" * 300]
+    says = [f"'{key.lower()}'", "400", "300", advice]
+    join("", f"--on id -o /dev/null {option}", tables, says=says).check(every_mode)
 
 
 def test_the_rows_of_a_hot_key_are_counted_exactly(near_and_far):
@@ -101,6 +109,9 @@ def test_near_misses_in_large_tables_are_counted_within_a_factor_of_two(near_and
     join("in a semi join", "--on id --how semi --validate m:1", ["id / k", "id / k / k"], exit=1),
     join("keys as compared", "--on id --numeric --validate m:1", ["id / 7", "id / 7 / 007"], exit=1),
     join("nulls do not count", "--on id --validate 1:1", [r"id / \N / \N / 1"] * 2, "id / 1"),
+    join("left nulls that match", "--on id --validate 1:m --match-null", [r"id / \N / \N", r"id / \N"], exit=1),
+    join("right nulls that match", "--on id --validate m:1 --match-null", [r"id / \N", r"id / \N / \N"], exit=1),
+    join("one null on each side", "--on id --validate 1:1 --match-null", [r"id / \N"] * 2, r"id / \N"),
     join(
         "a repeat that an earlier join made",
         "--on id --validate 1:m --validate 1:1",

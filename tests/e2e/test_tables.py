@@ -191,7 +191,8 @@ def test_bad_rows(every_mode, case):
     two(
         "bytes that are not UTF-8", b"id,x\n\xe9,\xff\x00z\n", b"id,y\n\xe9,\x80\n", ["id,x,y", b"\xe9,\xff\x00z,\x80"]
     ),
-    bad("UTF-16 unannounced", "id,x\n1,p\n".encode("utf-16"), "--encoding"),
+    bad("UTF-16 unannounced", "id,x\n1,p\n".encode("utf-16"), "use --for 1 --encoding UTF-16"),
+    two("UTF-32 unannounced on the right", LEFT, RIGHT.encode("utf-32"), exit=1, says=["--for 2 --encoding UTF-32"]),
     bad("big-endian UTF-16 unannounced", "\ufeffid,x\n1,p\n".encode("utf-16-be"), "--encoding"),
     left("UTF-16", "id\tx\r\n1\t北京\r\n".encode("utf-16"), ["id,x,y", "1,北京,q"], "--for 1 --encoding UTF-16"),
     # In UTF-16, 上 holds the byte of a line feed and 本 the byte of a comma.
@@ -227,7 +228,7 @@ def test_encodings_and_compression(every_mode, case):
     bad("a workbook", b"PK\x03\x04\x14\x00", "a.dat", "save it as CSV"),
     bad("Parquet", b"PAR1\x15\x04", "a.dat", "Parquet"),
     left("a name that starts like a mark", "PAR1,id\np,1\n", ["PAR1,id,y", "p,1,q"]),
-    left("UTF-16 with no mark", LEFT.decode().encode("utf-16-le"), None, exit=2, says=["--encoding"]),
+    left("UTF-16 with no mark", LEFT.decode().encode("utf-16-le"), None, exit=2, says=["--for 1 --encoding"]),
     two("GBK unannounced", "编号,x\n1,p\n".encode("gbk"), RIGHT, None, "--on 编号=id", exit=2, says=["--encoding"]),
     left("an unusual separator", "id:x\n1:p\n", None, exit=2, says=["--delimiter"]),
     left("no header", "1,p\n2,s\n", None, exit=2, says=["--no-header"]),
