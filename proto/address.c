@@ -1,5 +1,7 @@
 #include "proto/address.h"
 
+#include "common/file.h"
+
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <netdb.h>
@@ -230,7 +232,8 @@ bool address_list_workers(const char *text, worker_address **workers, size_t *co
     const char *path = *text == '@' ? text + 1 : NULL;
     bytes lines = path ? (bytes){0} : bytes_copy(span_of(text));
     worker_list list = {0};
-    bool ok = (!path || read_list(path, &lines, why)) && add_lines(&list, (char *)lines.data, path, why);
+    bool ok = (!path || read_list(path, &lines, why)) &&
+              add_lines(&list, (char *)lines.data + utf8_mark_size(bytes_span(&lines)), path, why);
     bytes_free(&lines);
     if (!ok)
         address_list_free(list.workers, list.count);

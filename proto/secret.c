@@ -43,7 +43,7 @@ char *secret_path(const char *given, failure *why)
 static bool parse_secret(char *text, size_t size, secret *key, failure *why)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = utf8_mark_size((span){(const uint8_t *)text, size}); i < size; i++)
         if (!isspace((unsigned char)text[i]))
             text[kept++] = text[i];
     text[kept] = 0;

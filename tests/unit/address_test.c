@@ -64,6 +64,8 @@ static void lists_workers_once_each(void **state)
     assert_workers("127.0.0.1:9,[::1]:9,localhost:9", "127.0.0.1:9 [::1]:9");
     put_file("list", "# rack, one\r\n127.0.0.1:1\r\n\r\n 127.0.0.1:2,127.0.0.1:3 # spare\r\n127.0.0.1:4");
     assert_workers("@list", "127.0.0.1:1 127.0.0.1:2 127.0.0.1:3 127.0.0.1:4");
+    put_file("list", "\xef\xbb\xbf[::1]:9\r\n");
+    assert_workers("@list", "[::1]:9");
 }
 
 static void keeps_the_name_as_given(void **state)

@@ -33,7 +33,8 @@ static void format_1_derives_fixed_keys(void **state)
 static void survives_pasting(void **state)
 {
     (void)state;
-    const char *pasted[] = {FORMAT_1, FORMAT_1 "\r\n", "\n  " FORMAT_1 " \t\n\n", "mtjoin-secret-1:\n" HEX};
+    const char *pasted[] = {FORMAT_1, FORMAT_1 "\r\n", "\n  " FORMAT_1 " \t\n\n", "mtjoin-secret-1:\n" HEX,
+                            "\xef\xbb\xbf" FORMAT_1 "\r\n"};
     for (size_t i = 0; i < COUNT_OF(pasted); i++) {
         secret key = {0};
         failure why;
