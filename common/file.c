@@ -87,6 +87,12 @@ void temp_file_close(temp_file *file)
     *file = (temp_file){.folder = file->folder};
 }
 
+bool temp_file_try(const char *folder)
+{
+    int fd = open_nameless(folder);
+    return fd >= 0 && close(fd) == 0;
+}
+
 bool fail_to_read(const char *path, failure *why)
 {
     exit_status status = errno == EMFILE || errno == ENFILE || errno == ENOMEM ? STATUS_SYSTEM : STATUS_INPUT;

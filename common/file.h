@@ -23,6 +23,8 @@ typedef struct {
 bool temp_file_append(temp_file *file, span text, failure *why);
 bool temp_file_read(const temp_file *file, void *to, size_t size, uint64_t offset, failure *why);
 void temp_file_close(temp_file *file);
+/* Whether one can be made in `folder`. */
+bool temp_file_try(const char *folder);
 
 /* Fails with the cause in errno. */
 bool fail_to_read(const char *path, failure *why);

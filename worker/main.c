@@ -1,3 +1,4 @@
+#include "common/file.h"
 #include "worker/options.h"
 #include "worker/service.h"
 
@@ -25,6 +26,14 @@ static bool resolve_data_dirs(const worker_options *options, char **resolved, fa
         if (!(resolved[i] = realpath(options->data_dirs[i], NULL)))
             return fail(why, STATUS_USAGE, "--data-dir %s: %m", show_path(options->data_dirs[i]).text);
     return true;
+}
+
+/* The default folder may be read-only, as in a container, and a worker that never spills needs none. */
+static bool check_temp_dir(const worker_options *options, failure *why)
+{
+    const char *folder = options->shared.temp_dir;
+    return !options->has_temp_dir || temp_file_try(folder) ||
+           fail(why, STATUS_USAGE, "--temp-dir %s: %m", show_path(folder).text);
 }
 
 static int stop_on_signals(void)
@@ -72,7 +81,7 @@ static bool serve(const worker_options *options, failure *why)
                                 .data_dirs = data_dirs,
                                 .data_dir_count = options->data_dir_count};
     address where;
-    bool ok = resolve_data_dirs(options, data_dirs, why) &&
+    bool ok = check_temp_dir(options, why) && resolve_data_dirs(options, data_dirs, why) &&
               address_for_listening(options->listen, shared->insecure, &where, why) &&
               listen_and_serve(options, &settings, &where, why);
     for (size_t i = 0; i < options->data_dir_count; i++)

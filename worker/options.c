@@ -131,6 +131,7 @@ bool worker_options_parse(int argc, char *const *argv, worker_options *options, 
                     show_path(stray).text);
     if (options->new_secret && options->shared.insecure)
         return fail(why, STATUS_USAGE, "--insecure uses no secret; leave out either it or --new-secret");
+    options->has_temp_dir = options->shared.temp_dir != NULL;
     shared_options_settle(&options->shared);
     return true;
 }

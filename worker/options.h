@@ -22,6 +22,7 @@ typedef struct {
     const char **data_dirs;
     size_t data_dir_count;
     bool new_secret;
+    bool has_temp_dir; /* by option, and not by default */
 } worker_options;
 
 /* Its target is a shared_options. */

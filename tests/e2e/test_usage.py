@@ -150,3 +150,17 @@ def test_a_worker_refuses_a_bad_option(environment, args):
     done = run("mtjoin-worker", environment, "--listen", "127.0.0.1:0", *args.split())
     assert done.returncode == 2
     assert done.stderr
+
+
+@pytest.mark.parametrize("name", ["nope", "file"])
+def test_a_worker_refuses_a_temp_dir_that_it_cannot_use(environment, tmp_path, name):
+    (tmp_path / "file").touch()
+    done = run("mtjoin-worker", environment, "--listen", "127.0.0.1:0", "--temp-dir", tmp_path / name)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert f"--temp-dir {tmp_path / name}: " in done.stderr
+
+
+def test_a_worker_that_never_spills_needs_no_default_folder(master, fleet):
+    master.write(FILES)
+    [worker] = fleet.start(1, env={"TMPDIR": str(master.folder / "nope")})
+    assert master.run(f"--on customer a.csv b.csv --workers {worker.address}").lines == ["customer,x,y", "1,p,q"]
