@@ -186,6 +186,9 @@ static bool has_extension(const char *path, const char *extension)
 static bool settle_output(const given_options *given, failure *why)
 {
     output_options *output = &given->options->output;
+    if (given->options->tagged && strpbrk(output->fill, "\t\n\r"))
+        return fail(why, STATUS_USAGE,
+                    "--fill cannot hold a tab or a line break: tagged lines have no quoting");
     if (given->options->tagged && !given->has_order)
         output->order = ORDER_KEY;
     output->packing = destination_packing(output->path);

@@ -114,8 +114,7 @@ static bool write_fill(const schema *layout, const output_plan *output, bytes *f
 {
     span text = span_of(layout->options->output.fill);
     /* Among tagged lines a quote is data, in the fill too. */
-    bool is_tagged_text = layout->options->tagged && can_be_bare(&output->format, text);
-    const dialect *in = is_tagged_text ? &layout->tables[0].source->format : NULL;
+    const dialect *in = layout->options->tagged ? &layout->tables[0].source->format : NULL;
     if (!append_field(in, &output->format, text, "--fill", fill, why))
         return false;
     return (fill->size + 1) * output->columns <= MAX_ROW_BYTES ||

@@ -97,6 +97,11 @@ def test_lines(every_mode, case):
     tagged("left", PARTLY, ["p\tq", "s\t"], "--how left"),
     tagged("right", PARTLY, ["p\tq", "\tr"], "--how right"),
     tagged("full", PARTLY, ["p\tq", "s\t-", "-\tr"], "--how full --fill -"),
+    *(
+        tagged(f"a fill with {c!r}", PARTLY, [], f"--how full --fill 'n{c}a'", exit=2, says=["--fill"])
+        for c in "\t\n\r"
+    ),
+    tagged("a fill in CSV", PARTLY, ["p,q", 's,"n,a"'], "--how left --fill n,a --out-delimiter ,"),
     tagged("semi", PARTLY + "B:1\tt\n", ["p"], "--how semi"),
     tagged("anti", PARTLY, ["s"], "--how anti"),
     tagged("input order", PARTLY, ["s\t", "p\tq"], "--how left --order input"),
