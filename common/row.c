@@ -40,6 +40,14 @@ static bool ends_field(const dialect *format, span text, size_t at)
     return at == text.size || text.data[at] == format->separator || is_line_end(text.data[at]);
 }
 
+/* What a row becomes when text follows the quotes around `inside`. */
+static row_form form_of_stray_quotes(const dialect *format, span inside)
+{
+    if (holds(inside, '\n') || holds(inside, '\r'))
+        return ROW_QUOTED_LINE_BREAK;
+    return holds(inside, format->separator) ? ROW_QUOTED_SEPARATOR : ROW_IRREGULAR;
+}
+
 /* Returns where the field's quotes, if it starts with any, and the spaces after them end. */
 static size_t pass_quotes(const dialect *format, span text, size_t start, row_extent *row)
 {
@@ -53,13 +61,7 @@ static size_t pass_quotes(const dialect *format, span text, size_t start, row_ex
     }
     size_t after = skip_spaces(format, text, close + 1);
     if (!ends_field(format, text, after)) {
-        span inside = {text.data + open, close - open};
-        bool line_break = holds(inside, '\n') || holds(inside, '\r');
-        worsen(row,
-               line_break                         ? ROW_QUOTED_LINE_BREAK
-               : holds(inside, format->separator) ? ROW_QUOTED_SEPARATOR
-                                                  : ROW_IRREGULAR,
-               open);
+        worsen(row, form_of_stray_quotes(format, (span){text.data + open, close - open}), open);
     } else if (open != start || after != close + 1) {
         worsen(row, ROW_IRREGULAR, open);
     }
@@ -137,9 +139,10 @@ bool row_check(const dialect *format, const row_width *width, span text, const r
             "text follows a closing quote, and the quotes hold a %s; if quotes are data, use --quote none",
             row->form == ROW_QUOTED_SEPARATOR ? "separator" : "line break");
     bool is_short = row->fields < width->columns;
-    if (is_short
-            ? width->pad
-            : row->fields <= width->most_fields && extra_fields_are_empty(format, width, text, row, ends))
+    if (is_short && width->pad)
+        return true;
+    if (!is_short && row->fields <= width->most_fields &&
+        extra_fields_are_empty(format, width, text, row, ends))
         return true;
     span raw = {text.data + row->start, row->end - row->start};
     bool hidden = format->quoting == QUOTING_INSIDE && holds(raw, format->quote);
@@ -179,6 +182,8 @@ field_value field_read(const dialect *format, span raw, uint8_t *scratch)
 static bool needs_quotes(const dialect *out, span value)
 {
     bool only_first = separator_is_control(out->separator);
+    /* Where a quote counts only at the start, the loop looks for the separator twice, and so has no branch.
+     */
     uint8_t quote = only_first ? out->separator : out->quote, found = 0;
     for (size_t i = 0; i < value.size; i++) {
         uint8_t byte = value.data[i];

@@ -51,16 +51,25 @@ static size_t share(uint64_t part, uint64_t whole, size_t steps)
     return size_clamp((size_t)((double)part / (double)whole * (double)steps + 0.5), 1, steps - 1);
 }
 
+/* The sign for a share that is nearer to none or all than its figure can show. */
+static const char *bound_sign(uint64_t part, uint64_t whole, size_t steps)
+{
+    if (!part || part >= whole)
+        return "";
+    double scaled = (double)part * (double)steps;
+    if (scaled < (double)whole)
+        return "<";
+    return scaled > (double)(steps - 1) * (double)whole ? ">" : "";
+}
+
 figure figure_percent(uint64_t part, uint64_t whole)
 {
+    enum { STEPS = 1000 };
+    size_t tenths = share(part, whole, STEPS);
+    int decimals = tenths % STEPS != 0;
     figure result;
-    size_t tenths = share(part, whole, 1000);
-    double exact = (double)part * 1000;
-    const char *bound = !part || part >= whole        ? ""
-                        : exact < (double)whole       ? "<"
-                        : exact > 999 * (double)whole ? ">"
-                                                      : "";
-    snprintf(result.text, sizeof result.text, "%s%.*f%%", bound, tenths % 1000 != 0, (double)tenths / 10);
+    snprintf(result.text, sizeof result.text, "%s%.*f%%", bound_sign(part, whole, STEPS), decimals,
+             (double)tenths / 10);
     return result;
 }
 

@@ -164,7 +164,9 @@ bool header_line_up(const table *input, const bytes *names, size_t count, chunk_
     uint32_t *order = allocate(input->columns, sizeof *order);
     bool ok = true, is_moved = false;
     for (size_t i = 0; ok && i < size_max(count, input->columns); i++) {
-        int side = i == count ? -1 : i == input->columns ? 1 : compare_across_files(&wanted[i], &found[i]);
+        int side = i == count ? -1 : 1; /* if one header has run out */
+        if (i < size_min(count, input->columns))
+            side = compare_across_files(&wanted[i], &found[i]);
         if (side) {
             ok = fail(why, STATUS_INPUT, "the header %s the column '%s', unlike the table's first file",
                       side < 0 ? "lacks" : "adds", show(side < 0 ? wanted[i].name : found[i].name).text);

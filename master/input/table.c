@@ -109,7 +109,8 @@ static void estimate_size(table *input, const first_file *first)
         /* Of many files, most are taken to be like the one before. */
         if (is_first || i % stride == 0)
             packed = is_first ? first->is_compressed : is_compressed(file);
-        double ratio = packed == first->is_compressed ? seen_ratio : packed ? USUAL_COMPRESSION_RATIO : 1;
+        double usual_ratio = packed ? USUAL_COMPRESSION_RATIO : 1;
+        double ratio = packed == first->is_compressed ? seen_ratio : usual_ratio;
         input->estimated_bytes += is_first && (stream || first->has_ended)
                                       ? first->text_bytes
                                       : (uint64_t)((double)file->size * ratio);

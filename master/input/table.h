@@ -23,8 +23,8 @@ typedef struct {
 } input_options;
 
 typedef struct {
-    const char *const
-        *paths; /* files, folders, globs or "-": one for a table, all of them for tagged lines */
+    /* Files, folders, globs or "-": one for a table, all of them for tagged lines. */
+    const char *const *paths;
     size_t path_count;
     bool tagged;
     size_t place; /* from 1, as --for has it */

@@ -15,7 +15,7 @@ span *planner_key_names(const master_options *options, size_t index, size_t *cou
 {
     span *names = NULL;
     *count = 0;
-    for (size_t part = 0; part < options->joins[index ? index - 1 : 0].on[SIDE_LEFT].count; part++) {
+    for (size_t part = 0; part < options->joins[entry_join(index)].on[SIDE_LEFT].count; part++) {
         span name = reference_own_key(options, index, part);
         uint32_t number = column_number(name);
         if (!number || (number >= LEAST_NAME_NUMBER && name.data[0] != '#'))
@@ -38,9 +38,9 @@ static table_plan plan_table(const schema *layout, size_t index)
     };
     for (size_t i = 0; i < given->nulls.count; i++)
         APPEND(input.nulls.spellings, input.nulls.count) = bytes_copy(bytes_span(&given->nulls.spellings[i]));
-    const schema_join *join = &layout->joins[index ? index - 1 : 0];
+    const schema_join *join = &layout->joins[entry_join(index)];
     for (size_t part = 0; part < join->parts; part++)
-        APPEND(input.key_columns, input.key_count) = join->keys[index ? SIDE_RIGHT : SIDE_LEFT][part].column;
+        APPEND(input.key_columns, input.key_count) = join->keys[entry_side(index)][part].column;
     return input;
 }
 
@@ -106,7 +106,7 @@ static bool write_header(const schema *layout, output_plan *output, failure *why
     }
     if (output->quote_empty_row && !output->header.size)
         bytes_append(&output->header, (span){(uint8_t[]){output->format.quote, output->format.quote}, 2});
-    bytes_append(&output->header, span_of(output->crlf ? "\r\n" : "\n"));
+    bytes_append(&output->header, schema_line_end(layout));
     return true;
 }
 

@@ -5,9 +5,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#define UNLISTED UINT32_MAX
+
 typedef struct {
     column_ref column;
-    uint32_t place; /* in the result, or UINT32_MAX */
+    uint32_t place; /* in the result, or UNLISTED */
     bool by_number;
 } referent;
 
@@ -30,8 +32,8 @@ static span key_as_given(const master_options *options, size_t join, side which,
 /* In "--on 2.year" the prefix is meant for the left alone. */
 span reference_own_key(const master_options *options, size_t index, size_t part)
 {
-    size_t join = index ? index - 1 : 0;
-    span wanted = key_as_given(options, join, index ? SIDE_RIGHT : SIDE_LEFT, part), name = wanted;
+    size_t join = entry_join(index);
+    span wanted = key_as_given(options, join, entry_side(index), part), name = wanted;
     uint32_t place = split_prefix(wanted, &name);
     bool is_shared = span_equal(wanted, key_as_given(options, join, SIDE_LEFT, part));
     return place == index + 1 || (place && place <= index && is_shared) ? name : wanted;
@@ -45,7 +47,7 @@ static bool is_shapeless(const schema *layout, size_t index)
 /* A table with no bytes has no rows, so whatever is asked of it can stand for its last, spare column. */
 static referent spare_column(const schema *layout, uint32_t index)
 {
-    return (referent){{index, layout->tables[index].names.count - 1}, UINT32_MAX, false};
+    return (referent){{index, layout->tables[index].names.count - 1}, UNLISTED, false};
 }
 
 __attribute__((format(printf, 2, 3))) static void add_hint(failure *why, const char *format, ...)
@@ -84,7 +86,7 @@ static bool find_in_table(const schema *layout, uint32_t index, span wanted, ref
 {
     const schema_table *owner = &layout->tables[index];
     name_match match = name_list_find(&owner->names, wanted);
-    *found = (referent){{index, match.column}, UINT32_MAX, match.by_number};
+    *found = (referent){{index, match.column}, UNLISTED, match.by_number};
     if (match.kind == MATCH_ONE)
         return true;
     if (is_shapeless(layout, index)) {
@@ -97,17 +99,12 @@ static bool find_in_table(const schema *layout, uint32_t index, span wanted, ref
     return false;
 }
 
-static bool adds_columns(const schema *layout, size_t index)
-{
-    return index == 0 || join_makes_pairs(layout->options->joins[index - 1].how);
-}
-
 static bool find_unlisted(const schema *layout, span wanted, referent *found, failure *why)
 {
     span name = wanted;
     uint32_t place = split_prefix(wanted, &name);
     if (place && place <= layout->joined_tables) {
-        if (adds_columns(layout, place - 1))
+        if (schema_keeps_table(layout, place - 1))
             return find_in_table(layout, place - 1, name, found, why);
         return fail(why, STATUS_USAGE,
                     "'%s' is not in the result: table %u enters by --how %s, which adds no columns",
@@ -115,7 +112,7 @@ static bool find_unlisted(const schema *layout, span wanted, referent *found, fa
     }
     uint32_t holder = 0;
     for (uint32_t i = 0; i < layout->joined_tables; i++) {
-        if (!adds_columns(layout, i))
+        if (!schema_keeps_table(layout, i))
             continue;
         if (is_shapeless(layout, i)) {
             *found = spare_column(layout, i);
@@ -154,7 +151,7 @@ static bool find_later_key(const schema *layout, span wanted, referent *found, f
 {
     if (!find_in_result(layout, wanted, found, why))
         return false;
-    if (found->place == UINT32_MAX || found->by_number || !layout->columns[found->place].namesake_table)
+    if (found->place == UNLISTED || found->by_number || !layout->columns[found->place].namesake_table)
         return true;
     uint32_t first = found->column.table + 1, second = layout->columns[found->place].namesake_table + 1;
     shown name = show(wanted);
@@ -163,28 +160,18 @@ static bool find_later_key(const schema *layout, span wanted, referent *found, f
                 first, second, first, name.text, second, name.text);
 }
 
-static bool take_key(schema *layout, const referent *key, column_ref *found)
+bool reference_key(schema *layout, size_t join, side which, size_t part, column_ref *found, failure *why)
 {
-    layout->tables[key->column.table].keyed_by_number |= key->by_number;
-    *found = key->column;
+    span wanted = key_as_given(layout->options, join, which, part);
+    size_t index = join + (which == SIDE_RIGHT);
+    referent key = {0};
+    bool ok = which == entry_side(index) ? find_own_key(layout, index, wanted, part, &key, why)
+                                         : find_later_key(layout, wanted, &key, why);
+    if (!ok)
+        return fail_within(why, "--on");
+    layout->tables[key.column.table].keyed_by_number |= key.by_number;
+    *found = key.column;
     return true;
-}
-
-bool reference_left_key(schema *layout, size_t join, size_t part, column_ref *found, failure *why)
-{
-    span wanted = key_as_given(layout->options, join, SIDE_LEFT, part);
-    referent key = {0};
-    bool ok =
-        join ? find_later_key(layout, wanted, &key, why) : find_own_key(layout, 0, wanted, part, &key, why);
-    return ok ? take_key(layout, &key, found) : fail_within(why, "--on");
-}
-
-bool reference_right_key(schema *layout, size_t join, size_t part, column_ref *found, failure *why)
-{
-    span wanted = key_as_given(layout->options, join, SIDE_RIGHT, part);
-    referent key = {0};
-    return find_own_key(layout, join + 1, wanted, part, &key, why) ? take_key(layout, &key, found)
-                                                                   : fail_within(why, "--on");
 }
 
 bool reference_selected(const schema *layout, span wanted, column_ref *found, failure *why)

@@ -13,7 +13,7 @@ static void name_shapeless(schema *layout, size_t index)
 {
     const master_options *options = layout->options;
     size_t width = 1;
-    for (size_t part = 0; part < options->joins[index ? index - 1 : 0].on[SIDE_LEFT].count; part++)
+    for (size_t part = 0; part < options->joins[entry_join(index)].on[SIDE_LEFT].count; part++)
         width = size_max(width, column_number(reference_own_key(options, index, part)));
     width = size_min(width, MAX_COLUMNS - 1);
     for (size_t number = 1; number <= width + 1; number++) {
@@ -29,8 +29,8 @@ static void name_table(schema *layout, size_t index, const table *source)
     schema_table *entry = &layout->tables[index];
     entry->source = source;
     if (layout->options->tagged) {
-        name_list_add(&entry->names, span_of(tagged_names[index > 0][0]));
-        name_list_add(&entry->names, span_of(tagged_names[index > 0][1]));
+        name_list_add(&entry->names, span_of(tagged_names[entry_side(index)][0]));
+        name_list_add(&entry->names, span_of(tagged_names[entry_side(index)][1]));
         entry->shown = index ? 2 : 1;
     } else if (source->columns) {
         for (uint32_t i = 0; i < source->columns; i++)
@@ -77,9 +77,8 @@ static bool add_right_column(schema *layout, column_ref from, failure *why)
     bytes_free(&name);
     return layout->suffix_bytes <= MAX_ROW_BYTES ||
            fail(why, STATUS_INPUT,
-                "%s: so many columns are called '%s' that telling them apart takes the header over the limit "
-                "of "
-                "%zu MiB; --columns gives other names",
+                "%s: so many columns are called '%s' that telling them apart takes the header over the "
+                "limit of %zu MiB; --columns gives other names",
                 show_path(layout->tables[from.table].source->name).text, show(own_name(layout, from)).text,
                 MAX_ROW_BYTES / MIB);
 }
@@ -97,8 +96,8 @@ static bool find_keys(schema *layout, size_t index, failure *why)
         return true;
     }
     for (size_t part = 0; part < join->parts; part++) {
-        if (!reference_left_key(layout, index, part, &left[part], why) ||
-            !reference_right_key(layout, index, part, &right[part], why))
+        if (!reference_key(layout, index, SIDE_LEFT, part, &left[part], why) ||
+            !reference_key(layout, index, SIDE_RIGHT, part, &right[part], why))
             return false;
         join->left_is_merged |= layout->tables[left[part].table].is_merged[left[part].column];
     }
@@ -129,8 +128,7 @@ static bool add_join(schema *layout, size_t index, failure *why)
 static int compare_columns(const void *key, const void *item)
 {
     column_ref a = *(const column_ref *)key, b = ((const result_column *)item)->from;
-    return a.table != b.table ? (a.table > b.table) - (a.table < b.table)
-                              : (a.column > b.column) - (a.column < b.column);
+    return a.table != b.table ? (int)a.table - (int)b.table : (int)a.column - (int)b.column;
 }
 
 static bool select_columns(schema *layout, failure *why)

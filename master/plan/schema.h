@@ -61,8 +61,29 @@ static inline bool join_keeps_unmatched(join_kind how, side which)
            (which == SIDE_LEFT ? how == JOIN_LEFT || how == JOIN_ANTI : how == JOIN_RIGHT);
 }
 
+/* The join by which table `index` enters the chain, and its side there. */
+static inline size_t entry_join(size_t index)
+{
+    return index ? index - 1 : 0;
+}
+
+static inline side entry_side(size_t index)
+{
+    return index ? SIDE_RIGHT : SIDE_LEFT;
+}
+
 /* Whether the join's result has columns and positions of its right table. */
 static inline bool join_makes_pairs(join_kind how)
 {
     return how != JOIN_SEMI && how != JOIN_ANTI;
+}
+
+static inline bool schema_keeps_table(const schema *layout, size_t index)
+{
+    return index == 0 || join_makes_pairs(layout->options->joins[index - 1].how);
+}
+
+static inline span schema_line_end(const schema *layout)
+{
+    return span_of(layout->options->output.crlf ? "\r\n" : "\n");
 }

@@ -147,7 +147,7 @@ static void make_sort_key(shaper *state, field_plan *field)
         add_literal(field, (span){zero_byte, 1});
     }
     for (uint32_t i = 0; state->output->ordered && i < options->table_count; i++)
-        if (i == 0 || join_makes_pairs(options->joins[i - 1].how))
+        if (schema_keeps_table(state->layout, i))
             add_value(state, field, (value){i, {.kind = SLOT_POSITION}});
 }
 
@@ -174,7 +174,7 @@ static void make_row(shaper *state, field_plan *field)
         add_value(state, field, run);
         at += run.slot.count;
     }
-    add_literal(field, span_of(state->output->crlf ? "\r\n" : "\n"));
+    add_literal(field, schema_line_end(state->layout));
 }
 
 /* `next` is the next join's left record, or NULL for the last join. */
