@@ -212,21 +212,17 @@ uint8_t *field_write(const dialect *out, span value, uint8_t *to)
     return to;
 }
 
-static bool same_marks(const dialect *in, const dialect *out)
-{
-    return in->separator == out->separator && in->quote == out->quote && out->quoting != QUOTING_NONE;
-}
-
 uint8_t *field_convert(const dialect *in, const dialect *out, span raw, uint8_t *scratch, uint8_t *to)
 {
     field_value field = field_read(in, raw, scratch);
-    return field.well_formed && same_marks(in, out) ? write_bytes(raw, to)
-                                                    : field_write(out, field.value, to);
+    return field.well_formed && dialect_marks_agree(in, out) ? write_bytes(raw, to)
+                                                             : field_write(out, field.value, to);
 }
 
 bool dialect_keeps_bytes(const dialect *in, const dialect *out)
 {
     if (in->quoting == QUOTING_NONE && out->quoting == QUOTING_NONE)
         return in->separator == out->separator;
-    return same_marks(in, out) && (in->quoting == QUOTING_RFC || separator_is_control(in->separator));
+    return dialect_marks_agree(in, out) &&
+           (in->quoting == QUOTING_RFC || separator_is_control(in->separator));
 }

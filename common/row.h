@@ -92,6 +92,12 @@ static inline size_t field_write_bound(size_t size)
     return 2 * size + 2;
 }
 
+/* Whether a well-formed field keeps its bytes from one dialect to the other. */
+static inline bool dialect_marks_agree(const dialect *in, const dialect *out)
+{
+    return in->separator == out->separator && in->quote == out->quote && out->quoting != QUOTING_NONE;
+}
+
 /* Both write at most field_write_bound() bytes, and return their end. */
 uint8_t *field_write(const dialect *out, span value, uint8_t *to); /* quotes the value if it must */
 /* Writes a field of dialect `in` for dialect `out`, keeping its bytes where it can. */

@@ -3,7 +3,6 @@
 
 #include "common/thread.h"
 #include "master/explain/console.h"
-#include "master/output/outputs.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -66,7 +65,7 @@ static collector *start_collector(const driver *self)
     for (size_t which = 0; which < STREAM_COUNT; which++) {
         settings.outputs[which] = self->request->outputs[which];
         if (which != STREAM_ROWS) /* workers compress those */
-            settings.packing[which] = destination_packing(outputs_path(options, (stream)which));
+            settings.packing[which] = destination_packing(master_options_output(options, (stream)which));
     }
     return collector_start(&settings);
 }

@@ -121,7 +121,8 @@ static bool join_tables(const master_options *options, table *const *tables, dou
 static bool run(const master_options *options, failure *why)
 {
     double start_seconds = clock_seconds();
-    console_open(options->quiet ? VERBOSITY_QUIET : options->verbose ? VERBOSITY_VERBOSE : VERBOSITY_NORMAL);
+    verbosity level = options->verbose ? VERBOSITY_VERBOSE : VERBOSITY_NORMAL;
+    console_open(options->quiet ? VERBOSITY_QUIET : level);
     if (options->cluster.status)
         return print_status(options, why);
     outputs_guard_signals();

@@ -53,9 +53,11 @@ static bool write_reject(lane *self, span row)
     uint8_t *to = mempcpy(mempcpy(frame->data + frame->size, reason.data, reason.size), ": ", 2);
     for (size_t i = 0; i < row.size; i++) {
         uint8_t byte = row.data[i];
-        if (byte == '\n' || byte == '\r')
+        if (is_line_end(byte)) {
             *to++ = '\\';
-        *to++ = byte == '\n' ? 'n' : byte == '\r' ? 'r' : byte;
+            byte = byte == '\n' ? 'n' : 'r';
+        }
+        *to++ = byte;
     }
     *to++ = '\n';
     frame->size = (size_t)(to - frame->data);

@@ -1,5 +1,6 @@
 #include "worker/slots.h"
 
+#include "common/convert.h"
 #include "common/key_field.h"
 
 typedef struct {
@@ -130,7 +131,7 @@ static span write_columns(const filling *fill, const dialect *out, size_t row, s
     uint8_t *start = arena_room(fill->self, made, bound + longest), *to = start;
     for (size_t i = column; i < column + count; i++) {
         span raw = column_of(fill, row, i);
-        to = keeps_bytes ? copy_with_slack(to, raw) : field_convert(in, out, raw, start + bound, to);
+        to = keeps_bytes ? copy_with_slack(to, raw) : convert_field(in, out, raw, start + bound, to);
         *to++ = out->separator;
     }
     made->next = to;
@@ -143,7 +144,7 @@ ROW_LOOP static bool convert_separators(span text, const dialect *in, const dial
                                         uint8_t *restrict to)
 {
     uint8_t from = in->separator, into = out->separator, quote = in->quote, out_quote = out->quote, found = 0;
-    uint8_t clash = from == into ? quote : into;
+    uint8_t clash = clashing_separator(in, out);
     for (size_t i = 0; i < text.size; i++) {
         uint8_t byte = text.data[i];
         found |= (uint8_t)((byte == quote) | (byte == out_quote) | (byte == clash));
@@ -163,13 +164,6 @@ static void convert_rows(filling *fill, const dialect *out)
     fill->converted = to;
 }
 
-static bool has_marks(span text, const dialect *in, const dialect *out)
-{
-    return memchr(text.data, in->quote, text.size) ||
-           (out->quote != in->quote && memchr(text.data, out->quote, text.size)) ||
-           (out->separator != in->separator && memchr(text.data, out->separator, text.size));
-}
-
 static void fill_text(filling *fill, const dialect *out, size_t column, size_t count, span *slots)
 {
     const good_rows *rows = fill->rows;
@@ -187,7 +181,8 @@ static void fill_text(filling *fill, const dialect *out, size_t column, size_t c
         span raw = is_whole ? fields_of(rows, rows->text, row, column, last) : (span){0};
         if (is_whole && keeps_bytes)
             slots[row] = raw;
-        else if (is_whole && (fill->converted_is_clean || !has_marks(raw, in, out)))
+        else if (is_whole &&
+                 (fill->converted_is_clean || !has_marks(raw, in, out, clashing_separator(in, out))))
             slots[row] = (span){fill->converted + (raw.data - rows->text - rows->start[0]), raw.size};
         else
             slots[row] = write_columns(fill, out, row, column, count);

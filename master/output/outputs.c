@@ -34,11 +34,6 @@ void outputs_yield_to_signal(void)
     signals_yield();
 }
 
-const char *outputs_path(const master_options *options, stream which)
-{
-    return master_options_output(options, which);
-}
-
 static bool open_one(size_t index, const char *path, span header, failure *why)
 {
     if (!path)
@@ -64,7 +59,7 @@ bool outputs_open(const master_options *options, const job *plan, const plan_not
                                         bytes_span(&notes->unmatched_headers[SIDE_LEFT]),
                                         bytes_span(&notes->unmatched_headers[SIDE_RIGHT])};
     for (size_t which = 0; which < STREAM_COUNT; which++) {
-        if (!open_one(which, outputs_path(options, (stream)which), headers[which], why))
+        if (!open_one(which, master_options_output(options, (stream)which), headers[which], why))
             return false;
         streams[which] = outputs[which];
     }

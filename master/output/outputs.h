@@ -17,7 +17,6 @@ void outputs_yield_to_signal(void);
 /* `streams` has STREAM_COUNT entries; those that are not wanted are NULL. */
 bool outputs_open(const master_options *options, const job *plan, const plan_notes *notes,
                   destination **streams, failure *why);
-const char *outputs_path(const master_options *options, stream which);
 /* `report` is written only if one was asked for. Signals are ignored from the moment that files appear. */
 bool outputs_publish(const master_options *options, span report, failure *why);
 void outputs_close(void);
