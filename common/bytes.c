@@ -22,6 +22,12 @@ span span_trim_spaces(span text)
     return text;
 }
 
+size_t utf8_mark_size(span start)
+{
+    span mark = span_of("\xef\xbb\xbf");
+    return span_equal((span){start.data, size_min(start.size, mark.size)}, mark) ? mark.size : 0;
+}
+
 uint8_t *bytes_reserve(bytes *text, size_t extra)
 {
     if (!text->data || text->capacity - text->size < extra) {

@@ -102,6 +102,8 @@ ALWAYS_INLINE uint8_t *copy_with_slack(uint8_t *to, span from)
 /* Orders as memcmp does, a prefix first. */
 int span_compare(span a, span b);
 span span_trim_spaces(span text);
+/* The size of the byte-order mark that some editors put at the start of a UTF-8 file, or 0. */
+size_t utf8_mark_size(span start);
 
 /* Returns room for `extra` more bytes at the end; bytes_grew() then counts those that were written. */
 uint8_t *bytes_reserve(bytes *text, size_t extra);

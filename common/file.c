@@ -114,12 +114,6 @@ bool fail_file_changed(const char *path, failure *why)
     return fail(why, STATUS_INPUT, "%s changed while it was being read", show_path(path).text);
 }
 
-size_t utf8_mark_size(span start)
-{
-    span mark = span_of("\xef\xbb\xbf");
-    return span_equal((span){start.data, size_min(start.size, mark.size)}, mark) ? mark.size : 0;
-}
-
 uint64_t file_fingerprint(int fd, uint64_t size)
 {
     uint8_t ends[2][4 * KIB] = {{0}};

@@ -34,8 +34,5 @@ uint64_t file_modified_ns(const struct stat *status);
 bool file_is_unchanged(const struct stat *now, uint64_t size, uint64_t modified_ns);
 bool fail_file_changed(const char *path, failure *why);
 
-/* The size of the byte-order mark that some editors put at the start of a UTF-8 file, or 0. */
-size_t utf8_mark_size(span start);
-
 /* A hash of a file's first and last 4 KiB, to tell whether two machines see the same file. */
 uint64_t file_fingerprint(int fd, uint64_t size);

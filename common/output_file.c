@@ -111,7 +111,8 @@ bool output_file_end(output_file *file)
         return true;
     if (file->mapping)
         munmap(file->mapping, MAPPING_BYTES);
-    bool ok = !file->reserved_bytes || ftruncate(file->fd, (off_t)file->claimed_bytes) == 0;
+    /* A reservation that failed may have lengthened it too. */
+    bool ok = ftruncate(file->fd, (off_t)file->claimed_bytes) == 0;
     free(file);
     return ok;
 }

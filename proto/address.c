@@ -1,7 +1,5 @@
 #include "proto/address.h"
 
-#include "common/file.h"
-
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <netdb.h>

@@ -224,12 +224,13 @@ static void *read_files(void *context)
     return NULL;
 }
 
-/* Half of the memory at most goes to the readers, each with the chunk that it fills, and a quarter to the
- * windows that they hold at once. The rest is the queue's. */
+/* Half of the memory at most goes to the readers, each with the chunk that it fills and one that it gathers,
+ * and a quarter to the windows that they hold at once. The rest is the queue's. */
 static void share_memory(feed *self)
 {
     const table *input = self->input;
-    size_t memory = self->settings.memory_bytes, each = self->settings.chunk_bytes + READER_BYTES;
+    size_t memory = self->settings.memory_bytes,
+           each = size_min(input->file_count, 2) * self->settings.chunk_bytes + READER_BYTES;
     self->thread_count =
         size_max(1, size_min(size_min(self->settings.threads, input->file_count), memory / 2 / each));
     size_t windows_bytes = input->may_be_packed ? memory / 4 : 0;

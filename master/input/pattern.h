@@ -1,5 +1,4 @@
-/* Finds the paths that a glob matches. It is the C library's, with braces, and ** for any depth of folders.
- */
+/* Finds the paths that a glob matches. It is the C library's, with braces and ** for any depth. */
 #pragma once
 
 #include "common/failure.h"

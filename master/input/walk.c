@@ -68,7 +68,7 @@ static bool read_folder(walk *state, size_t index)
             ok = errno == 0 || fail_to_read(path, state->why);
             break;
         }
-        if (entry->d_name[0] != '.' && entry->d_name[0] != '_')
+        if (!walk_passes_over(entry->d_name))
             ok = visit_entry(state, index, dirfd(entries), entry->d_name);
     }
     closedir(entries);

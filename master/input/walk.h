@@ -5,6 +5,11 @@
 
 #include <sys/stat.h>
 
+static inline bool walk_passes_over(const char *name)
+{
+    return name[0] == '.' || name[0] == '_';
+}
+
 /* `status` is what a link leads to. It is NULL, with the cause in errno, if that cannot be found. */
 typedef bool walk_visitor(void *context, const char *path, const struct stat *status, failure *why);
 

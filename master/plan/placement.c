@@ -113,10 +113,11 @@ void placement_init(placement *where, job *plan, table *const *tables, const pla
         join_plan *join = &plan->joins[i];
         side_estimate sides[2] = {estimate_side(plan, tables, notes, i, SIDE_LEFT),
                                   estimate_side(plan, tables, notes, i, SIDE_RIGHT)};
+        sides[SIDE_LEFT].bytes = i ? where->joins[0].probe_bytes * where->fan_out : sides[SIDE_LEFT].bytes;
         join->build = i ? SIDE_RIGHT : choose_build(where, join, sides);
         join->partitions = count_partitions(where, plan, join, sides);
         const key_profile *builds = &sides[join->build].keys, *probes = &sides[side_other(join->build)].keys;
-        where->joins[i].probe_bytes = i ? where->joins[0].probe_bytes : sides[side_other(join->build)].bytes;
+        where->joins[i].probe_bytes = sides[side_other(join->build)].bytes;
         where->joins[i].replicated = find_hot_partitions(where, join, probes);
         double paired = join->key_parts ? builds->top.share * key_profile_share(probes, builds->top.hash) : 1;
         if (join->pair.field_count)

@@ -52,6 +52,10 @@ def table(name, argument, files, rows=None, **more):
     table("a folder without data", "t", {"t/_SUCCESS": ""}, exit=1),
     table("a glob", "'t/part-*'", PARTS, CLEAN[:2]),
     table("a glob that finds nothing", "'u/*'", PARTS, exit=1, says=["u/*"]),
+    table("a name in braces that is missing", "'t/{part-0,part-7}'", PARTS, exit=1, says=["t/part-7"]),
+    table("an underscore in braces", "'t/{_a,b}'", {"t/_a": "id,x\n1,p\n", "t/b": "id,x\n2,s\n"}, CLEAN),
+    table("an underscore in one name", "'_*/*/*'", {"_t/a/0": "id,x\n1,p\n", "_t/_a/0": "id,x\n2,s\n"}, CLEAN[:2]),
+    table("hidden files, but not the folder above", "'t/.*'", {"t/.a": "id,x\n1,p\n", "t/b": "id,x\n2,s\n"}, CLEAN[:2]),
     table("a file whose name looks like a glob", "'a[1].csv'", {"a[1].csv": "id,x\n1,p\n"}, CLEAN[:2]),
     table("a file whose name looks like an option", "-- -a.csv", {"-a.csv": "id,x\n1,p\n"}, CLEAN[:2]),
     table("a missing file", "gone.csv", {}, exit=1, says=["gone.csv"]),
@@ -109,6 +113,9 @@ def tree(master):
         ("t/**/_*.csv", "9"),
         ("t/_tmp/**/*.csv", "8"),
         ("t/{1.csv,1*}", "1"),
+        ("{t/**/[23].csv,u}", "237"),
+        ("t/{d/{e,none*},_tmp}/*.csv", "83"),
+        ("t/*/../[1].csv", "1"),
     ],
 )
 def test_a_glob_reads_each_file_once_at_any_depth(tree, pattern, read):
@@ -128,7 +135,7 @@ def test_hard_links_are_files_of_their_own(tree):
     assert files_read(tree, "u/*") == "77"
 
 
-@pytest.mark.parametrize("pattern", ["t/**.csv", "t/d**/*.csv", "{t/**/*.csv,u}", "t/**/***"])
+@pytest.mark.parametrize("pattern", ["t/**.csv", "t/d**/*.csv", "t/**/***"])
 def test_two_stars_are_never_taken_for_one(tree, pattern):
     assert "** must be a whole name" in tree.run(["--on", "id", pattern, "b"], exit=2).err
 

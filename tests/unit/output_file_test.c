@@ -105,10 +105,21 @@ static void a_mapped_file_that_cannot_grow_gives_the_cause(void **state)
     close(fd);
 }
 
+static void what_a_failed_reservation_added_is_cut_off(void **state)
+{
+    (void)state;
+    put_file("out", "as a full disk leaves it");
+    int fd = open("out", O_RDWR);
+    assert_true(output_file_end(output_file_new(fd)));
+    assert_int_equal(status_of("out").st_size, 0);
+    close(fd);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {SANDBOXED(threads_write_side_by_side),
                                        SANDBOXED(threads_copy_side_by_side),
-                                       SANDBOXED(a_mapped_file_that_cannot_grow_gives_the_cause)};
+                                       SANDBOXED(a_mapped_file_that_cannot_grow_gives_the_cause),
+                                       SANDBOXED(what_a_failed_reservation_added_is_cut_off)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
