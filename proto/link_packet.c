@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <zmq.h>
 
-/* The thread sanitizer cannot see that libzmq orders a payload's sender before its next holder. */
+/* The thread sanitizer cannot see that libzmq orders a packet's sender before its receiver. */
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
 #define HAND_OVER(data) __tsan_release(data)
@@ -18,6 +18,9 @@
 
 enum { FRAME_ROUTE, FRAME_HEADER, FRAME_PAYLOAD, FRAME_EXCESS, FRAME_KINDS };
 enum { SHARED_READ_BYTES = 8192 }; /* what libzmq reads from a TCP connection at a time */
+
+/* What stands for all the packets of each direction of the embedded link. */
+static char embedded_directions[2];
 
 static bool is_clear(const uint8_t *slack)
 {
@@ -61,6 +64,8 @@ static bool send_payload(const packet_socket *through, buffer *payload)
 
 bool packet_send(const packet_socket *through, packet *outgoing)
 {
+    if (through->embedded)
+        HAND_OVER(&embedded_directions[through->routed]);
     span route = {outgoing->route.id, outgoing->route.size};
     bool sent = (!through->routed || send_copy(through->socket, route, true)) &&
                 send_copy(through->socket, buffer_span(outgoing->header), outgoing->payload != NULL);
@@ -140,6 +145,8 @@ bool packet_receive(const packet_socket *through, packet *incoming)
         last = receive_frames(through, frames);
     while (last >= 0 && !is_acceptable(through, frames, last));
     if (last >= 0) {
+        if (through->embedded)
+            TAKE_OVER(&embedded_directions[!through->routed]);
         span route = frame_span(&frames[FRAME_ROUTE]);
         *incoming =
             (packet){.route.size = (uint8_t)route.size,

@@ -63,10 +63,10 @@ def suite(bench: Bench) -> list[Section]:
         return []
     header = ["Workload", "Output", "Lanes", "Collector", "Other single threads", "All single threads"]
     header += ["Busiest single thread", "Speed-up limit"]
-    note = f"Embedded, with `--threads {THREADS}`. Shares of all CPU time, the kernel's included, as `perf record` samples"
-    note += " it by thread name. Only the lanes multiply with the cores. The others are the main thread, the worker's"
-    note += " loop and the feeds. The limit is all CPU time over the busiest single thread's: the most that any number"
-    note += " of cores can gain over one. It leaves out waits for locks, memory and the disk."
+    note = f"Embedded, with `--threads {THREADS}`. Shares of all CPU time, the kernel's included, as `perf record`"
+    note += " samples it by thread name. Only the lanes multiply with the cores. The others are the main thread, the"
+    note += " worker's loop and the feeds. The limit is all CPU time over the busiest single thread's: the most that"
+    note += " any number of cores can gain over one. It leaves out waits for locks, memory and the disk."
     section = Section("Work on single threads", note, header)
     for workload in bench.chosen(bench.catalogue.main(), ("lookup", "fact", "big", "tagged")):
         peer = bench.baseline(workload, REPEATS)[0]
