@@ -13,6 +13,7 @@
 
 /* Spare blocks by the bit length of their size. */
 static buffer *spares[64];
+static size_t mapped_bytes, allowance_bytes;
 static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static size_t footprint(const buffer *block)
@@ -55,14 +56,15 @@ static uint8_t *map_pages(size_t size)
     return start + lead;
 }
 
-static void unmap_spares(size_t wanted_bytes)
+static void unmap_spares(size_t wanted_bytes, size_t from_bytes)
 {
     size_t freed = 0;
-    for (size_t size_class = COUNT_OF(spares); size_class-- > 0;) {
+    for (size_t size_class = COUNT_OF(spares); size_class-- > bit_length(from_bytes);) {
         while (spares[size_class] && freed < wanted_bytes) {
             buffer *block = spares[size_class];
             spares[size_class] = block->next_spare;
             freed += footprint(block);
+            mapped_bytes -= footprint(block);
             munmap(block->data, footprint(block));
             free(block);
         }
@@ -76,10 +78,12 @@ static buffer *take_spare(size_t size)
     while (*link && footprint(*link) != size)
         link = &(*link)->next_spare;
     buffer *block = *link;
-    if (block)
+    if (block) {
         *link = block->next_spare;
-    else
-        unmap_spares(size);
+    } else {
+        mapped_bytes += size;
+        unmap_spares(size, mapped_bytes < allowance_bytes ? HUGE_PAGE_BYTES : 1);
+    }
     pthread_mutex_unlock(&spares_lock);
     return block;
 }
@@ -166,6 +170,13 @@ void buffer_grow(buffer **block, size_t capacity)
     }
 }
 
+void buffer_allow(size_t memory_bytes)
+{
+    pthread_mutex_lock(&spares_lock);
+    allowance_bytes = memory_bytes / 2;
+    pthread_mutex_unlock(&spares_lock);
+}
+
 size_t buffer_spare_bytes(void)
 {
     size_t total = 0;
@@ -180,6 +191,6 @@ size_t buffer_spare_bytes(void)
 void buffer_trim(void)
 {
     pthread_mutex_lock(&spares_lock);
-    unmap_spares(SIZE_MAX);
+    unmap_spares(SIZE_MAX, 1);
     pthread_mutex_unlock(&spares_lock);
 }

@@ -1,8 +1,8 @@
 /* Large, shared, reused blocks of memory. Any thread may release one.
  *
  * Touching fresh memory costs more than joining it, so released blocks are kept for the next request. A
- * request that none of them fits first returns as much to the system: the process never holds more than the
- * most that was in use at one time. */
+ * request that none of them fits first returns as much to the system: past its allowance, the process never
+ * holds more than the most that was in use at one time. */
 #pragma once
 
 #include "common/bytes.h"
@@ -33,6 +33,9 @@ void buffer_release(buffer *block); /* takes NULL */
 buffer *buffer_tighten(buffer *block);
 /* Makes room for `capacity` bytes in all, keeping the contents. *block may be NULL and has one holder. */
 void buffer_grow(buffer **block, size_t capacity);
+/* While all blocks together take under half of `memory_bytes`, small spares are not given up for new blocks.
+ * They are wanted again at once, and their small pages are the dearest to touch. */
+void buffer_allow(size_t memory_bytes);
 size_t buffer_spare_bytes(void);
 /* Returns every kept block to the system. */
 void buffer_trim(void);

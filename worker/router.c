@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { USUAL_RECORD_BYTES = 32, ROW_LIMITS_IN_A_RECORD = 4 };
+enum { USUAL_RECORD_BYTES = 32, ROW_LIMITS_IN_A_RECORD = 4, PREFETCH_RECORDS = 16 };
 
 static size_t usual_capacity(const job_run *run, size_t members)
 {
@@ -80,8 +80,11 @@ ROW_LOOP static void write_batch(const router *out, const batch_entry *sums, con
         memcpy(to, records, end);
         return;
     }
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
+        __builtin_prefetch(records + starts[order[size_min(i + PREFETCH_RECORDS, count - 1)]] +
+                           USUAL_RECORD_BYTES / 2);
         to = copy_with_slack(to, (span){records + starts[order[i]], starts[order[i] + 1] - starts[order[i]]});
+    }
 }
 
 static bool pass_on(lane *self, router *out, size_t owner, const uint32_t *order, size_t record_bytes)
