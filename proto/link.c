@@ -21,10 +21,18 @@ enum {
     WATCHED_EVENTS = ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED,
 };
 
+/* Asking a socket for news takes system calls. One that had none when it was last polled, and has not been
+ * used since, will show any on its descriptor (see ZMQ_FD), so it is left alone until then. */
+typedef struct {
+    bool is_quiet;
+    int descriptor;
+} lookout;
+
 struct net_link {
     packet_socket wire;
     char *endpoint;
     void *monitor; /* of a TCP caller */
+    lookout packets, events;
     link_state state;
     bool state_is_news, was_turned_away;
     unsigned hang_ups;
@@ -105,6 +113,7 @@ static void enter_state(net_link *link, link_state state)
 {
     link->state = state;
     link->state_is_news = true;
+    link->packets.is_quiet = false;
     link->redial_at_ms = NEVER;
     for (size_t i = 0; i < link->held_count; i++) {
         if (state == LINK_UP)
@@ -152,7 +161,8 @@ static void drain_monitor(net_link *link)
 {
     uint16_t event;
     char endpoint;
-    while (link->monitor && zmq_recv(link->monitor, &event, sizeof event, ZMQ_DONTWAIT) >= 0) {
+    while (link->monitor && !link->events.is_quiet &&
+           zmq_recv(link->monitor, &event, sizeof event, ZMQ_DONTWAIT) >= 0) {
         zmq_recv(link->monitor, &endpoint, sizeof endpoint, ZMQ_DONTWAIT);
         note_event(link, event);
     }
@@ -182,6 +192,7 @@ bool link_send(net_link *link, packet *outgoing)
         drop_packet(outgoing);
         return false;
     }
+    link->packets.is_quiet = false;
     bool sent = packet_send(&link->wire, outgoing);
     if (!sent && !link->wire.routed)
         enter_state(link, LINK_BROKEN);
@@ -190,7 +201,7 @@ bool link_send(net_link *link, packet *outgoing)
 
 bool link_receive(net_link *link, packet *incoming)
 {
-    if (packet_receive(&link->wire, incoming))
+    if (!link->packets.is_quiet && packet_receive(&link->wire, incoming))
         return true;
     tend(link);
     return false;
@@ -208,45 +219,60 @@ bool link_is_turned_away(const net_link *link)
     return link->state == LINK_CONNECTING && link->was_turned_away && !link->hang_ups;
 }
 
-/* Polls once. `items` has each link's socket and monitor, then the descriptors. True if the caller has
- * something to see. */
-static bool poll_links(net_link *const *links, size_t link_count, zmq_pollitem_t *items, size_t item_count,
+static zmq_pollitem_t poll_item(void *socket, lookout *watch)
+{
+    if (watch->is_quiet && !watch->descriptor)
+        zmq_getsockopt(socket, ZMQ_FD, &watch->descriptor, &(size_t){sizeof watch->descriptor});
+    return (zmq_pollitem_t){watch->is_quiet ? NULL : socket, watch->descriptor, ZMQ_POLLIN, 0};
+}
+
+/* Returns whether the socket is known to have something. A descriptor says only that it may. */
+static bool take_item(const net_link *link, const zmq_pollitem_t *item, lookout *watch)
+{
+    watch->is_quiet = !item->revents && link->state == LINK_UP;
+    return item->socket && item->revents;
+}
+
+/* Polls once. `items` has room for each link's socket and monitor, after `fd_count` descriptors. True if the
+ * caller has something to see. */
+static bool poll_links(net_link *const *links, size_t link_count, zmq_pollitem_t *items, size_t fd_count,
                        uint64_t until_ms)
 {
-    for (size_t i = 0; i < link_count; i++) {
-        if (links[i]->redial_at_ms != NEVER)
-            tend(links[i]);
-        until_ms = size_min(until_ms, links[i]->state_is_news ? 0 : links[i]->redial_at_ms);
+    size_t count = fd_count;
+    for (net_link *const *each = links; each < links + link_count; each++) {
+        net_link *link = *each;
+        if (link->redial_at_ms != NEVER)
+            tend(link);
+        until_ms = size_min(until_ms, link->state_is_news ? 0 : link->redial_at_ms);
+        items[count++] = poll_item(link->wire.socket, &link->packets);
+        if (link->monitor)
+            items[count++] = poll_item(link->monitor, &link->events);
     }
     uint64_t now_ms = clock_ms();
     long timeout_ms = until_ms == NEVER ? -1 : (long)(until_ms - size_min(until_ms, now_ms));
-    int ready = zmq_poll(items, (int)item_count, timeout_ms);
+    if (zmq_poll(items, (int)count, timeout_ms) < 0)
+        return true; /* a signal, which the caller may be waiting for */
     bool news = false;
-    for (size_t i = 0; i < link_count; i++) {
-        items++;
-        if (links[i]->monitor && (items++)->revents) {
-            drain_monitor(links[i]);
-            ready--;
-        }
-        news |= links[i]->state_is_news;
-        links[i]->state_is_news = false;
+    for (size_t i = 0; i < fd_count; i++)
+        news |= (items++)->revents != 0;
+    for (net_link *const *each = links; each < links + link_count; each++) {
+        net_link *link = *each;
+        news |= take_item(link, items++, &link->packets);
+        if (link->monitor && take_item(link, items++, &link->events))
+            drain_monitor(link);
+        news |= link->state_is_news;
+        link->state_is_news = false;
     }
-    return news || ready != 0; /* an error here is a signal, which the caller may be waiting for */
+    return news;
 }
 
 void link_wait(net_link *const *links, size_t link_count, const int *fds, size_t fd_count, int timeout_ms)
 {
     zmq_pollitem_t *items = allocate(2 * link_count + fd_count, sizeof *items);
-    size_t count = 0;
-    for (size_t i = 0; i < link_count; i++) {
-        items[count++] = (zmq_pollitem_t){.socket = links[i]->wire.socket, .events = ZMQ_POLLIN};
-        if (links[i]->monitor)
-            items[count++] = (zmq_pollitem_t){.socket = links[i]->monitor, .events = ZMQ_POLLIN};
-    }
     for (size_t i = 0; i < fd_count; i++)
-        items[count++] = (zmq_pollitem_t){.fd = fds[i], .events = ZMQ_POLLIN};
+        items[i] = (zmq_pollitem_t){.fd = fds[i], .events = ZMQ_POLLIN};
     uint64_t until_ms = timeout_ms < 0 ? NEVER : clock_ms() + (uint64_t)timeout_ms;
-    while (!poll_links(links, link_count, items, count, until_ms) && clock_ms() < until_ms)
+    while (!poll_links(links, link_count, items, fd_count, until_ms) && clock_ms() < until_ms)
         continue;
     free(items);
 }

@@ -59,5 +59,5 @@ link_state link_check(net_link *link); /* of one made by link_connect() */
 bool link_is_turned_away(const net_link *link);
 
 /* Sleeps until a link has a packet or a new state, a descriptor is readable, or the time is up. A negative
- * time is never up. */
+ * time is never up. A link that has been waited for may show later news only after the next wait. */
 void link_wait(net_link *const *links, size_t link_count, const int *fds, size_t fd_count, int timeout_ms);
