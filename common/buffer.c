@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #define HUGE_PAGE_BYTES (2 * MIB)
+#define SMALL_JOB_BYTES (4 * MIB) /* it touches little of the blocks that it takes */
 #ifdef __SANITIZE_ADDRESS__
 #define MAPPED_FROM_BYTES SIZE_MAX /* the sanitizer guards only what malloc gives */
 #else
@@ -71,7 +72,17 @@ static void unmap_spares(size_t wanted_bytes, size_t from_bytes)
     }
 }
 
-static buffer *take_spare(size_t size)
+static void add_spare(buffer *block)
+{
+    buffer **list = &spares[bit_length(footprint(block))];
+    pthread_mutex_lock(&spares_lock);
+    block->next_spare = *list;
+    *list = block;
+    pthread_mutex_unlock(&spares_lock);
+}
+
+/* Returns a spare block, or else NULL and how much to map for a new one. */
+static buffer *take_spare(size_t size, size_t *fresh_bytes)
 {
     pthread_mutex_lock(&spares_lock);
     buffer **link = &spares[bit_length(size)];
@@ -81,11 +92,23 @@ static buffer *take_spare(size_t size)
     if (block) {
         *link = block->next_spare;
     } else {
-        mapped_bytes += size;
-        unmap_spares(size, mapped_bytes < allowance_bytes ? HUGE_PAGE_BYTES : 1);
+        bool is_plentiful = mapped_bytes + size + HUGE_PAGE_BYTES < allowance_bytes;
+        bool shares_page = is_plentiful && mapped_bytes >= SMALL_JOB_BYTES && size >= HUGE_PAGE_BYTES / 8;
+        *fresh_bytes = shares_page ? size_max(size, HUGE_PAGE_BYTES) : size;
+        mapped_bytes += *fresh_bytes;
+        unmap_spares(size, is_plentiful ? HUGE_PAGE_BYTES : 1);
     }
     pthread_mutex_unlock(&spares_lock);
     return block;
+}
+
+/* A huge page costs far less to touch than its small ones, so what the block leaves of one becomes spares. */
+static buffer *map_blocks(size_t size, size_t fresh_bytes)
+{
+    uint8_t *pages = map_pages(fresh_bytes);
+    for (size_t at = size; at < fresh_bytes; at += size)
+        add_spare(buffer_wrap(pages + at, size - SLACK_BYTES, NULL, NULL));
+    return buffer_wrap(pages, size - SLACK_BYTES, NULL, NULL);
 }
 
 buffer *buffer_new(size_t capacity)
@@ -98,9 +121,10 @@ buffer *buffer_new(size_t capacity)
         return block;
     }
     size = round_up(size);
-    buffer *block = take_spare(size);
+    size_t fresh_bytes = 0;
+    buffer *block = take_spare(size, &fresh_bytes);
     if (!block)
-        block = buffer_wrap(map_pages(size), size - SLACK_BYTES, NULL, NULL);
+        block = map_blocks(size, fresh_bytes);
     block->size = 0;
     atomic_store(&block->holders, 1);
     return block;
@@ -139,13 +163,9 @@ void buffer_release(buffer *block)
     if (block->free_owner) {
         block->free_owner(block->owner);
         free(block);
-        return;
+    } else {
+        add_spare(block);
     }
-    buffer **list = &spares[bit_length(footprint(block))];
-    pthread_mutex_lock(&spares_lock);
-    block->next_spare = *list;
-    *list = block;
-    pthread_mutex_unlock(&spares_lock);
 }
 
 buffer *buffer_tighten(buffer *block)

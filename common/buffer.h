@@ -33,8 +33,9 @@ void buffer_release(buffer *block); /* takes NULL */
 buffer *buffer_tighten(buffer *block);
 /* Makes room for `capacity` bytes in all, keeping the contents. *block may be NULL and has one holder. */
 void buffer_grow(buffer **block, size_t capacity);
-/* While all blocks together take under half of `memory_bytes`, small spares are not given up for new blocks.
- * They are wanted again at once, and their small pages are the dearest to touch. */
+/* While all blocks together take under half of `memory_bytes`, small ones share huge pages, and
+ * are not given up for new blocks: they are wanted again at once, and small pages are the dearest to touch.
+ */
 void buffer_allow(size_t memory_bytes);
 size_t buffer_spare_bytes(void);
 /* Returns every kept block to the system. */

@@ -126,6 +126,7 @@ static bool run(const master_options *options, failure *why)
     if (options->cluster.status)
         return print_status(options, why);
     outputs_guard_signals();
+    buffer_allow(options->shared.memory_bytes);
     table_set inputs;
     bool ok =
         tables_open(&inputs, options, warn, why) && join_tables(options, inputs.tables, start_seconds, why);

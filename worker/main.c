@@ -55,6 +55,7 @@ static bool listen_and_serve(const worker_options *options, const worker_setting
         return false;
     if (options->new_secret)
         return true;
+    buffer_allow(settings->memory_bytes);
     int stop = stop_on_signals();
     network *net =
         network_new(options->shared.insecure ? NULL : &key, network_threads(settings->threads), why);

@@ -98,7 +98,6 @@ void service_run(const worker_settings *settings, network *net, net_link *listen
                                          .memory_bytes = settings->memory_bytes,
                                          .free_bytes = settings->memory_bytes,
                                          .threads = settings->threads}}};
-    buffer_allow(settings->memory_bytes);
     while (poll(&(struct pollfd){.fd = stop, .events = POLLIN}, 1, 0) <= 0) {
         bell_clear(worker.host.bell);
         link_route route;
