@@ -19,6 +19,7 @@ struct peers {
     job_run *run;
     uint64_t timeout_ms;
     peer *members;
+    bool has_called;
 };
 
 void peers_free(peers *others)
@@ -68,14 +69,10 @@ static void call(peers *others, size_t member)
 peers *peers_new(network *net, net_link *listener, job_run *run, uint64_t timeout_ms)
 {
     peers *others = allocate(1, sizeof *others);
-    *others = (peers){net, run, timeout_ms, allocate(run->members, sizeof(peer))};
+    *others = (peers){net, run, timeout_ms, .members = allocate(run->members, sizeof(peer))};
     for (size_t i = 0; i < run->members; i++)
         others->members[i] =
             (peer){.out.job_id = run->start->job_id, .in = {listener, .job_id = run->start->job_id}};
-    /* The handshakes then overlap the first chunks. Workers that own no partition seldom need each other. */
-    for (size_t i = 0; i < run->members; i++)
-        if (i != run->member && size_min(i, run->member) < run->plan->joins[0].partitions)
-            call(others, i);
     return others;
 }
 
@@ -152,8 +149,23 @@ static void tend_incoming(peers *others, size_t member, uint64_t now_ms)
         send_to(others, member, &(message){.kind = MESSAGE_CREDIT});
 }
 
+/* The handshakes then overlap the first chunks. Workers that own no partition seldom need each other. */
+static void call_ahead(peers *others)
+{
+    const job_run *run = others->run;
+    others->has_called = true;
+    for (size_t i = 0; i < run->members; i++)
+        if (i != run->member && !others->members[i].out.link &&
+            size_min(i, run->member) < run->plan->joins[0].partitions)
+            call(others, i);
+}
+
 void peers_tend(peers *others, uint64_t now_ms)
 {
+    /* Until the first phase begins, another worker may not have started the epoch, and would drop our words.
+     */
+    if (others->run->phases_begun && !others->has_called)
+        call_ahead(others);
     for (size_t i = 0; i < others->run->members; i++) {
         if (others->members[i].out.link)
             tend_outgoing(others, i, now_ms);
