@@ -20,9 +20,23 @@ from harness import (
 )
 from samples import assert_same, overlapping
 from scenario import Scenario
-from tripwire import AfterFrames, InPhase, Tripwire
+from tripwire import AfterFrames, BeforeStart, InPhase, Tripwire
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("MTJOIN_FAULT_SEEDS", "0:6" if SANITIZED else "0:20").split(":"))
+
+
+def test_no_worker_is_called_before_it_has_started_the_epoch(master, fleet):
+    """It would drop what it heard, see a gap, and have the caller left out."""
+    early, late = fleet.start(2, "--insecure")
+    called_early = []
+    wire = Tripwire(late.port, BeforeStart(), lambda: called_early.append(wire.called_by_peer.wait(0.5)))
+    master.enter_context(wire)
+    master.write({"a.csv": "id\n" + "".join(f"{n}\n" for n in range(2000))})
+    cluster = f"--workers {addresses([early, wire])} --insecure {NO_TIMEOUT}"
+    result = master.run(f"--on id a.csv a.csv --plan repartition --chunk-size 1000 {cluster}")
+    assert called_early == [False]
+    assert wire.called_by_peer.is_set()
+    assert (len(result.lines), result.err) == (2001, "")
 
 
 def random_moment(dice, phases, is_plain, epoch):

@@ -55,6 +55,13 @@ class InPhase:
         return "before" if self.tasks < 0 else None
 
 
+class BeforeStart:
+    """On a plain link: as the first epoch is about to start."""
+
+    def judge(self, flags, body):
+        return "before" if not flags & COMMAND and list(numbers(body))[1] == START else None
+
+
 class AfterFrames:
     """On an encrypted link: `count` frames after the job's description, which is the first long one."""
 
@@ -76,11 +83,12 @@ class Tripwire(Relay):
 
     def __init__(self, port, moment=None, strike=None, peers_port=None):
         self._moment, self._strike, self._peers_port = moment, strike, peers_port or port
-        self.struck = threading.Event()
+        self.struck, self.called_by_peer = threading.Event(), threading.Event()
         super().__init__(port)
 
     def _route(self, callers_before):
         if callers_before:
+            self.called_by_peer.set()
             return self._peers_port, self._copy
         return self._port, self._follow if self._moment else self._copy
 
