@@ -1,6 +1,6 @@
-#include "common/file.h"
-#include "worker/options.h"
-#include "worker/service.h"
+#include "storage/local/file.h"
+#include "worker/service/options.h"
+#include "worker/service/service.h"
 
 #include <signal.h>
 #include <stdio.h>

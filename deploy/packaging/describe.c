@@ -1,8 +1,8 @@
 /* describe PROGRAM FORMAT FILE writes a man page or a shell's completions. Only the build runs it. */
 #include "deploy/packaging/describe.h"
 
-#include "master/options.h"
-#include "worker/options.h"
+#include "master/cli/options.h"
+#include "worker/service/options.h"
 
 #include <err.h>
 

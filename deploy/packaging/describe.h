@@ -1,7 +1,7 @@
 /* What is written from a program's option table at build time. */
 #pragma once
 
-#include "common/flags.h"
+#include "common/cli/flags.h"
 
 /* Runs the statement after it with `option` at each of the program's options. */
 #define FOR_EACH_OPTION(program)                                                                             \

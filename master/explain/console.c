@@ -1,8 +1,8 @@
 #include "master/explain/console.h"
 
-#include "common/file.h"
-#include "common/thread.h"
+#include "common/base/thread.h"
 #include "master/explain/progress_line.h"
+#include "storage/local/file.h"
 
 #include <langinfo.h>
 #include <locale.h>

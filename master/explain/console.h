@@ -2,8 +2,8 @@
  * have been through show(). */
 #pragma once
 
+#include "master/explain/outcome.h"
 #include "master/explain/style.h"
-#include "master/outcome.h"
 
 typedef enum { VERBOSITY_NORMAL, VERBOSITY_QUIET, VERBOSITY_VERBOSE } verbosity;
 

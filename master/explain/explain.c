@@ -19,33 +19,33 @@ static const char *heavy_key_advice(const job *plan, size_t join, span key)
     return "If it stands for no value, name it with --null";
 }
 
-static void warn_of_heavy_key(explainer *story, size_t join, const heavy_key *heaviest, uint64_t rows_out,
+static void warn_of_heavy_key(explainer *labels, size_t join, const heavy_key *heaviest, uint64_t rows_out,
                               const char *when)
 {
     uint64_t pairs = heavy_key_pairs(heaviest);
-    bool makes_pairs = story->plan->joins[join].pair.field_count && story->plan->joins[join].key_parts;
-    if (story->warned_of_heavy_key[join] || !makes_pairs || heaviest->rows[SIDE_LEFT] < 2 ||
+    bool makes_pairs = labels->plan->joins[join].pair.field_count && labels->plan->joins[join].key_parts;
+    if (labels->warned_of_heavy_key[join] || !makes_pairs || heaviest->rows[SIDE_LEFT] < 2 ||
         heaviest->rows[SIDE_RIGHT] < 2 || pairs <= rows_out / 2)
         return;
-    story->warned_of_heavy_key[join] = true;
+    labels->warned_of_heavy_key[join] = true;
     console_warn("the key '%s' makes %s rows%s: it is in %s rows of %s and %s of %s\n"
                  "  %s; --validate refuses repeated keys.",
-                 names_key(story, join, bytes_span(&heaviest->key)).text, figure_count(pairs).text, when,
-                 figure_count(heaviest->rows[SIDE_LEFT]).text, names_side(story, join, SIDE_LEFT).text,
-                 figure_count(heaviest->rows[SIDE_RIGHT]).text, names_side(story, join, SIDE_RIGHT).text,
-                 heavy_key_advice(story->plan, join, bytes_span(&heaviest->key)));
+                 names_key(labels, join, bytes_span(&heaviest->key)).text, figure_count(pairs).text, when,
+                 figure_count(heaviest->rows[SIDE_LEFT]).text, names_side(labels, join, SIDE_LEFT).text,
+                 figure_count(heaviest->rows[SIDE_RIGHT]).text, names_side(labels, join, SIDE_RIGHT).text,
+                 heavy_key_advice(labels->plan, join, bytes_span(&heaviest->key)));
 }
 
-void explain_heavy_key(explainer *story, size_t join, const heavy_key *heaviest, uint64_t rows_out)
+void explain_heavy_key(explainer *labels, size_t join, const heavy_key *heaviest, uint64_t rows_out)
 {
     if (heavy_key_pairs(heaviest) > HEAVY_EARLY_PAIRS)
-        warn_of_heavy_key(story, join, heaviest, rows_out, " so far");
+        warn_of_heavy_key(labels, join, heaviest, rows_out, " so far");
 }
 
-static void warn_of_near_misses(const explainer *story, size_t join, const join_tally *counts)
+static void warn_of_near_misses(const explainer *labels, size_t join, const join_tally *counts)
 {
     near_miss found[NEAR_MISS_SETS];
-    near_miss_find(&story->plan->keys, &story->plan->joins[join], counts, found);
+    near_miss_find(&labels->plan->keys, &labels->plan->joins[join], counts, found);
     for (unsigned set = 0; set < NEAR_MISS_SETS; set++) {
         const near_miss *miss = &found[set];
         if (!miss->rows)
@@ -53,82 +53,82 @@ static void warn_of_near_misses(const explainer *story, size_t join, const join_
         side other = side_other(miss->from);
         bytes options = {0};
         near_miss_describe(set, &options);
-        console_warn("about %s unmatched row%s of %s would match with %s\n  For example, '%s' is '%s' in %s.",
-                     figure_count(miss->rows).text, plural(miss->rows),
-                     names_side(story, join, miss->from).text, (const char *)options.data,
-                     names_key(story, join, miss->example[miss->from]).text,
-                     names_key(story, join, miss->example[other]).text, names_side(story, join, other).text);
+        console_warn(
+            "about %s unmatched row%s of %s would match with %s\n  For example, '%s' is '%s' in %s.",
+            figure_count(miss->rows).text, plural(miss->rows), names_side(labels, join, miss->from).text,
+            (const char *)options.data, names_key(labels, join, miss->example[miss->from]).text,
+            names_key(labels, join, miss->example[other]).text, names_side(labels, join, other).text);
         bytes_free(&options);
     }
 }
 
-static void warn_if_nothing_matched(const explainer *story, size_t join, const join_tally *counts)
+static void warn_if_nothing_matched(const explainer *labels, size_t join, const join_tally *counts)
 {
-    if (!story->plan->joins[join].key_parts || counts->matched[SIDE_LEFT] || counts->matched[SIDE_RIGHT] ||
+    if (!labels->plan->joins[join].key_parts || counts->matched[SIDE_LEFT] || counts->matched[SIDE_RIGHT] ||
         !counts->unmatched[SIDE_LEFT] || !counts->unmatched[SIDE_RIGHT])
         return;
     bytes text = bytes_copy(span_of("no key matched"));
-    if (story->key_names[join])
-        bytes_printf(&text, " on %s", show_path(story->key_names[join]).text);
+    if (labels->key_names[join])
+        bytes_printf(&text, " on %s", show_path(labels->key_names[join]).text);
     for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
         bytes_printf(&text, "%s%s has ", which == SIDE_LEFT ? "\n  " : "; ",
-                     names_side(story, join, which).text);
+                     names_side(labels, join, which).text);
         if (counts->null_keys[which] == counts->unmatched[which])
             bytes_append(&text, span_of("only null keys"));
         else
-            names_sample(story, join, &counts->unmatched_keys[which], EXAMPLE_COLUMNS, &text);
+            names_sample(labels, join, &counts->unmatched_keys[which], EXAMPLE_COLUMNS, &text);
     }
     console_warn("%s", (const char *)text.data);
     bytes_free(&text);
 }
 
-static void warn_of_null_words(const explainer *story, size_t join, const join_tally *counts)
+static void warn_of_null_words(const explainer *labels, size_t join, const join_tally *counts)
 {
     for (size_t word = 0; word < NULL_WORD_COUNT; word++) {
         uint64_t pairs = counts->null_word_rows[word];
         if (!pairs)
             continue;
-        bool is_folded = story->plan->keys.ignore_case;
+        bool is_folded = labels->plan->keys.ignore_case;
         console_warn("'%s'%s matched as a key in %s pair%s of rows of %s and %s\n  %s%s", null_words[word],
                      is_folded ? ", ignoring case," : "", figure_count(pairs).text, plural(pairs),
-                     names_side(story, join, SIDE_LEFT).text, names_side(story, join, SIDE_RIGHT).text,
+                     names_side(labels, join, SIDE_LEFT).text, names_side(labels, join, SIDE_RIGHT).text,
                      is_folded ? SPELLINGS_ADVICE : "If it stands for no value, use --null ",
                      is_folded ? ": --null does not ignore case." : null_words[word]);
     }
 }
 
-static void warn_of_dropped_rows(const explainer *story, const tally *counts)
+static void warn_of_dropped_rows(const explainer *labels, const tally *counts)
 {
     table_tally all = tally_all_tables(counts);
     if (all.untagged)
         console_warn("skipped %s line%s with no A: or B: tag", figure_count(all.untagged).text,
                      plural(all.untagged));
-    if (all.rejected && story->rejects_path)
+    if (all.rejected && labels->rejects_path)
         console_warn("left out %s bad row%s; see %s", figure_count(all.rejected).text, plural(all.rejected),
-                     show_path(story->rejects_path).text);
+                     show_path(labels->rejects_path).text);
 }
 
-static void give_warnings(explainer *story, const tally *counts)
+static void give_warnings(explainer *labels, const tally *counts)
 {
-    warn_of_dropped_rows(story, counts);
+    warn_of_dropped_rows(labels, counts);
     for (size_t j = 0; j < counts->join_count; j++) {
         const join_tally *join = &counts->joins[j];
-        warn_if_nothing_matched(story, j, join);
-        warn_of_near_misses(story, j, join);
-        warn_of_null_words(story, j, join);
+        warn_if_nothing_matched(labels, j, join);
+        warn_of_near_misses(labels, j, join);
+        warn_of_null_words(labels, j, join);
         if (join->rows_out >= HEAVY_FROM_ROWS)
-            warn_of_heavy_key(story, j, &join->heaviest, join->rows_out, "");
+            warn_of_heavy_key(labels, j, &join->heaviest, join->rows_out, "");
     }
 }
 
-void explain_outcome(explainer *story, const outcome *result)
+void explain_outcome(explainer *labels, const outcome *result)
 {
     if (console_shows_warnings())
-        give_warnings(story, &result->counts);
+        give_warnings(labels, &result->counts);
     if (console_shows_summary()) {
         style look = console_style();
         bytes text = {0};
-        summary_write(story, result, &look, &text);
+        summary_write(labels, result, &look, &text);
         console_print(bytes_span(&text));
         bytes_free(&text);
     }

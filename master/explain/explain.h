@@ -1,8 +1,8 @@
 /* Tells the user what a job did. The warnings and the summary go to the console, if it shows them. */
 #pragma once
 
+#include "master/explain/outcome.h"
 #include "master/explain/style.h"
-#include "master/outcome.h"
 
 /* A job in the user's words. All is borrowed. Zero the rest. */
 typedef struct {
@@ -14,9 +14,9 @@ typedef struct {
 } explainer;
 
 /* During the run, with a join's heaviest key and its rows so far. Warns once, past ten million pairs. */
-void explain_heavy_key(explainer *story, size_t join, const heavy_key *heaviest, uint64_t rows_out);
+void explain_heavy_key(explainer *labels, size_t join, const heavy_key *heaviest, uint64_t rows_out);
 /* After the run: every warning that comes from the data, then the summary. */
-void explain_outcome(explainer *story, const outcome *result);
+void explain_outcome(explainer *labels, const outcome *result);
 
 /* The JSON for --report. The caller frees it. */
 bytes explain_report(const job *plan, const outcome *result);

@@ -6,21 +6,21 @@ enum { MAX_EXAMPLES = 5 };
 
 #define MORE_KEYS ", ..."
 
-shown names_side(const explainer *story, size_t join, side which)
+shown names_side(const explainer *labels, size_t join, side which)
 {
     /* Either tag may be in any file. */
-    if (story->plan->tables && story->plan->tables[0].tag)
+    if (labels->plan->tables && labels->plan->tables[0].tag)
         return show_path(which == SIDE_LEFT ? "table A" : "table B");
     if (which == SIDE_RIGHT || join == 0)
-        return show_path(story->table_names[join + (which == SIDE_RIGHT)]);
+        return show_path(labels->table_names[join + (which == SIDE_RIGHT)]);
     shown name;
     snprintf(name.text, sizeof name.text, "join %zu's result", join);
     return name;
 }
 
-shown names_key(const explainer *story, size_t join, span key)
+shown names_key(const explainer *labels, size_t join, span key)
 {
-    return key_show(&story->plan->keys, story->plan->joins[join].key_parts, key);
+    return key_show(&labels->plan->keys, labels->plan->joins[join].key_parts, key);
 }
 
 /* The least key that is above `after`, which may be NULL. A sample's own order differs from run to run. */
@@ -37,12 +37,12 @@ static bool next_in_order(const sample *keys, const span *after, span *least)
     return found;
 }
 
-void names_sample(const explainer *story, size_t join, const sample *keys, size_t columns, bytes *to)
+void names_sample(const explainer *labels, size_t join, const sample *keys, size_t columns, bytes *to)
 {
     size_t count = 0, used = strlen(MORE_KEYS);
     bytes_reserve(to, 0);
     for (span key, last; next_in_order(keys, count ? &last : NULL, &key); last = key, count++) {
-        shown text = names_key(story, join, key);
+        shown text = names_key(labels, join, key);
         size_t marks = strlen(count ? ", ''" : "''"),
                room = columns > used + marks ? columns - used - marks : 0;
         if (count == MAX_EXAMPLES || (count && text_columns(text.text) > room)) {

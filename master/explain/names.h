@@ -4,8 +4,8 @@
 #include "master/explain/explain.h"
 
 /* A table's name, or for the left of a later join, the join that made it. */
-shown names_side(const explainer *story, size_t join, side which);
-shown names_key(const explainer *story, size_t join, span key);
+shown names_side(const explainer *labels, size_t join, side which);
+shown names_key(const explainer *labels, size_t join, span key);
 
 /* Appends as many distinct keys, in quotes, as fit in `columns`, then dots if there are others. */
-void names_sample(const explainer *story, size_t join, const sample *keys, size_t columns, bytes *to);
+void names_sample(const explainer *labels, size_t join, const sample *keys, size_t columns, bytes *to);

@@ -1,7 +1,7 @@
 /* Finds unmatched keys that would match under --ignore-case, --normalize, --trim or --numeric. */
 #pragma once
 
-#include "proto/tally.h"
+#include "proto/plan/tally.h"
 
 /* A set of those options has a bit for each, in that order. */
 enum { NEAR_MISS_OPTIONS = 4, NEAR_MISS_SETS = 1 << NEAR_MISS_OPTIONS };

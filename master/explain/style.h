@@ -1,7 +1,7 @@
 /* How text and figures look to a person. */
 #pragma once
 
-#include "common/bytes.h"
+#include "common/base/bytes.h"
 
 typedef struct {
     size_t columns;

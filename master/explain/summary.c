@@ -12,7 +12,7 @@ enum {
 
 /* The columns that every line with a bar shares: name, rows, bar, percentage. */
 typedef struct {
-    const explainer *story;
+    const explainer *labels;
     const outcome *result;
     style look;
     size_t name_columns, count_columns, bar_cells;
@@ -40,9 +40,9 @@ static void widen(page *out, const char *name, uint64_t rows)
 
 static void lay_out(page *out)
 {
-    for (size_t j = 0; j < out->story->plan->join_count; j++)
+    for (size_t j = 0; j < out->labels->plan->join_count; j++)
         for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++)
-            widen(out, names_side(out->story, j, which).text, side_rows(out, j, which));
+            widen(out, names_side(out->labels, j, which).text, side_rows(out, j, which));
     for (size_t w = 0; lists_workers(out->result) && w < out->result->worker_count; w++)
         widen(out, show_path(out->result->workers[w].address).text, out->result->workers[w].rows_mapped);
     size_t fixed = strlen("  "
@@ -84,7 +84,7 @@ static void write_unmatched(const page *out, size_t join, side which)
     size_t used = line.size + strlen(": ");
     if (counts->unmatched_keys[which].count && used + 2 * (size_t)LEAST_NAME_COLUMNS <= out->look.columns) {
         bytes_append(&line, span_of(": "));
-        names_sample(out->story, join, &counts->unmatched_keys[which], out->look.columns - used, &line);
+        names_sample(out->labels, join, &counts->unmatched_keys[which], out->look.columns - used, &line);
     }
     bytes_printf(out->text, "%s\n", (const char *)line.data);
     bytes_free(&line);
@@ -94,8 +94,8 @@ static void write_side(const page *out, size_t join, side which)
 {
     const join_tally *counts = &out->result->counts.joins[join];
     uint64_t rows = side_rows(out, join, which), compared = counts->matched[which] + counts->unmatched[which];
-    bool has_matches = out->story->plan->joins[join].key_parts && compared;
-    write_rows(out, names_side(out->story, join, which).text, rows);
+    bool has_matches = out->labels->plan->joins[join].key_parts && compared;
+    write_rows(out, names_side(out->labels, join, which).text, rows);
     if (has_matches)
         write_share(out, rows, counts->matched[which], compared, "matched");
     bytes_append(out->text, span_of("\n"));
@@ -112,8 +112,8 @@ static void write_heading(const page *out, bytes *heading)
 
 static void write_join(const page *out, size_t join)
 {
-    const job *plan = out->story->plan;
-    const char *key_name = out->story->key_names[join];
+    const job *plan = out->labels->plan;
+    const char *key_name = out->labels->key_names[join];
     bytes heading = bytes_copy(span_of("Join"));
     if (plan->join_count > 1)
         bytes_printf(&heading, " %zu", join + 1);
@@ -166,12 +166,12 @@ static void write_totals(const page *out)
         bytes_printf(out->text, "  %s spilled to disk\n", figure_bytes((double)spilled_bytes).text);
 }
 
-void summary_write(const explainer *story, const outcome *result, const style *look, bytes *to)
+void summary_write(const explainer *labels, const outcome *result, const style *look, bytes *to)
 {
-    page out = {.story = story, .result = result, .look = *look, .text = to};
+    page out = {.labels = labels, .result = result, .look = *look, .text = to};
     out.look.columns = size_max(look->columns, LEAST_COLUMNS);
     lay_out(&out);
-    for (size_t j = 0; j < story->plan->join_count; j++)
+    for (size_t j = 0; j < labels->plan->join_count; j++)
         write_join(&out, j);
     if (lists_workers(result))
         write_workers(&out);

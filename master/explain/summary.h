@@ -4,4 +4,4 @@
 #include "master/explain/explain.h"
 
 /* Appends whole lines. */
-void summary_write(const explainer *story, const outcome *result, const style *look, bytes *to);
+void summary_write(const explainer *labels, const outcome *result, const style *look, bytes *to);

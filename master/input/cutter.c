@@ -1,6 +1,6 @@
 #include "master/input/cutter.h"
 
-#include "common/scanner.h"
+#include "format/text/scanner.h"
 
 /* How far past `chunk_bytes` the first read goes, in the hope of a row end. */
 #define OVERSHOOT_BYTES (4 * KIB)
@@ -30,7 +30,7 @@ static bool fill(cutter *state, buffer **block, size_t least, bool *more, failur
             buffer_grow(block, least > state->chunk_bytes ? least + OVERSHOOT_BYTES : least);
         buffer *text = *block;
         size_t room = size_min(text->capacity, least + OVERSHOOT_BYTES) - text->size;
-        ssize_t got = source_read(state->text, text->data + text->size, room, why);
+        ssize_t got = byte_stream_read(state->text, text->data + text->size, room, why);
         if (got < 0)
             return false;
         text->size += (size_t)got;
@@ -60,7 +60,7 @@ static bool read_chunk(cutter *state, buffer **block, failure *why)
         if (more)
             least = size_min(size + (size - state->chunk_bytes) + 1, longest_chunk(state));
     }
-    source_unread(state->text, span_from(buffer_span(*block), cut));
+    byte_stream_unread(state->text, span_from(buffer_span(*block), cut));
     (*block)->size = cut;
     return true;
 }
@@ -68,13 +68,13 @@ static bool read_chunk(cutter *state, buffer **block, failure *why)
 bool cutter_next(cutter *state, buffer **next, failure *why)
 {
     *next = NULL;
-    span ahead = source_ahead(state->text);
+    span ahead = byte_stream_ahead(state->text);
     if (state->is_cut_short || (state->text->ended && ahead.size == 0))
         return true;
     size_t cut = find_cut(state, ahead, !state->text->ended);
     if (cut) {
         *next = buffer_copy((span){ahead.data, cut});
-        source_skip(state->text, cut);
+        byte_stream_skip(state->text, cut);
         return true;
     }
     buffer *block = buffer_new(first_capacity(state));

@@ -1,12 +1,12 @@
-/* Cuts a source's text into runs of whole rows. Where the cuts fall depends on the text alone. */
+/* Cuts a stream's text into runs of whole rows. Where the cuts fall depends on the text alone. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/row.h"
-#include "master/input/source.h"
+#include "common/base/buffer.h"
+#include "format/text/row.h"
+#include "storage/byte_stream.h"
 
 typedef struct {
-    source *text;
+    byte_stream *text;
     const dialect *format;
     size_t chunk_bytes, row_limit_bytes;
     uint64_t expected_bytes; /* a guess at the whole text's size, to keep small files in small buffers */

@@ -1,8 +1,8 @@
 #include "master/input/detect.h"
 
-#include "common/folder.h"
-#include "common/scanner.h"
+#include "format/text/scanner.h"
 #include "master/input/header.h"
+#include "storage/local/folder.h"
 
 #include <strings.h>
 
@@ -36,20 +36,20 @@ dialect detect_default(const input_options *options, const char *path)
     return dialect_for(options, options->has_separator ? options->separator : by_name);
 }
 
-bool detect_separator_line(head *front, uint8_t *separator)
+bool detect_separator_line(preview *front, uint8_t *separator)
 {
     const dialect lines = dialect_of_lines(&(input_options){0});
     const span mark = span_of("sep=");
     row_extent row;
-    if (!head_peek(front, &lines, 0, &row))
+    if (!preview_peek(front, &lines, 0, &row))
         return false;
-    span line = head_row_text(front, &row);
+    span line = preview_row_text(front, &row);
     if (line.size == mark.size + 3 && line.data[0] == '"' && line.data[line.size - 1] == '"')
         line = (span){line.data + 1, line.size - 2};
     if (line.size != mark.size + 1 || strncasecmp((const char *)line.data, "sep=", mark.size) != 0)
         return false;
     *separator = line.data[mark.size];
-    head_drop(front, row.next);
+    preview_drop(front, row.next);
     front->skipped++;
     return true;
 }
@@ -59,7 +59,7 @@ uint32_t detect_most_fields(uint32_t columns, const row_extent *first_row)
     return (uint32_t)size_clamp(first_row->fields, columns, SCANNER_ROW_FIELDS);
 }
 
-static bool rows_are_good(head *front, const dialect *format, const input_options *options,
+static bool rows_are_good(preview *front, const dialect *format, const input_options *options,
                           const row_extent *header)
 {
     if (header->form > ROW_IRREGULAR || header->fields > MAX_COLUMNS)
@@ -68,22 +68,23 @@ static bool rows_are_good(head *front, const dialect *format, const input_option
                        options->pad};
     row_extent row = {.next = options_have_header(options) ? header->next : header->start};
     failure ignored;
-    for (size_t rows = 0; rows < SEARCHED_ROWS && row.next < HEAD_SEARCH_BYTES;) {
-        if (!head_peek(front, format, row.next, &row))
+    for (size_t rows = 0; rows < SEARCHED_ROWS && row.next < PREVIEW_SEARCH_BYTES;) {
+        if (!preview_peek(front, format, row.next, &row))
             break;
-        if (head_row_is_empty(front, format, &row))
+        if (preview_row_is_empty(front, format, &row))
             continue;
         if (rows++ == 0)
             width.most_fields = detect_most_fields(width.columns, &row);
         if (row.form == ROW_UNFINISHED ||
-            !row_check(format, &width, source_ahead(front->text), &row, front->ends, &ignored))
+            !row_check(format, &width, byte_stream_ahead(front->text), &row, front->ends, &ignored))
             return false;
     }
     return true;
 }
 
 /* Rows are not read for a header of fewer than `least_fields`, which could not win. */
-static candidate try_dialect(head *front, const table_request *request, dialect format, uint32_t least_fields)
+static candidate try_dialect(preview *front, const table_request *request, dialect format,
+                             uint32_t least_fields)
 {
     found_header found;
     if (!header_find(front, &format, request, &found))
@@ -103,7 +104,7 @@ static bool is_better(const candidate *later, const candidate *earlier)
     return later->is_clean ? earlier->has_titles && !later->has_titles : later->fields > earlier->fields;
 }
 
-static candidate try_separator(head *front, const table_request *request, uint8_t separator,
+static candidate try_separator(preview *front, const table_request *request, uint8_t separator,
                                uint32_t least_fields)
 {
     dialect format = dialect_for(request->options, separator);
@@ -111,7 +112,7 @@ static candidate try_separator(head *front, const table_request *request, uint8_
     /* What looks like a title may be the first line of a header with a quoted line break. */
     if (format.quoting != QUOTING_INSIDE || (usual.is_clean && !usual.has_titles))
         return usual;
-    span seen = source_ahead(front->text);
+    span seen = byte_stream_ahead(front->text);
     if (!memchr(seen.data, format.quote, seen.size) ||
         (least_fields > 1 && !memchr(seen.data, separator, seen.size)))
         return usual;
@@ -120,7 +121,7 @@ static candidate try_separator(head *front, const table_request *request, uint8_
     return quoted.is_clean && is_better(&quoted, &usual) ? quoted : usual;
 }
 
-dialect detect_dialect(head *front, const table_request *request, const uint8_t *declared)
+dialect detect_dialect(preview *front, const table_request *request, const uint8_t *declared)
 {
     static const uint8_t separators[] = {1, '\t', '|', ';', ','};
     const input_options *options = request->options;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 typedef struct {
-    head *front;
+    preview *front;
     const dialect *format;
     const table_request *request;
     bytes scratch;
@@ -14,7 +14,7 @@ typedef struct {
 static bool has_name(header_search *search, const row_extent *row, span name)
 {
     for (size_t i = 0; i < row->fields; i++)
-        if (column_names_alike(head_field_value(search->front, search->format, row, i, &search->scratch),
+        if (column_names_alike(preview_field_value(search->front, search->format, row, i, &search->scratch),
                                name))
             return true;
     return false;
@@ -39,7 +39,7 @@ static size_t filled_fields(header_search *search, const row_extent *row)
 {
     size_t filled = 0;
     for (size_t i = 0; i < row->fields; i++) {
-        span value = head_field_value(search->front, search->format, row, i, &search->scratch);
+        span value = preview_field_value(search->front, search->format, row, i, &search->scratch);
         filled += span_trim_spaces(value).size != 0;
     }
     return filled;
@@ -56,7 +56,7 @@ static void pass_titles(header_search *search, found_header *found)
     found_header next = *found;
     size_t most_filled = 0;
     do {
-        if (head_row_is_empty(search->front, search->format, &next.row)) {
+        if (preview_row_is_empty(search->front, search->format, &next.row)) {
             next.blank_rows += next.row.form != ROW_COMMENT;
             continue;
         }
@@ -71,17 +71,18 @@ static void pass_titles(header_search *search, found_header *found)
         }
         most_filled = size_max(most_filled, filled);
         next.titles++;
-    } while (next.titles + next.blank_rows < SEARCHED_ROWS && next.row.next < HEAD_SEARCH_BYTES &&
-             head_peek(search->front, search->format, next.row.next, &next.row));
+    } while (next.titles + next.blank_rows < SEARCHED_ROWS && next.row.next < PREVIEW_SEARCH_BYTES &&
+             preview_peek(search->front, search->format, next.row.next, &next.row));
 }
 
-bool header_find(head *front, const dialect *format, const table_request *request, found_header *found)
+bool header_find(preview *front, const dialect *format, const table_request *request, found_header *found)
 {
     *found = (found_header){0};
     for (;;) {
-        if (found->row.next >= HEAD_SEARCH_BYTES || !head_peek(front, format, found->row.next, &found->row))
+        if (found->row.next >= PREVIEW_SEARCH_BYTES ||
+            !preview_peek(front, format, found->row.next, &found->row))
             return false;
-        if (!head_row_is_empty(front, format, &found->row))
+        if (!preview_row_is_empty(front, format, &found->row))
             break;
         found->blank_rows += found->row.form != ROW_COMMENT;
     }
@@ -90,15 +91,15 @@ bool header_find(head *front, const dialect *format, const table_request *reques
     header_search search = {front, format, request, {0}};
     pass_titles(&search, found);
     bytes_free(&search.scratch);
-    return head_peek(front, format, found->row.start, &found->row);
+    return preview_peek(front, format, found->row.start, &found->row);
 }
 
-bytes *header_names(const head *front, const dialect *format, const row_extent *row, bool raw)
+bytes *header_names(const preview *front, const dialect *format, const row_extent *row, bool raw)
 {
     bytes *names = allocate(row->fields, sizeof *names), scratch = {0};
     for (size_t i = 0; i < row->fields; i++)
-        names[i] = bytes_copy(raw ? row_field(source_ahead(front->text).data, row->start, front->ends, i)
-                                  : head_field_value(front, format, row, i, &scratch));
+        names[i] = bytes_copy(raw ? row_field(byte_stream_ahead(front->text).data, row->start, front->ends, i)
+                                  : preview_field_value(front, format, row, i, &scratch));
     bytes_free(&scratch);
     return names;
 }

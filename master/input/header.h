@@ -1,8 +1,8 @@
 /* Finds a file's header below its titles, and lines its columns up with the table's. */
 #pragma once
 
-#include "master/input/head.h"
-#include "proto/chunk.h"
+#include "master/input/preview.h"
+#include "proto/plan/chunk.h"
 
 enum { SEARCHED_ROWS = 100 };
 
@@ -18,10 +18,10 @@ static inline bool options_have_header(const input_options *options)
 }
 
 /* Without a header this finds the first data row. False if there is no such row. Drops nothing. */
-bool header_find(head *front, const dialect *format, const table_request *request, found_header *found);
+bool header_find(preview *front, const dialect *format, const table_request *request, found_header *found);
 
 /* The fields of the row last seen: their values, or with `raw` their bytes. */
-bytes *header_names(const head *front, const dialect *format, const row_extent *row, bool raw);
+bytes *header_names(const preview *front, const dialect *format, const row_extent *row, bool raw);
 void header_names_free(bytes *names, size_t count); /* takes NULL */
 
 /* Sets the order of a file whose header has these names. The reason for a failure names no file. */

@@ -1,9 +1,9 @@
 #include "master/input/listing.h"
 
-#include "common/file.h"
-#include "master/input/pattern.h"
-#include "master/input/walk.h"
-#include "proto/chunk.h"
+#include "proto/plan/chunk.h"
+#include "storage/local/file.h"
+#include "storage/local/pattern.h"
+#include "storage/local/walk.h"
 
 #include <search.h>
 #include <stdlib.h>

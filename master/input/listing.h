@@ -2,13 +2,7 @@
 #pragma once
 
 #include "master/input/table.h"
-
-typedef struct {
-    char *path; /* "-" is standard input */
-    bool is_regular;
-    uint64_t size, modified_ns; /* of a regular file, when it was listed */
-    uint64_t device, inode;
-} listed_file;
+#include "storage/local/file_stream.h"
 
 typedef struct {
     listed_file *files;

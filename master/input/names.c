@@ -1,6 +1,6 @@
 #include "master/input/names.h"
 
-#include "common/unicode.h"
+#include "common/key/unicode.h"
 
 #include <strings.h>
 #include <utf8proc.h>

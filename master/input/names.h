@@ -1,7 +1,7 @@
 /* How the names of columns are read and compared. */
 #pragma once
 
-#include "common/bytes.h"
+#include "common/base/bytes.h"
 
 /* A name less the white space around it, with its case folded, in NFC. */
 bytes column_name_fold(span name);

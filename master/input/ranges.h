@@ -2,7 +2,7 @@
  * at its first row, and a range becomes a chunk once the one before it ends at that guess. */
 #pragma once
 
-#include "proto/message.h"
+#include "proto/wire/message.h"
 
 /* Zeroed, it has no file. */
 typedef struct {

@@ -2,8 +2,8 @@
 
 #include "master/input/detect.h"
 #include "master/input/header.h"
-#include "master/input/reader.h"
-#include "master/input/recode.h"
+#include "master/input/table_file.h"
+#include "storage/codec/recode.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -43,16 +43,16 @@ static void prepare_files(table *input)
     }
 }
 
-static void keep_first_rows(reader *file, first_file *first)
+static void keep_first_rows(table_file *file, first_file *first)
 {
     table_files *files = file->input->files;
-    source *text = file->front.text;
+    byte_stream *text = file->front.text;
     pipe_state *stream = files->states[file->index].pipe;
     if (stream)
         stream->impatient = true;
-    failure later; /* the feed meets it again */
-    source_look(text, reader_is_plain(file) ? PLAIN_START_BYTES : OTHER_START_BYTES, &later);
-    span rows = source_ahead(text);
+    failure later; /* the chunker meets it again */
+    byte_stream_look(text, table_file_is_plain(file) ? PLAIN_START_BYTES : OTHER_START_BYTES, &later);
+    span rows = byte_stream_ahead(text);
     *first = (first_file){
         .index = file->index,
         .is_compressed = file->packing != COMPRESSION_NONE,
@@ -71,18 +71,18 @@ static bool read_first_file(table *input, first_file *first, failure *why)
     const window_budget windows = {.most_bytes = input->files->request->memory_bytes};
     bool ok = true, is_empty = true;
     for (size_t i = 0; ok && is_empty && i < input->file_count; i++) {
-        reader file;
-        ok = reader_open(&file, input, i, &windows, -1, why);
+        table_file file;
+        ok = table_file_open(&file, input, i, &windows, -1, why);
         is_empty = file.is_empty;
         input->files->has_text |= file.has_text;
         if (ok && !is_empty)
             keep_first_rows(&file, first);
-        reader_close(&file);
+        table_file_close(&file);
     }
     return ok;
 }
 
-/* A file that cannot be read is left for the feed to report. */
+/* A file that cannot be read is left for the chunker to report. */
 static bool is_compressed(const listed_file *file)
 {
     uint8_t magic[COMPRESSION_MAGIC_BYTES];

@@ -1,8 +1,8 @@
 /* An input table: its files, and what their first lines say about it. */
 #pragma once
 
-#include "common/key.h"
-#include "common/row.h"
+#include "common/key/key.h"
+#include "format/text/row.h"
 
 #include <sys/stat.h>
 

@@ -1,4 +1,4 @@
-#include "master/input/files.h"
+#include "master/input/table_files.h"
 
 enum { MOST_PLACES = 32 };
 #define LEAST_PIECE_BYTES (8 * KIB)
@@ -6,13 +6,13 @@ enum { MOST_PLACES = 32 };
 /* The line that the piece starts in is left out: it is partial, or the header. */
 static void add_piece(const listed_file *file, uint64_t offset, size_t size, bytes *rows)
 {
-    failure later; /* the feed meets it again */
-    source *stored = stored_open_file(file, &later);
+    failure later; /* the chunker meets it again */
+    byte_stream *stored = file_stream_open(file, &later);
     if (!stored)
         return;
     uint8_t *to = bytes_reserve(rows, size);
-    ssize_t got = file_read_at(stored_descriptor(stored), to, size, offset);
-    source_free(stored);
+    ssize_t got = file_read_at(file_stream_descriptor(stored), to, size, offset);
+    byte_stream_free(stored);
     span piece = whole_lines((span){to, got > 0 ? (size_t)got : 0}, size);
     size_t start = 0;
     while (start < piece.size && !is_line_end(to[start]))

@@ -1,32 +1,38 @@
 #include "master/output/collector.h"
 
-#include "common/thread.h"
+#include "common/base/thread.h"
 #include "master/output/held_unit.h"
-#include "proto/turnstile.h"
+#include "proto/link/turnstile.h"
 
 #include <poll.h>
 #include <stdlib.h>
 
 enum { HALT_WAIT_MS = 200 };
 
-typedef enum { DUTY_EPOCH, DUTY_EXPECT_ORDER, DUTY_ADD, DUTY_COMMIT, DUTY_FINISH } duty_kind;
+typedef enum {
+    COMMAND_EPOCH,
+    COMMAND_EXPECT_ORDER,
+    COMMAND_ADD,
+    COMMAND_COMMIT,
+    COMMAND_FINISH
+} command_kind;
 
-typedef struct duty {
-    duty_kind kind;
+typedef struct command {
+    command_kind kind;
     uint64_t number; /* the worker, the unit, or an epoch's `long_bytes` */
     bool is_final;
     message *content;
     uint32_t epoch;
-    struct duty *next;
-} duty;
+    struct command *next;
+} command;
 
 struct collector {
     collector_settings settings;
     pthread_t thread;
 
     pthread_mutex_t lock;
-    pthread_cond_t has_duty;
-    duty *first, *last;
+    pthread_cond_t has_command;
+    command *first, *last;
     atomic_bool must_stop, has_stopped;
     uint32_t epoch;
     uint64_t *credits;
@@ -110,10 +116,10 @@ static bool commit(collector *self, uint64_t unit)
     return ok;
 }
 
-static bool carry_out(collector *self, const duty *next)
+static bool carry_out(collector *self, const command *next)
 {
     switch (next->kind) {
-    case DUTY_EPOCH:
+    case COMMAND_EPOCH:
         while (self->unit_count)
             forget(self, self->units);
         self->is_final = next->is_final;
@@ -121,13 +127,13 @@ static bool carry_out(collector *self, const duty *next)
         self->in_order = false;
         turnstile_clear(&self->long_frames);
         return true;
-    case DUTY_EXPECT_ORDER:
+    case COMMAND_EXPECT_ORDER:
         self->in_order = true;
         self->next_in_order = 0;
         return true;
-    case DUTY_ADD:
+    case COMMAND_ADD:
         return add(self, next->content);
-    case DUTY_COMMIT:
+    case COMMAND_COMMIT:
         return commit(self, next->number);
     default:
         return true;
@@ -135,16 +141,16 @@ static bool carry_out(collector *self, const duty *next)
 }
 
 /* Takes the lock. */
-static void do_duty(collector *self, duty *next)
+static void do_command(collector *self, command *next)
 {
-    bool is_frame = next->kind == DUTY_ADD && next->content->kind == MESSAGE_OUTPUT;
+    bool is_frame = next->kind == COMMAND_ADD && next->content->kind == MESSAGE_OUTPUT;
     size_t size = is_frame ? buffer_span(next->content->payload).size : 0;
     bool ok = carry_out(self, next);
     message_free(next->content);
     size_t turn =
         is_frame ? turnstile_pass(&self->long_frames, next->number, size, self->long_bytes) : NOBODY;
     pthread_mutex_lock(&self->lock);
-    if (!ok || next->kind == DUTY_FINISH)
+    if (!ok || next->kind == COMMAND_FINISH)
         self->state = ok ? COLLECTOR_FINISHED : COLLECTOR_FAILED;
     bool is_news = self->state != COLLECTOR_BUSY;
     if (is_frame && next->epoch == self->epoch) {
@@ -162,14 +168,14 @@ static void *collect(void *context)
     collector *self = context;
     pthread_mutex_lock(&self->lock);
     while (!self->must_stop && self->state == COLLECTOR_BUSY) {
-        duty *next = self->first;
+        command *next = self->first;
         if (!next) {
-            pthread_cond_wait(&self->has_duty, &self->lock);
+            pthread_cond_wait(&self->has_command, &self->lock);
             continue;
         }
         self->first = next->next;
         pthread_mutex_unlock(&self->lock);
-        do_duty(self, next);
+        do_command(self, next);
     }
     pthread_mutex_unlock(&self->lock);
     self->has_stopped = true;
@@ -179,7 +185,7 @@ static void *collect(void *context)
 collector *collector_start(const collector_settings *settings)
 {
     collector *self = allocate(1, sizeof *self);
-    *self = (collector){*settings, .lock = PTHREAD_MUTEX_INITIALIZER, .has_duty = PTHREAD_COND_INITIALIZER,
+    *self = (collector){*settings, .lock = PTHREAD_MUTEX_INITIALIZER, .has_command = PTHREAD_COND_INITIALIZER,
                         .credits = allocate(settings->workers, sizeof(uint64_t)),
                         .room = {settings->hold_bytes, settings->temp_dir}};
     for (int which = 0; which < STREAM_COUNT; which++)
@@ -193,7 +199,7 @@ static void ask_to_stop(collector *self)
     pthread_mutex_lock(&self->lock);
     self->must_stop = true;
     pthread_mutex_unlock(&self->lock);
-    pthread_cond_signal(&self->has_duty);
+    pthread_cond_signal(&self->has_command);
 }
 
 bool collector_halt(collector *self)
@@ -208,7 +214,7 @@ void collector_stop(collector *self)
 {
     ask_to_stop(self);
     pthread_join(self->thread, NULL);
-    for (duty *next; (next = self->first); free(next)) {
+    for (command *next; (next = self->first); free(next)) {
         self->first = next->next;
         message_free(next->content);
     }
@@ -222,11 +228,11 @@ void collector_stop(collector *self)
     free(self);
 }
 
-static void add_duty(collector *self, duty given)
+static void add_command(collector *self, command given)
 {
-    duty *next = allocate(1, sizeof *next);
+    command *next = allocate(1, sizeof *next);
     pthread_mutex_lock(&self->lock);
-    if (given.kind == DUTY_EPOCH) {
+    if (given.kind == COMMAND_EPOCH) {
         self->epoch++;
         self->next_turn = NOBODY;
         memset(self->credits, 0, self->settings.workers * sizeof *self->credits);
@@ -236,32 +242,32 @@ static void add_duty(collector *self, duty given)
     *(self->first ? &self->last->next : &self->first) = next;
     self->last = next;
     pthread_mutex_unlock(&self->lock);
-    pthread_cond_signal(&self->has_duty);
+    pthread_cond_signal(&self->has_command);
 }
 
 void collector_new_epoch(collector *self, bool is_final, size_t long_bytes)
 {
-    add_duty(self, (duty){DUTY_EPOCH, long_bytes, .is_final = is_final});
+    add_command(self, (command){COMMAND_EPOCH, long_bytes, .is_final = is_final});
 }
 
 void collector_expect_order(collector *self)
 {
-    add_duty(self, (duty){.kind = DUTY_EXPECT_ORDER});
+    add_command(self, (command){.kind = COMMAND_EXPECT_ORDER});
 }
 
 void collector_add(collector *self, size_t worker, message *content)
 {
-    add_duty(self, (duty){DUTY_ADD, worker, .content = content});
+    add_command(self, (command){COMMAND_ADD, worker, .content = content});
 }
 
 void collector_commit(collector *self, uint64_t unit)
 {
-    add_duty(self, (duty){.kind = DUTY_COMMIT, .number = unit});
+    add_command(self, (command){.kind = COMMAND_COMMIT, .number = unit});
 }
 
 void collector_finish(collector *self)
 {
-    add_duty(self, (duty){.kind = DUTY_FINISH});
+    add_command(self, (command){.kind = COMMAND_FINISH});
 }
 
 uint64_t collector_take_credit(collector *self, size_t worker)

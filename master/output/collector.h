@@ -6,7 +6,7 @@
 #pragma once
 
 #include "master/output/destination.h"
-#include "proto/message.h"
+#include "proto/wire/message.h"
 
 typedef struct {
     destination *outputs[STREAM_COUNT]; /* NULL for a stream that is not wanted */

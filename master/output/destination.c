@@ -1,11 +1,11 @@
 /* Nothing is synced to disk: the promise is against a failed job, not against a power cut. */
 #include "master/output/destination.h"
 
-#include "common/file.h"
-#include "master/output/destination_file.h"
-#include "master/output/destination_folder.h"
 #include "master/output/destination_path.h"
-#include "proto/job.h"
+#include "proto/plan/job.h"
+#include "storage/local/file.h"
+#include "storage/local/pending_file.h"
+#include "storage/local/pending_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,9 +2,9 @@
  * appears whole at destination_publish(), or not at all. One thread uses it at a time. */
 #pragma once
 
-#include "common/compress.h"
-#include "common/failure.h"
-#include "common/output_file.h"
+#include "common/base/failure.h"
+#include "storage/codec/compress.h"
+#include "storage/local/output_file.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 #include "master/output/destination_path.h"
 
-#include "common/folder.h"
 #include "master/output/destination.h"
+#include "storage/local/folder.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,9 +1,9 @@
 /* The frames of a unit that is not committed yet. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/file.h"
-#include "proto/job.h"
+#include "common/base/buffer.h"
+#include "proto/plan/job.h"
+#include "storage/local/file.h"
 
 /* What all held units share. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "master/output/outputs.h"
 
-#include "common/thread.h"
+#include "common/base/thread.h"
 #include "master/explain/console.h"
 #include "master/output/signals.h"
 
@@ -52,18 +52,18 @@ static bool open_one(size_t index, const char *path, span header, failure *why)
     return opened != NULL;
 }
 
-bool outputs_open(const master_options *options, const job *plan, const plan_notes *notes,
-                  destination **streams, failure *why)
+bool outputs_open(const job_spec *spec, const job *plan, const plan_notes *notes, destination **streams,
+                  failure *why)
 {
     const span headers[STREAM_COUNT] = {bytes_span(&plan->output.header),
                                         bytes_span(&notes->unmatched_headers[SIDE_LEFT]),
                                         bytes_span(&notes->unmatched_headers[SIDE_RIGHT])};
     for (size_t which = 0; which < STREAM_COUNT; which++) {
-        if (!open_one(which, master_options_output(options, (stream)which), headers[which], why))
+        if (!open_one(which, job_spec_output(spec, (stream)which), headers[which], why))
             return false;
         streams[which] = outputs[which];
     }
-    return open_one(OUTPUT_REPORT, options->report, (span){0}, why);
+    return open_one(OUTPUT_REPORT, spec->report, (span){0}, why);
 }
 
 static bool write_report(const char *path, span report, failure *why)
@@ -74,9 +74,9 @@ static bool write_report(const char *path, span report, failure *why)
     return ok;
 }
 
-bool outputs_publish(const master_options *options, span report, failure *why)
+bool outputs_publish(const job_spec *spec, span report, failure *why)
 {
-    bool ok = !options->report || write_report(options->report, report, why);
+    bool ok = !spec->report || write_report(spec->report, report, why);
     for (size_t i = 0; ok && i < OUTPUT_COUNT; i++)
         ok = !outputs[i] || destination_finish(outputs[i], why);
     outputs_yield_to_signal();

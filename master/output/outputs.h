@@ -4,8 +4,8 @@
  * cancel the job when they find its link closed. */
 #pragma once
 
-#include "master/options.h"
 #include "master/output/destination.h"
+#include "master/plan/job_spec.h"
 #include "master/plan/planner.h"
 
 /* Call before any thread starts. */
@@ -15,8 +15,8 @@ void outputs_guard_signals(void);
 void outputs_yield_to_signal(void);
 
 /* `streams` has STREAM_COUNT entries; those that are not wanted are NULL. */
-bool outputs_open(const master_options *options, const job *plan, const plan_notes *notes,
-                  destination **streams, failure *why);
+bool outputs_open(const job_spec *spec, const job *plan, const plan_notes *notes, destination **streams,
+                  failure *why);
 /* `report` is written only if one was asked for. Signals are ignored from the moment that files appear. */
-bool outputs_publish(const master_options *options, span report, failure *why);
+bool outputs_publish(const job_spec *spec, span report, failure *why);
 void outputs_close(void);

@@ -1,6 +1,6 @@
 #include "master/output/signals.h"
 
-#include "common/thread.h"
+#include "common/base/thread.h"
 #include "master/explain/console.h"
 
 #include <semaphore.h>

@@ -1,8 +1,8 @@
-/* The master's own memory goes in quarters: two feeds, chunks on their way, output on its way, and held
+/* The master's own memory goes in quarters: two chunkers, chunks on their way, output on its way, and held
  * units. */
 #include "master/plan/budget.h"
 
-#include "common/output_file.h"
+#include "storage/local/output_file.h"
 
 #include <math.h>
 
@@ -21,16 +21,16 @@ enum { COLUMN_BYTES = 256 };
 /* Writing is about a fifth of a plain join's work, so fewer threads than this seldom wait for each other. */
 enum { THREADS_TO_MAP_OUTPUT = 6 };
 
-size_t budget_master_bytes(const master_options *options)
+size_t budget_master_bytes(const resources *means)
 {
-    size_t memory = options->shared.memory_bytes;
-    return options->cluster.workers ? memory / 2 : size_min(memory / 8, options->shared.threads * (64 * MIB));
+    size_t memory = means->memory_bytes;
+    return means->has_workers ? memory / 2 : size_min(memory / 8, means->threads * (64 * MIB));
 }
 
-size_t budget_decompressor_bytes(const master_options *options)
+size_t budget_decompressor_bytes(const resources *means)
 {
     /* zstd's ordinary levels have windows of up to 8 MiB, and --long has 128 MiB. */
-    return size_clamp(options->shared.memory_bytes / 8, 8 * MIB, 2048 * MIB);
+    return size_clamp(means->memory_bytes / 8, 8 * MIB, 2048 * MIB);
 }
 
 /* What stays in memory of the tables' headers. Planning takes up to three times as much, for a moment. */
@@ -43,65 +43,66 @@ static size_t names_bytes(table *const *tables, size_t count)
     return size;
 }
 
-bool budget_check_names(const master_options *options, table *const *tables, size_t count, failure *why)
+bool budget_check_names(const resources *means, table *const *tables, size_t count, failure *why)
 {
     size_t size = names_bytes(tables, count);
-    return size <= options->shared.memory_bytes / 4 + UNBUDGETED_NAMES_BYTES ||
+    return size <= means->memory_bytes / 4 + UNBUDGETED_NAMES_BYTES ||
            fail(why, STATUS_SYSTEM,
                 "%s: the tables have too many columns for this --memory; it needs to be over %zuM",
                 show_path(tables[count - 1]->name).text, (size - UNBUDGETED_NAMES_BYTES) * 4 / MIB);
 }
 
-size_t budget_embedded_bytes(const master_options *options, table *const *tables)
+size_t budget_embedded_bytes(const resources *means, const job_spec *spec, table *const *tables)
 {
-    size_t streams = 0, memory = options->shared.memory_bytes;
-    for (size_t i = 0; i < options->table_count; i++)
+    size_t streams = 0, memory = means->memory_bytes;
+    for (size_t i = 0; i < spec->table_count; i++)
         streams += tables[i]->may_be_packed;
-    size_t kept = budget_master_bytes(options) + size_min(streams, 2) * (memory / 8) +
-                  size_min(names_bytes(tables, options->table_count), memory / 4);
+    size_t kept = budget_master_bytes(means) + size_min(streams, 2) * (memory / 8) +
+                  size_min(names_bytes(tables, spec->table_count), memory / 4);
     return size_max(memory - kept, SMALLEST_GRANT_BYTES);
 }
 
-uint64_t budget_wanted_bytes(const master_options *options, table *const *tables, unsigned most_threads)
+uint64_t budget_wanted_bytes(const resources *means, const job_spec *spec, table *const *tables,
+                             unsigned most_threads)
 {
     /* Small jobs ask for little, so that many can run at once. */
     uint64_t wanted = 8 * MAX_ROW_BYTES + (uint64_t)most_threads * 32 * MIB;
-    for (size_t i = 0; i < options->table_count; i++) {
-        if (!tables[i]->is_sized || !options->cluster.workers || options->output.order != ORDER_ANY)
+    for (size_t i = 0; i < spec->table_count; i++) {
+        if (!tables[i]->is_sized || !means->has_workers || spec->output.order != ORDER_ANY)
             return UINT64_MAX;
         wanted += 16 * tables[i]->estimated_bytes;
     }
     return wanted;
 }
 
-void budget_size_output(const master_options *options, capacity room, job *plan)
+void budget_size_output(const resources *means, capacity room, job *plan)
 {
-    size_t window = budget_window_bytes(options, room);
+    size_t window = budget_window_bytes(means, room);
     plan->window_bytes =
         (uint32_t)size_clamp(window, 32 * KIB, size_min(room.smallest.lanes * (4 * MIB), 1024 * MIB));
     plan->frame_bytes = (uint32_t)size_clamp(plan->window_bytes / (2 * room.smallest.lanes), 32 * KIB, MIB);
 }
 
-bool budget_maps_output(const master_options *options)
+bool budget_maps_output(const resources *means)
 {
-    unsigned threads = options->shared.threads;
+    unsigned threads = means->threads;
     /* Rows then need neither a window nor holding, and one of those quarters is left to the side files. */
     return threads >= THREADS_TO_MAP_OUTPUT &&
-           threads * OUTPUT_FILE_MAPPED_BYTES <= budget_master_bytes(options) / 4;
+           threads * OUTPUT_FILE_MAPPED_BYTES <= budget_master_bytes(means) / 4;
 }
 
-size_t budget_hold_bytes(const master_options *options)
+size_t budget_hold_bytes(const resources *means)
 {
-    return budget_master_bytes(options) / 4;
+    return budget_master_bytes(means) / 4;
 }
 
-size_t budget_window_bytes(const master_options *options, capacity room)
+size_t budget_window_bytes(const resources *means, capacity room)
 {
-    return size_min(budget_master_bytes(options) / 4 / room.workers, room.smallest.transit_bytes);
+    return size_min(budget_master_bytes(means) / 4 / room.workers, room.smallest.transit_bytes);
 }
 
-supply_settings budget_supply(const master_options *options, const placement *where, const table *input,
-                              bool is_scanned, int bell)
+input_settings budget_input(const resources *means, const placement *where, const table *input,
+                            bool is_scanned, int bell)
 {
     /* Every lane should get several chunks, and no chunk should make a great deal of output. */
     size_t share = size_max(input->estimated_bytes / where->room.lanes, SMALL_CHUNK_BYTES);
@@ -109,23 +110,23 @@ supply_settings budget_supply(const master_options *options, const placement *wh
     if (is_scanned && where->fan_out > 1)
         most = size_min(most, (size_t)fmax(1, (double)MOST_OUTPUT_OF_A_CHUNK_BYTES / where->fan_out));
     size_t affordable =
-        budget_window_bytes(options, where->room) / budget_max_tasks(where->room.smallest.lanes);
+        budget_window_bytes(means, where->room) / budget_max_tasks(where->room.smallest.lanes);
     size_t chunk_bytes =
         buffer_fit(size_clamp(affordable, SMALL_CHUNK_BYTES, USUAL_CHUNK_BYTES)) - OVERRUN_BYTES;
-    bool is_embedded = !options->cluster.workers;
+    bool is_embedded = !means->has_workers;
     size_t range_bytes = is_embedded ? EMBEDDED_RANGE_BYTES : SHARED_RANGE_BYTES;
-    size_t feed_bytes = budget_master_bytes(options) / 8;
-    if (options->chunk_bytes) {
-        chunk_bytes = size_min(size_min(feed_bytes, where->room.smallest.transit_bytes), MAX_ROW_BYTES);
-        range_bytes = most = options->chunk_bytes;
+    size_t chunker_bytes = budget_master_bytes(means) / 8;
+    if (means->chunk_bytes) {
+        chunk_bytes = size_min(size_min(chunker_bytes, where->room.smallest.transit_bytes), MAX_ROW_BYTES);
+        range_bytes = most = means->chunk_bytes;
     }
-    uint64_t ranges_from_bytes = options->cluster.shared_storage ? 0 : UINT64_MAX;
-    return (supply_settings){
-        .feed = {.chunk_bytes = size_min(chunk_bytes, most),
-                 .memory_bytes = size_min(feed_bytes, options->shared.threads * (8 * MIB)),
-                 .threads = options->shared.threads,
-                 .ranges_from_bytes = is_embedded ? 2 * EMBEDDED_RANGE_BYTES : ranges_from_bytes,
-                 .bell = bell},
+    uint64_t ranges_from_bytes = means->shared_storage ? 0 : UINT64_MAX;
+    return (input_settings){
+        .chunker = {.chunk_bytes = size_min(chunk_bytes, most),
+                    .memory_bytes = size_min(chunker_bytes, means->threads * (8 * MIB)),
+                    .threads = means->threads,
+                    .ranges_from_bytes = is_embedded ? 2 * EMBEDDED_RANGE_BYTES : ranges_from_bytes,
+                    .bell = bell},
         .range_bytes = size_min(range_bytes, most),
     };
 }

@@ -1,17 +1,18 @@
 /* How the master divides its memory, and the sizes that follow from that and from the workers' grants. */
 #pragma once
 
-#include "master/input/supply.h"
+#include "master/input/epoch_input.h"
 #include "master/plan/placement.h"
 
 /* What the master keeps for itself, and what it leaves to the embedded worker. */
-size_t budget_master_bytes(const master_options *options);
-size_t budget_decompressor_bytes(const master_options *options);
-size_t budget_embedded_bytes(const master_options *options, table *const *tables);
+size_t budget_master_bytes(const resources *means);
+size_t budget_decompressor_bytes(const resources *means);
+size_t budget_embedded_bytes(const resources *means, const job_spec *spec, table *const *tables);
 /* Refuses the first `count` tables if their column names alone would break the memory limit. */
-bool budget_check_names(const master_options *options, table *const *tables, size_t count, failure *why);
+bool budget_check_names(const resources *means, table *const *tables, size_t count, failure *why);
 /* What to ask of each worker. */
-uint64_t budget_wanted_bytes(const master_options *options, table *const *tables, unsigned most_threads);
+uint64_t budget_wanted_bytes(const resources *means, const job_spec *spec, table *const *tables,
+                             unsigned most_threads);
 
 static inline unsigned budget_max_tasks(unsigned lanes)
 {
@@ -20,11 +21,11 @@ static inline unsigned budget_max_tasks(unsigned lanes)
 }
 
 /* Fills in the job's `frame_bytes` and `window_bytes`. */
-void budget_size_output(const master_options *options, capacity room, job *plan);
+void budget_size_output(const resources *means, capacity room, job *plan);
 /* Whether the embedded worker's lanes should copy their rows into a mapping of the output file. */
-bool budget_maps_output(const master_options *options);
-size_t budget_hold_bytes(const master_options *options);
+bool budget_maps_output(const resources *means);
+size_t budget_hold_bytes(const resources *means);
 /* The bytes that may be on their way to one worker, or from it. */
-size_t budget_window_bytes(const master_options *options, capacity room);
-supply_settings budget_supply(const master_options *options, const placement *where, const table *input,
-                              bool is_scanned, int bell);
+size_t budget_window_bytes(const resources *means, capacity room);
+input_settings budget_input(const resources *means, const placement *where, const table *input,
+                            bool is_scanned, int bell);

@@ -1,7 +1,7 @@
 #include "master/plan/key_profile.h"
 
-#include "common/key_field.h"
-#include "proto/key_hash.h"
+#include "format/text/key_field.h"
+#include "proto/wire/key_hash.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "master/plan/name_list.h"
 
-#include "common/nearest.h"
+#include "common/cli/nearest.h"
 #include "master/input/names.h"
 
 #include <search.h>

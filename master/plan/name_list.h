@@ -1,7 +1,7 @@
 /* The names of some columns, and which of them the user means. */
 #pragma once
 
-#include "common/failure.h"
+#include "common/base/failure.h"
 
 /* Zeroed means empty. */
 typedef struct {

@@ -53,14 +53,14 @@ static key_origin find_origin(const schema_join *join, side which)
 
 void notes_take(const schema *layout, plan_notes *notes)
 {
-    for (size_t j = 0; j < layout->options->join_count; j++) {
+    for (size_t j = 0; j < layout->spec->join_count; j++) {
         const schema_join *join = &layout->joins[j];
         notes->joins[j] = (join_notes){key_name(layout, join),
                                        {find_origin(join, SIDE_LEFT), find_origin(join, SIDE_RIGHT)}};
     }
     for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
         const table *source = layout->tables[which].source;
-        if (layout->options->tagged || !source->has_names)
+        if (layout->spec->tagged || !source->has_names)
             continue;
         notes->unmatched_headers[which] = notes_header_line(source);
         bytes_append(&notes->unmatched_headers[which], span_of("\n"));

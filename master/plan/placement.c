@@ -1,7 +1,7 @@
 #include "master/plan/placement.h"
 
 #include "master/plan/key_profile.h"
-#include "proto/key_hash.h"
+#include "proto/wire/key_hash.h"
 
 #include <math.h>
 #include <stdlib.h>

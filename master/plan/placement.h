@@ -6,7 +6,8 @@
 #pragma once
 
 #include "master/plan/planner.h"
-#include "proto/grant.h"
+#include "master/plan/resources.h"
+#include "proto/plan/grant.h"
 
 /* The workers as they were when the job began. */
 typedef struct {

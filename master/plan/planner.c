@@ -11,12 +11,12 @@
 /* From here on, a number in --on is far more often a name, such as a year, than a column's place. */
 enum { LEAST_NAME_NUMBER = 1000 };
 
-span *planner_key_names(const master_options *options, size_t index, size_t *count)
+span *planner_key_names(const job_spec *spec, size_t index, size_t *count)
 {
     span *names = NULL;
     *count = 0;
-    for (size_t part = 0; part < options->joins[entry_join(index)].on[SIDE_LEFT].count; part++) {
-        span name = reference_own_key(options, index, part);
+    for (size_t part = 0; part < spec->joins[entry_join(index)].on[SIDE_LEFT].count; part++) {
+        span name = reference_own_key(spec, index, part);
         uint32_t number = column_number(name);
         if (!number || (number >= LEAST_NAME_NUMBER && name.data[0] != '#'))
             APPEND(names, *count) = name;
@@ -26,13 +26,13 @@ span *planner_key_names(const master_options *options, size_t index, size_t *cou
 
 static table_plan plan_table(const schema *layout, size_t index)
 {
-    const master_options *options = layout->options;
-    const input_options *given = &options->inputs[index];
+    const job_spec *spec = layout->spec;
+    const input_options *given = &spec->inputs[index];
     const char *tagged_name = index ? "table B" : "table A";
     table_plan input = {
-        .name = bytes_copy(span_of(options->tagged ? tagged_name : layout->tables[index].source->name)),
+        .name = bytes_copy(span_of(spec->tagged ? tagged_name : layout->tables[index].source->name)),
         .format = layout->tables[index].source->format,
-        .tag = options->tagged ? (uint8_t)('A' + index) : 0,
+        .tag = spec->tagged ? (uint8_t)('A' + index) : 0,
         .columns = layout->tables[index].names.count,
         .pad = given->pad,
     };
@@ -46,7 +46,7 @@ static table_plan plan_table(const schema *layout, size_t index)
 
 static output_plan plan_output(const schema *layout)
 {
-    const output_options *given = &layout->options->output;
+    const output_options *given = &layout->spec->output;
     const dialect *first = &layout->tables[0].source->format;
     uint8_t separator = given->has_separator ? given->separator : first->separator;
     return (output_plan){
@@ -55,7 +55,7 @@ static output_plan plan_output(const schema *layout)
                    .quoting = given->bare ? QUOTING_NONE : QUOTING_RFC},
         .columns = (uint32_t)layout->output_count,
         .crlf = given->crlf,
-        .quote_empty_row = layout->output_count == 1 && !given->bare && !layout->options->tagged,
+        .quote_empty_row = layout->output_count == 1 && !given->bare && !layout->spec->tagged,
         .ordered = given->order != ORDER_ANY,
         .packing = given->packing,
     };
@@ -86,7 +86,7 @@ static bool append_field(const dialect *in, const dialect *out, span text, const
 
 static bool write_header(const schema *layout, output_plan *output, failure *why)
 {
-    if (layout->options->tagged || !layout->tables[0].source->has_names)
+    if (layout->spec->tagged || !layout->tables[0].source->has_names)
         return true;
     for (size_t i = 0; i < layout->output_count; i++) {
         const result_column *column = &layout->columns[layout->output[i]];
@@ -112,9 +112,9 @@ static bool write_header(const schema *layout, output_plan *output, failure *why
 
 static bool write_fill(const schema *layout, const output_plan *output, bytes *fill, failure *why)
 {
-    span text = span_of(layout->options->output.fill);
+    span text = span_of(layout->spec->output.fill);
     /* Among tagged lines a quote is data, in the fill too. */
-    const dialect *in = layout->options->tagged ? &layout->tables[0].source->format : NULL;
+    const dialect *in = layout->spec->tagged ? &layout->tables[0].source->format : NULL;
     if (!append_field(in, &output->format, text, "--fill", fill, why))
         return false;
     return (fill->size + 1) * output->columns <= MAX_ROW_BYTES ||
@@ -124,11 +124,11 @@ static bool write_fill(const schema *layout, const output_plan *output, bytes *f
 
 static bool plan_job(const schema *layout, job *plan, failure *why)
 {
-    const master_options *options = layout->options;
-    plan->keys = options->keys;
-    plan->keep_rejects = options->rejects != NULL;
+    const job_spec *spec = layout->spec;
+    plan->keys = spec->keys;
+    plan->keep_rejects = spec->rejects != NULL;
     plan->output = plan_output(layout);
-    for (size_t i = 0; i < options->table_count; i++) {
+    for (size_t i = 0; i < spec->table_count; i++) {
         const table *source = layout->tables[i].source;
         if (source->format.separator == source->format.quote)
             return fail(why, STATUS_USAGE,
@@ -136,8 +136,8 @@ static bool plan_job(const schema *layout, job *plan, failure *why)
                         show_path(source->name).text);
         APPEND(plan->tables, plan->table_count) = plan_table(layout, i);
     }
-    for (size_t j = 0; j < options->join_count; j++) {
-        const bool *unique = options->joins[j].unique;
+    for (size_t j = 0; j < spec->join_count; j++) {
+        const bool *unique = spec->joins[j].unique;
         APPEND(plan->joins, plan->join_count) = (join_plan){
             .key_parts = layout->joins[j].parts, .unique = {unique[SIDE_LEFT], unique[SIDE_RIGHT]}};
     }
@@ -149,13 +149,12 @@ static bool plan_job(const schema *layout, job *plan, failure *why)
     return ok;
 }
 
-bool planner_compile(const master_options *options, table *const *tables, job *plan, plan_notes *notes,
-                     failure *why)
+bool planner_compile(const job_spec *spec, table *const *tables, job *plan, plan_notes *notes, failure *why)
 {
     *plan = (job){0};
     *notes = (plan_notes){0};
     schema layout;
-    bool ok = schema_build(options, tables, &layout, why) && plan_job(&layout, plan, why);
+    bool ok = schema_build(spec, tables, &layout, why) && plan_job(&layout, plan, why);
     if (ok) {
         notes_take(&layout, notes);
         warnings_find(&layout, tables, notes);

@@ -3,11 +3,11 @@
  * `tables` has options->table_count entries. For tagged lines both are the same table. */
 #pragma once
 
-#include "master/options.h"
+#include "master/plan/job_spec.h"
 
-/* The key_names of table `index`, known before any table is open. They point into `options`; the caller
+/* The key_names of table `index`, known before any table is open. They point into `spec`; the caller
  * frees the array. */
-span *planner_key_names(const master_options *options, size_t index, size_t *count);
+span *planner_key_names(const job_spec *spec, size_t index, size_t *count);
 
 /* Where one side's key stands in the input. */
 typedef struct {
@@ -31,7 +31,6 @@ typedef struct {
 
 /* Fills all of the job above "Settled", except `sample_keys` and each join's `build` and `partitions`, and
  * zeroes the rest. After a failure there is nothing to free. */
-bool planner_compile(const master_options *options, table *const *tables, job *plan, plan_notes *notes,
-                     failure *why);
+bool planner_compile(const job_spec *spec, table *const *tables, job *plan, plan_notes *notes, failure *why);
 
 void plan_notes_free(plan_notes *notes);

@@ -24,24 +24,24 @@ static uint32_t split_prefix(span wanted, span *name)
     return column_number((span){wanted.data, digits});
 }
 
-static span key_as_given(const master_options *options, size_t join, side which, size_t part)
+static span key_as_given(const job_spec *spec, size_t join, side which, size_t part)
 {
-    return bytes_span(&options->joins[join].on[which].names[part]);
+    return bytes_span(&spec->joins[join].on[which].names[part]);
 }
 
 /* In "--on 2.year" the prefix is meant for the left alone. */
-span reference_own_key(const master_options *options, size_t index, size_t part)
+span reference_own_key(const job_spec *spec, size_t index, size_t part)
 {
     size_t join = entry_join(index);
-    span wanted = key_as_given(options, join, entry_side(index), part), name = wanted;
+    span wanted = key_as_given(spec, join, entry_side(index), part), name = wanted;
     uint32_t place = split_prefix(wanted, &name);
-    bool is_shared = span_equal(wanted, key_as_given(options, join, SIDE_LEFT, part));
+    bool is_shared = span_equal(wanted, key_as_given(spec, join, SIDE_LEFT, part));
     return place == index + 1 || (place && place <= index && is_shared) ? name : wanted;
 }
 
 static bool is_shapeless(const schema *layout, size_t index)
 {
-    return layout->tables[index].source->columns == 0 && !layout->options->tagged;
+    return layout->tables[index].source->columns == 0 && !layout->spec->tagged;
 }
 
 /* A table with no bytes has no rows, so whatever is asked of it can stand for its last, spare column. */
@@ -108,7 +108,7 @@ static bool find_unlisted(const schema *layout, span wanted, referent *found, fa
             return find_in_table(layout, place - 1, name, found, why);
         return fail(why, STATUS_USAGE,
                     "'%s' is not in the result: table %u enters by --how %s, which adds no columns",
-                    show(wanted).text, place, join_kind_names[layout->options->joins[place - 2].how]);
+                    show(wanted).text, place, join_kind_names[layout->spec->joins[place - 2].how]);
     }
     uint32_t holder = 0;
     for (uint32_t i = 0; i < layout->joined_tables; i++) {
@@ -122,7 +122,7 @@ static bool find_unlisted(const schema *layout, span wanted, referent *found, fa
             holder = i + 1;
     }
     const char *owner =
-        layout->joined_tables < layout->options->table_count ? "the result so far" : "the result";
+        layout->joined_tables < layout->spec->table_count ? "the result so far" : "the result";
     name_list_fail(&layout->names, wanted, (name_match){0}, owner, why);
     if (holder)
         add_hint(why, ". The key of table %u is '%u.%s'", holder, holder, show(wanted).text);
@@ -143,7 +143,7 @@ static bool find_own_key(const schema *layout, size_t index, span wanted, size_t
                          failure *why)
 {
     if (name_list_find(&layout->tables[index].names, wanted).kind == MATCH_NONE)
-        wanted = reference_own_key(layout->options, index, part);
+        wanted = reference_own_key(layout->spec, index, part);
     return find_in_table(layout, (uint32_t)index, wanted, found, why);
 }
 
@@ -162,7 +162,7 @@ static bool find_later_key(const schema *layout, span wanted, referent *found, f
 
 bool reference_key(schema *layout, size_t join, side which, size_t part, column_ref *found, failure *why)
 {
-    span wanted = key_as_given(layout->options, join, which, part);
+    span wanted = key_as_given(layout->spec, join, which, part);
     size_t index = join + (which == SIDE_RIGHT);
     referent key = {0};
     bool ok = which == entry_side(index) ? find_own_key(layout, index, wanted, part, &key, why)

@@ -11,10 +11,10 @@ static const uint32_t tagged_key_columns[2] = {1, 0};
 /* A table with no bytes has no width of its own, so it gets one that holds its key, and a spare column. */
 static void name_shapeless(schema *layout, size_t index)
 {
-    const master_options *options = layout->options;
+    const job_spec *spec = layout->spec;
     size_t width = 1;
-    for (size_t part = 0; part < options->joins[entry_join(index)].on[SIDE_LEFT].count; part++)
-        width = size_max(width, column_number(reference_own_key(options, index, part)));
+    for (size_t part = 0; part < spec->joins[entry_join(index)].on[SIDE_LEFT].count; part++)
+        width = size_max(width, column_number(reference_own_key(spec, index, part)));
     width = size_min(width, MAX_COLUMNS - 1);
     for (size_t number = 1; number <= width + 1; number++) {
         char *name = string_printf("column%zu", number);
@@ -28,7 +28,7 @@ static void name_table(schema *layout, size_t index, const table *source)
 {
     schema_table *entry = &layout->tables[index];
     entry->source = source;
-    if (layout->options->tagged) {
+    if (layout->spec->tagged) {
         name_list_add(&entry->names, span_of(tagged_names[entry_side(index)][0]));
         name_list_add(&entry->names, span_of(tagged_names[entry_side(index)][1]));
         entry->shown = index ? 2 : 1;
@@ -85,12 +85,12 @@ static bool add_right_column(schema *layout, column_ref from, failure *why)
 
 static bool find_keys(schema *layout, size_t index, failure *why)
 {
-    const master_options *options = layout->options;
+    const job_spec *spec = layout->spec;
     schema_join *join = &layout->joins[index];
-    join->parts = options->tagged ? 1 : options->joins[index].on[SIDE_LEFT].count;
+    join->parts = spec->tagged ? 1 : spec->joins[index].on[SIDE_LEFT].count;
     column_ref *left = join->keys[SIDE_LEFT] = allocate(join->parts, sizeof *left);
     column_ref *right = join->keys[SIDE_RIGHT] = allocate(join->parts, sizeof *right);
-    if (options->tagged) {
+    if (spec->tagged) {
         *left = (column_ref){0, tagged_key_columns[0]};
         *right = (column_ref){1, tagged_key_columns[1]};
         return true;
@@ -109,7 +109,7 @@ static bool add_join(schema *layout, size_t index, failure *why)
     if (!find_keys(layout, index, why))
         return false;
     const schema_join *join = &layout->joins[index];
-    join_kind how = layout->options->joins[index].how;
+    join_kind how = layout->spec->joins[index].how;
     const schema_table *right = &layout->tables[index + 1];
     bool *is_key = allocate(right->names.count, sizeof *is_key), ok = true;
     for (size_t part = 0; part < join->parts; part++) {
@@ -133,7 +133,7 @@ static int compare_columns(const void *key, const void *item)
 
 static bool select_columns(schema *layout, failure *why)
 {
-    const column_list *select = &layout->options->output.select;
+    const column_list *select = &layout->spec->output.select;
     uint32_t listed = layout->names.count;
     column_ref *chosen = allocate(select->count, sizeof *chosen);
     bool ok = true;
@@ -150,17 +150,17 @@ static bool select_columns(schema *layout, failure *why)
     return ok;
 }
 
-bool schema_build(const master_options *options, table *const *tables, schema *layout, failure *why)
+bool schema_build(const job_spec *spec, table *const *tables, schema *layout, failure *why)
 {
-    *layout = (schema){.options = options, .joined_tables = 1};
-    for (size_t i = 0; i < options->table_count; i++)
+    *layout = (schema){.spec = spec, .joined_tables = 1};
+    for (size_t i = 0; i < spec->table_count; i++)
         name_table(layout, i, tables[i]);
     for (column_ref from = {0}; from.column < layout->tables[0].shown; from.column++)
         append_column(layout, (result_column){.from = from}, own_name(layout, from));
-    for (size_t j = 0; j < options->join_count; j++)
+    for (size_t j = 0; j < spec->join_count; j++)
         if (!add_join(layout, j, why))
             return false;
-    size_t selected = options->output.select.count;
+    size_t selected = spec->output.select.count;
     layout->output_count = selected ? selected : layout->names.count;
     layout->output = allocate(layout->output_count, sizeof *layout->output);
     for (uint32_t i = 0; i < layout->output_count; i++)

@@ -1,7 +1,7 @@
 /* Which columns each join compares, and which the output has, under what names. */
 #pragma once
 
-#include "master/options.h"
+#include "master/plan/job_spec.h"
 #include "master/plan/name_list.h"
 
 typedef struct {
@@ -32,7 +32,7 @@ typedef struct {
 } result_column;
 
 typedef struct {
-    const master_options *options;
+    const job_spec *spec;
     schema_table tables[MAX_TABLES];
     schema_join joins[MAX_TABLES - 1];
     size_t joined_tables;
@@ -47,7 +47,7 @@ typedef struct {
 } schema;
 
 /* Free it after a failure too. */
-bool schema_build(const master_options *options, table *const *tables, schema *layout, failure *why);
+bool schema_build(const job_spec *spec, table *const *tables, schema *layout, failure *why);
 void schema_free(schema *layout);
 
 static inline bool column_ref_equal(column_ref a, column_ref b)
@@ -80,10 +80,10 @@ static inline bool join_makes_pairs(join_kind how)
 
 static inline bool schema_keeps_table(const schema *layout, size_t index)
 {
-    return index == 0 || join_makes_pairs(layout->options->joins[index - 1].how);
+    return index == 0 || join_makes_pairs(layout->spec->joins[index - 1].how);
 }
 
 static inline span schema_line_end(const schema *layout)
 {
-    return span_of(layout->options->output.crlf ? "\r\n" : "\n");
+    return span_of(layout->spec->output.crlf ? "\r\n" : "\n");
 }

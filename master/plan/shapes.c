@@ -140,13 +140,13 @@ static void make_next_key(shaper *state, field_plan *field)
 
 static void make_sort_key(shaper *state, field_plan *field)
 {
-    const master_options *options = state->layout->options;
-    if (options->output.order == ORDER_KEY && state->layout->joins[state->join].parts) {
+    const job_spec *spec = state->layout->spec;
+    if (spec->output.order == ORDER_KEY && state->layout->joins[state->join].parts) {
         APPEND(field->pieces, field->piece_count) =
             (piece){.kind = PIECE_KEY_PART, .from = present_side(state)};
         add_literal(field, (span){zero_byte, 1});
     }
-    for (uint32_t i = 0; state->output->ordered && i < options->table_count; i++)
+    for (uint32_t i = 0; state->output->ordered && i < spec->table_count; i++)
         if (schema_keeps_table(state->layout, i))
             add_value(state, field, (value){i, {.kind = SLOT_POSITION}});
 }
@@ -197,8 +197,8 @@ static shape make_shape(shaper *state, const record_layout *next, bool has_left,
 
 static void make_shapes(shaper *state, const record_layout *next, join_plan *join)
 {
-    const master_options *options = state->layout->options;
-    join_kind how = options->joins[state->join].how;
+    const job_spec *spec = state->layout->spec;
+    join_kind how = spec->joins[state->join].how;
     if (join_makes_pairs(how))
         join->pair = make_shape(state, next, true, true);
     if (how == JOIN_SEMI)
@@ -207,7 +207,7 @@ static void make_shapes(shaper *state, const record_layout *next, join_plan *joi
         if (join_keeps_unmatched(how, which))
             join->unmatched[which] = make_shape(state, next, which == SIDE_LEFT, which == SIDE_RIGHT);
         /* Only a join of two tables has these files, so a side is a table. */
-        if (options->unmatched[which]) {
+        if (spec->unmatched[which]) {
             value row = {which, {SLOT_ROW, 0, state->layout->tables[which].names.count}};
             join->unmatched_field[which] = field_holding(&state->records[which], row);
         }

@@ -39,11 +39,11 @@ static bool are_siblings(const table *a, const table *b)
 }
 
 /* NULL unless some tables look like the parts of one, whose glob the shell expanded. */
-static char *glob_warning(const master_options *options, table *const *tables)
+static char *glob_warning(const job_spec *spec, table *const *tables)
 {
-    for (size_t first = 0; !options->has_how && first < options->table_count; first++) {
+    for (size_t first = 0; !spec->has_how && first < spec->table_count; first++) {
         size_t count = 1;
-        for (size_t other = first + 1; other < options->table_count; other++)
+        for (size_t other = first + 1; other < spec->table_count; other++)
             count += are_siblings(tables[first], tables[other]);
         if (count < GLOB_WARNING_TABLES)
             continue;
@@ -61,10 +61,10 @@ static char *glob_warning(const master_options *options, table *const *tables)
 
 void warnings_find(const schema *layout, table *const *tables, plan_notes *notes)
 {
-    for (size_t i = 0; i < layout->options->table_count; i++)
+    for (size_t i = 0; i < layout->spec->table_count; i++)
         if (layout->tables[i].keyed_by_number && tables[i]->raw_names)
             APPEND(notes->warnings, notes->warning_count) = numbered_key_warning(tables[i], i + 1);
-    char *of_glob = glob_warning(layout->options, tables);
+    char *of_glob = glob_warning(layout->spec, tables);
     if (of_glob)
         APPEND(notes->warnings, notes->warning_count) = of_glob;
 }

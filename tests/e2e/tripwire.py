@@ -4,7 +4,7 @@ import threading
 
 from relay import Relay
 
-START, BEGIN, END, HEARTBEAT = 2, 3, 7, 24  # as in proto/message.h
+START, BEGIN, END, HEARTBEAT = 2, 3, 7, 24  # as in proto/wire/message.h
 GREETING_BYTES = 64  # this and the flags are ZMTP's (ZeroMQ RFC 23)
 MORE, LONG, COMMAND = 1, 2, 4
 

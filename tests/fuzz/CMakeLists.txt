@@ -4,7 +4,7 @@ target_link_libraries(fuzz-seeds PRIVATE proto)
 # Only ./run asks for libFuzzer. Other builds compile the targets, so that they meet the warnings and linters.
 foreach(target scanner message batch)
   if(MTJOIN_SANITIZE MATCHES "fuzzer")
-    add_executable(fuzz-${target} ${target}.c ${PROJECT_SOURCE_DIR}/worker/hash_table.c)
+    add_executable(fuzz-${target} ${target}.c ${PROJECT_SOURCE_DIR}/worker/join/hash_table.c)
     target_link_options(fuzz-${target} PRIVATE -fsanitize=fuzzer)
   else()
     add_library(fuzz-${target} OBJECT ${target}.c)

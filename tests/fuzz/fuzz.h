@@ -1,7 +1,7 @@
 /* What the libFuzzer targets share. */
 #pragma once
 
-#include "common/bytes.h"
+#include "common/base/bytes.h"
 
 #include <stdio.h>
 #include <stdlib.h>

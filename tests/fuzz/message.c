@@ -1,5 +1,5 @@
 /* Any header: decoding is safe, and what decodes is encoded to something that decodes alike. */
-#include "proto/phase.h"
+#include "proto/plan/phase.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/message_model.h"
 

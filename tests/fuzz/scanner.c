@@ -1,5 +1,5 @@
 /* Any text in any dialect: every instruction set finds the rows that row_scan() does. */
-#include "common/scanner.h"
+#include "format/text/scanner.h"
 
 #include "tests/fuzz/fuzz.h"
 

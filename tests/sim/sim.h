@@ -4,7 +4,7 @@
  * scheduler's actions, from books that it keeps itself. */
 #pragma once
 
-#include "master/scheduler.h"
+#include "master/schedule/scheduler.h"
 #include "tests/unit/dice.h"
 
 enum { MOST_WORKERS = 6, MOST_PHASES = 6, MOST_UNITS = 40, QUEUE_NOTES = 256, NO_INDEX = MOST_UNITS };

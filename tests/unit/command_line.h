@@ -1,7 +1,7 @@
 /* Command lines for tests, split as a shell would. */
 #pragma once
 
-#include "master/options.h"
+#include "master/cli/options.h"
 #include "tests/unit/sandbox.h"
 
 #include <wordexp.h>

@@ -1,4 +1,4 @@
-#include "common/compress.h"
+#include "storage/codec/compress.h"
 
 #include "tests/unit/sandbox.h"
 

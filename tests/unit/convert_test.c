@@ -1,4 +1,4 @@
-#include "common/convert.h"
+#include "format/text/convert.h"
 
 #include "tests/unit/dice.h"
 #include "tests/unit/sandbox.h"

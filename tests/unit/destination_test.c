@@ -1,7 +1,7 @@
 #include "master/output/destination.h"
 
-#include "common/file.h"
-#include "common/thread.h"
+#include "common/base/thread.h"
+#include "storage/local/file.h"
 #include "tests/unit/sandbox.h"
 
 #include <dirent.h>

@@ -1,7 +1,7 @@
 /* Seeded choices for property tests. */
 #pragma once
 
-#include "common/bytes.h"
+#include "common/base/bytes.h"
 
 /* A number below `sides`. The state starts as any seed. */
 static inline size_t dice_roll(uint64_t *state, size_t sides)

@@ -21,7 +21,7 @@ enum { IGNORE_CASE = 1, NORMALIZE = 2, TRIM = 4, NUMERIC = 8 };
 /* A two-table join, and standard error while it is caught. */
 static join_plan joins[2];
 static job plan;
-static explainer story;
+static explainer labels;
 static outcome result;
 static join_tally *counts;
 static bytes said;
@@ -32,7 +32,7 @@ static int set_up(void **state)
     (void)state;
     joins[0] = joins[1] = (join_plan){.key_parts = 1, .pair.field_count = 2, .build = SIDE_RIGHT};
     plan = (job){.table_count = 2, .joins = joins, .join_count = 1};
-    story = (explainer){
+    labels = (explainer){
         .plan = &plan, .table_names = {"orders.csv", "customers.csv", "days.csv"}, .key_names = {"id"}};
     result = (outcome){.seconds = 0.004};
     tally_init(&result.counts, 2, 4 * MIB);
@@ -76,7 +76,7 @@ static const char *release_console(void)
 static const char *explained(verbosity level)
 {
     catch_console(level, false);
-    explain_outcome(&story, &result);
+    explain_outcome(&labels, &result);
     return release_console();
 }
 
@@ -171,7 +171,7 @@ static void null_words_and_dropped_rows_are_counted(void **state)
     (void)state;
     counts->null_word_rows[2] = 1200;
     result.counts.tables[0] = (table_tally){.skipped = 9, .untagged = 4, .rejected = 1};
-    story.rejects_path = "bad\n.txt";
+    labels.rejects_path = "bad\n.txt";
     const char *text = explained(VERBOSITY_NORMAL);
     assert_says(text, "1,200 pairs");
     assert_says(text, "--null NA");
@@ -187,14 +187,14 @@ static void a_heavy_key_is_named_once(void **state)
     assert_string_equal(explained(VERBOSITY_NORMAL), "");
     counts->rows_out--;
     catch_console(VERBOSITY_NORMAL, false);
-    explain_heavy_key(&story, 0, &counts->heaviest, counts->rows_out);
+    explain_heavy_key(&labels, 0, &counts->heaviest, counts->rows_out);
     assert_string_equal(release_console(), "");
     assert_says(explained(VERBOSITY_NORMAL), "'unknown' makes 160,000 rows: it is in 400 rows");
 
-    story.warned_of_heavy_key[0] = false;
+    labels.warned_of_heavy_key[0] = false;
     counts->heaviest.rows[SIDE_LEFT] = 40000;
     catch_console(VERBOSITY_NORMAL, false);
-    explain_heavy_key(&story, 0, &counts->heaviest, counts->rows_out);
+    explain_heavy_key(&labels, 0, &counts->heaviest, counts->rows_out);
     assert_says(release_console(), "16,000,000 rows so far");
     assert_string_equal(explained(VERBOSITY_NORMAL), "");
 }
@@ -205,7 +205,7 @@ static void the_summary_never_rounds_to_all_or_none(void **state)
     add_matches("%d", 100000);
     add_rows(SIDE_LEFT, false, "lonely", 0, 1);
     result.counts.tables[1].rows += counts->unmatched[SIDE_RIGHT] = counts->null_keys[SIDE_RIGHT] = 900000000;
-    summary_write(&story, &result, &(style){.columns = 60}, &said);
+    summary_write(&labels, &result, &(style){.columns = 60}, &said);
     assert_string_equal((const char *)said.data,
                         "Join on id\n"
                         "  orders.csv         100,001 rows  #########- >99.9% matched\n"
@@ -235,20 +235,20 @@ static void chains_and_workers_fit_the_terminal(void **state)
     counts = &result.counts.joins[0];
     plan.join_count = 2;
     joins[1].key_parts = 0;
-    story.table_names[0] = "a/long/way/down/\u8ba2\u5355\u8ba2\u5355\u8ba2\u5355\u8ba2\u5355/orders.csv";
+    labels.table_names[0] = "a/long/way/down/\u8ba2\u5355\u8ba2\u5355\u8ba2\u5355\u8ba2\u5355/orders.csv";
     result.workers = workers;
     result.worker_count = COUNT_OF(workers);
     add_matches("%d", 1000);
     add_rows(SIDE_LEFT, false, "\u4e2d\u6587%070d", 0, 9);
     add_rows(SIDE_RIGHT, false, "key-%d", 0, 500);
-    progress now = {"joining", story.table_names[0], 1200000000, 0.4, 12345678};
+    progress now = {"joining", labels.table_names[0], 1200000000, 0.4, 12345678};
     for (size_t columns = 1; columns <= 120; columns++) {
         style look = {.columns = columns, .unicode = true};
         said.size = 0;
         progress_line(&look, &now, 3, &said);
         assert_fits((const char *)said.data, columns - 1);
         bytes_append(&said, span_of("\n"));
-        summary_write(&story, &result, &look, &said);
+        summary_write(&labels, &result, &look, &said);
         assert_fits((const char *)said.data, size_max(columns, 45));
     }
     const char *const facts[] = {"40%  1.2 GB  400 MB/s  5 s left", "Join 2 of every row", "join 1's result",
@@ -308,7 +308,7 @@ static void color_needs_a_terminal_that_takes_it(void **state)
     for (size_t i = 0; i < COUNT_OF(terminals); i++) {
         setenv("TERM", terminals[i], 1);
         catch_console(VERBOSITY_NORMAL, true);
-        explain_outcome(&story, &result);
+        explain_outcome(&labels, &result);
         const char *text = release_console();
         assert_says(text, "######");
         assert_int_equal(strchr(text, '\033') != NULL, i == 0);

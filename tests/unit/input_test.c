@@ -1,11 +1,11 @@
-#include "common/compress.h"
-#include "common/file.h"
-#include "common/scanner.h"
-#include "common/thread.h"
-#include "master/input/decompress.h"
-#include "master/input/feed.h"
+#include "common/base/thread.h"
+#include "format/text/scanner.h"
+#include "master/input/chunker.h"
 #include "master/input/names.h"
-#include "master/input/recode.h"
+#include "storage/codec/compress.h"
+#include "storage/codec/decompress.h"
+#include "storage/codec/recode.h"
+#include "storage/local/file.h"
 #include "tests/unit/dice.h"
 #include "tests/unit/sandbox.h"
 
@@ -14,13 +14,13 @@
 
 #define LITERAL(text) ((span){(const uint8_t *)(text), sizeof(text) - 1})
 
-/* One table, from its request to all that a feed gave. */
+/* One table, from its request to all that a chunker gave. */
 typedef struct {
     const char *path;
     span key;
     input_options options;
     table_request request;
-    feed_settings settings;
+    chunker_settings settings;
     table *input;
     failure why;
     bytes warnings, text;
@@ -52,7 +52,7 @@ static trial *trial_new(const char *path, const char *key)
                                    .temp_dir = ".",
                                    .warn = note_warning,
                                    .warn_context = &run->warnings};
-    run->settings = (feed_settings){60 * KIB, 8 * MIB, 1, UINT64_MAX, bell_new()};
+    run->settings = (chunker_settings){60 * KIB, 8 * MIB, 1, UINT64_MAX, bell_new()};
     bytes_reserve(&run->warnings, 0);
     return run;
 }
@@ -73,12 +73,12 @@ static bool trial_open(trial *run)
     return run->input != NULL;
 }
 
-static feed_result wait_for_chunk(trial *run, feed *rows, chunk *next)
+static chunker_result wait_for_chunk(trial *run, chunker *rows, chunk *next)
 {
     for (;;) {
         bell_clear(run->settings.bell);
-        feed_result result = feed_next(rows, next, &run->why);
-        if (result != FEED_WAIT)
+        chunker_result result = chunker_next(rows, next, &run->why);
+        if (result != CHUNKER_WAIT)
             return result;
         poll(&(struct pollfd){run->settings.bell, POLLIN, 0}, 1, -1);
     }
@@ -108,15 +108,15 @@ static bool trial_read(trial *run)
     run->chunks = 0;
     bytes_free(&run->text);
     bytes_reserve(&run->text, 0);
-    feed *rows = feed_start(run->input, &run->settings);
+    chunker *rows = chunker_start(run->input, &run->settings);
     chunk next;
-    feed_result result;
-    while ((result = wait_for_chunk(run, rows, &next)) == FEED_CHUNK)
+    chunker_result result;
+    while ((result = wait_for_chunk(run, rows, &next)) == CHUNKER_CHUNK)
         take_chunk(run, &next);
-    run->skipped = feed_skipped_rows(rows);
-    assert_true(result == FEED_FAILED || feed_progress(rows) == 1 || feed_progress(rows) < 0);
-    feed_stop(rows);
-    return result == FEED_END;
+    run->skipped = chunker_skipped_rows(rows);
+    assert_true(result == CHUNKER_FAILED || chunker_progress(rows) == 1 || chunker_progress(rows) < 0);
+    chunker_stop(rows);
+    return result == CHUNKER_END;
 }
 
 static void expect_rows(trial *run, const char *rows)
@@ -347,11 +347,11 @@ static void a_long_row_ends_its_file(void **state)
 }
 
 typedef struct {
-    source base;
+    byte_stream base;
     span rest;
 } trickle;
 
-static ssize_t give_one_byte(source *base, uint8_t *to, size_t size, failure *why)
+static ssize_t give_one_byte(byte_stream *base, uint8_t *to, size_t size, failure *why)
 {
     (void)size, (void)why;
     trickle *self = (trickle *)base;
@@ -367,12 +367,12 @@ static bool decodes_to(compression kind, span stored, const char *expected, fail
 {
     trickle *bottom = allocate(1, sizeof *bottom);
     *bottom = (trickle){{.produce = give_one_byte, .name = "t"}, stored};
-    source *text = kind == COMPRESSION_GZIP ? decompress_gzip(&bottom->base)
-                   : kind == COMPRESSION_ZSTD
-                       ? decompress_zstd(&bottom->base, &(window_budget){.most_bytes = MIB})
-                       : recode_open(&bottom->base, "UTF-16", why);
-    bool ok = source_look(text, KIB, why) && span_equal(source_ahead(text), span_of(expected));
-    source_free(text);
+    byte_stream *text = kind == COMPRESSION_GZIP ? decompress_gzip(&bottom->base)
+                        : kind == COMPRESSION_ZSTD
+                            ? decompress_zstd(&bottom->base, &(window_budget){.most_bytes = MIB})
+                            : recode_open(&bottom->base, "UTF-16", why);
+    bool ok = byte_stream_look(text, KIB, why) && span_equal(byte_stream_ahead(text), span_of(expected));
+    byte_stream_free(text);
     return ok;
 }
 
@@ -506,7 +506,7 @@ static void a_silent_pipe_holds_nothing_up_and_is_replayed(void **state)
     trial *run = trial_new("t", "id");
     run->request.read_twice = true;
     assert_true(trial_open(run) && !run->input->is_sized);
-    feed_stop(feed_start(run->input, &run->settings));
+    chunker_stop(chunker_start(run->input, &run->settings));
     pthread_t writer = thread_start("writer", write_and_close, &rest);
     expect_rows(run, (char *)text.data + strlen("id,x\n"));
     pthread_join(writer, NULL);

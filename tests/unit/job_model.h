@@ -1,7 +1,8 @@
-/* Runs a job in the plainest way that proto/job.h allows, on tiny tables written as "id,x / 1,p / 2,q". */
+/* Runs a job in the plainest way that proto/plan/job.h allows, on tiny tables written as "id,x / 1,p / 2,q".
+ */
 #pragma once
 
-#include "proto/job.h"
+#include "proto/plan/job.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* What a listener lets in, tried with callers that link_connect() would never make. */
-#include "proto/link.h"
+#include "proto/link/link.h"
 
-#include "proto/link_network.h"
+#include "proto/link/network.h"
 #include "tests/unit/sandbox.h"
 
 #include <zmq.h>

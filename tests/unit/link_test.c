@@ -1,6 +1,6 @@
-#include "proto/link.h"
+#include "proto/link/link.h"
 
-#include "common/thread.h"
+#include "common/base/thread.h"
 #include "tests/unit/sandbox.h"
 
 #include <arpa/inet.h>

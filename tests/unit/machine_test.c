@@ -1,4 +1,4 @@
-#include "common/machine.h"
+#include "common/base/machine.h"
 #include "tests/unit/sandbox.h"
 
 #include <sched.h>

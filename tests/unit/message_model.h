@@ -1,8 +1,8 @@
 /* An example of each kind of message, and a comparison that does not go through the codec. */
 #pragma once
 
-#include "proto/address.h"
-#include "proto/message.h"
+#include "proto/wire/address.h"
+#include "proto/wire/message.h"
 
 #include <stdlib.h>
 
@@ -87,7 +87,7 @@ static inline chunk_file example_file(void)
     return (chunk_file){TEXT("a.csv"), 3, ON_HEAP(uint32_t, 1, 0), 2, TEXT("/data/a.csv"), 1 << 30, 2, 3};
 }
 
-/* Sets the members that proto/message.h says the kind carries. */
+/* Sets the members that proto/wire/message.h says the kind carries. */
 static inline message example_body(message_kind kind)
 {
     switch (kind) {

@@ -23,17 +23,18 @@ static void defaults_are_resolved(void **state)
     (void)state;
     unsetenv("TMPDIR");
     parse("a b c");
-    assert_true(options.tagged && options.table_count == 2 && options.path_count == 3);
-    assert_int_equal(options.output.order, ORDER_KEY);
+    assert_true(options.job.tagged && options.job.table_count == 2 && options.job.path_count == 3);
+    assert_int_equal(options.job.output.order, ORDER_KEY);
     assert_string_equal(options.shared.temp_dir, "/var/tmp");
     assert_true(options.shared.threads >= 1 && options.shared.memory_bytes >= MIN_MEMORY_BYTES);
-    assert_true(!options.cluster.workers && options.cluster.timeout_ms == 10000 && options.chunk_bytes == 0);
+    assert_true(!options.cluster.workers && options.cluster.timeout_ms == 10000 &&
+                options.means.chunk_bytes == 0);
 
     setenv("TMPDIR", "scratch", 1);
     setenv("MTJOIN_WORKERS", "one,two", 1);
     parse("- --on id -o - -- --odd");
-    assert_true(!options.tagged && options.output.order == ORDER_ANY && !options.output.path);
-    assert_string_equal(options.paths[1], "--odd");
+    assert_true(!options.job.tagged && options.job.output.order == ORDER_ANY && !options.job.output.path);
+    assert_string_equal(options.job.paths[1], "--odd");
     assert_string_equal(options.shared.temp_dir, "scratch");
     assert_string_equal(options.cluster.workers, "one,two");
     parse("a --workers local");
@@ -46,9 +47,9 @@ static void numbers_take_units_and_fractions(void **state)
     (void)state;
     parse("a --memory 1.5G --chunk-size=4kib --worker-timeout .25 --threads 3 -iv");
     assert_int_equal(options.shared.memory_bytes, 1536 * MIB);
-    assert_int_equal(options.chunk_bytes, 4096);
+    assert_int_equal(options.means.chunk_bytes, 4096);
     assert_int_equal(options.cluster.timeout_ms, 250);
-    assert_true(options.shared.threads == 3 && options.keys.ignore_case && options.verbose);
+    assert_true(options.shared.threads == 3 && options.job.keys.ignore_case && options.verbose);
 }
 
 static void input_options_apply_to_all_or_to_one(void **state)
@@ -56,7 +57,7 @@ static void input_options_apply_to_all_or_to_one(void **state)
     (void)state;
     parse("--on id a b c -d tab --null NA --for 2 -d '\\x3a' --null - --quote none --for 3 --columns "
           "'x,\"y,z\"'");
-    const input_options *inputs = options.inputs;
+    const input_options *inputs = options.job.inputs;
     assert_true(inputs[0].separator == '\t' && inputs[1].separator == ':' && inputs[2].separator == '\t');
     assert_true(inputs[0].nulls.count == 1 && inputs[1].nulls.count == 2 && inputs[2].nulls.count == 1);
     assert_true(inputs[1].no_quote && !inputs[2].no_quote && !inputs[1].no_header && inputs[2].no_header);
@@ -68,7 +69,7 @@ static void joins_take_options_once_or_each(void **state)
     (void)state;
     parse("a b c d --how left --how cross --how semi --on 'k=id,n' --on '2.\"a=b\"=\"c,\"\"d\"' --validate "
           "m:1");
-    const join_options *joins = options.joins;
+    const join_options *joins = options.job.joins;
     assert_true(joins[0].how == JOIN_LEFT && joins[1].how == JOIN_CROSS && joins[2].how == JOIN_SEMI);
     assert_true(joins[0].on[SIDE_LEFT].count == 2 && joins[1].on[SIDE_LEFT].count == 0);
     assert_string_equal(text_of(&joins[0].on[SIDE_RIGHT].names[0]), "id");
@@ -82,13 +83,13 @@ static void the_extension_sets_the_separator(void **state)
 {
     (void)state;
     parse("a -o x.csv.gz");
-    assert_true(options.output.has_separator && options.output.separator == ',');
+    assert_true(options.job.output.has_separator && options.job.output.separator == ',');
     parse("a -o x.TSV");
-    assert_true(options.output.has_separator && options.output.separator == '\t');
+    assert_true(options.job.output.has_separator && options.job.output.separator == '\t');
     parse("a -o x.csv --out-delimiter '|'");
-    assert_int_equal(options.output.separator, '|');
+    assert_int_equal(options.job.output.separator, '|');
     parse("a -o x.zst");
-    assert_false(options.output.has_separator);
+    assert_false(options.job.output.has_separator);
 }
 
 static void mistakes_are_usage_errors(void **state)

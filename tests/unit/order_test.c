@@ -1,8 +1,8 @@
 /* key_sort() and the splitters, against qsort(). */
-#include "common/splitters.h"
+#include "common/key/splitters.h"
 #include "tests/unit/dice.h"
 #include "tests/unit/sandbox.h"
-#include "worker/key_sort.h"
+#include "worker/sort/key_sort.h"
 
 enum { SEEDS = 400 };
 

@@ -1,7 +1,7 @@
-#include "common/output_file.h"
+#include "storage/local/output_file.h"
 
-#include "common/file.h"
-#include "common/thread.h"
+#include "common/base/thread.h"
+#include "storage/local/file.h"
 #include "tests/unit/dice.h"
 #include "tests/unit/sandbox.h"
 

@@ -34,10 +34,10 @@ static void open_table(size_t index, const char *text)
     free(source->names);
     free(source->raw_names);
     *source = (table){
-        .name = options.paths[index],
-        .format = options.tagged ? (dialect){.separator = '\t', .quote = '"'}
-                                 : (dialect){.separator = ',', .quote = '"', .quoting = QUOTING_RFC},
-        .has_names = !options.tagged && !options.inputs[index].no_header,
+        .name = options.job.paths[index],
+        .format = options.job.tagged ? (dialect){.separator = '\t', .quote = '"'}
+                                     : (dialect){.separator = ',', .quote = '"', .quoting = QUOTING_RFC},
+        .has_names = !options.job.tagged && !options.job.inputs[index].no_header,
     };
     span fields[MODEL_FIELDS];
     rows[index] = text;
@@ -58,7 +58,7 @@ static bool compile_again(void)
     job_free(&plan);
     plan_notes_free(&notes);
     why = (failure){0};
-    if (!planner_compile(&options, tables, &plan, &notes, &why))
+    if (!planner_compile(&options.job, tables, &plan, &notes, &why))
         return false;
     for (size_t j = 0; j < plan.join_count; j++) {
         plan.joins[j].build = SIDE_RIGHT;
@@ -238,7 +238,7 @@ static void notes_and_warnings(void **state)
     assert_true(compile("--on id=2.id,2020,#2 --unmatched-right r", TABLES("id,x,2020", "id,y,2020")));
     assert_int_equal(plan.tables[1].slots[plan.joins[0].unmatched_field[SIDE_RIGHT] - 1].kind, SLOT_ROW);
     size_t count;
-    span *names = planner_key_names(&options, 1, &count);
+    span *names = planner_key_names(&options.job, 1, &count);
     assert_true(count == 2 && span_equal(names[0], span_of("id")) && span_equal(names[1], span_of("2020")));
     free(names);
 }

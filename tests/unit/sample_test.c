@@ -1,4 +1,4 @@
-#include "proto/tally.h"
+#include "proto/plan/tally.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

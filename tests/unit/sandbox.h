@@ -1,8 +1,8 @@
 /* cmocka, and a fresh working folder for each test that touches files. */
 #pragma once
 
-#include "common/failure.h"
-#include "common/folder.h"
+#include "common/base/failure.h"
+#include "storage/local/folder.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,8 +1,8 @@
 /* Holds row_scan() to the rules of the manual, and the vector scanner to row_scan(). It uses no test library,
  * so that it can be cross-compiled and run under an emulator. */
-#include "common/scanner.h"
+#include "format/text/scanner.h"
 
-#include "common/scanner_isa.h"
+#include "format/text/scanner_isa.h"
 #include "tests/unit/dice.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
-#include "proto/secret.h"
+#include "proto/link/secret.h"
 
-#include "common/thread.h"
+#include "common/base/thread.h"
 #include "tests/unit/sandbox.h"
 
 #include <sodium.h>

@@ -1,6 +1,6 @@
-#include "worker/store.h"
+#include "worker/stage/store.h"
 
-#include "common/thread.h"
+#include "common/base/thread.h"
 #include "tests/unit/record_model.h"
 #include "tests/unit/sandbox.h"
 

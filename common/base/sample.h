@@ -1,0 +1,31 @@
+/* A bounded random sample of keys, in which each stands for about `stride` rows. It holds every key until it
+ * first fills. Zeroed but for its limits, it is empty. */
+#pragma once
+
+#include "common/base/bytes.h"
+
+enum { SAMPLE_KEY_BYTES = 1024 }; /* longer keys are cut */
+enum { MAX_HALVINGS = 48 };
+
+typedef struct {
+    size_t max_count, max_bytes;
+    size_t count;
+    uint32_t halvings;
+    uint64_t random;
+    bytes keys; /* each after its length, in two bytes */
+} sample;
+
+static inline uint64_t sample_stride(const sample *keys)
+{
+    return (uint64_t)1 << keys->halvings;
+}
+
+/* Returns how many rows to pass over before the next one is added. */
+uint64_t sample_add(sample *keys, span key);
+/* The same, for one who chooses several rows before adding them. */
+uint64_t sample_gap(sample *keys);
+void sample_shrink(sample *keys, size_t max_count, size_t max_bytes);
+void sample_merge(sample *into, const sample *from);
+/* Steps through the keys; *cursor starts at 0. Safe on any bytes. */
+bool sample_next(const sample *keys, size_t *cursor, span *key);
+void sample_free(sample *keys);

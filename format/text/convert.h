@@ -1,0 +1,41 @@
+/* Short cuts for writing text of one dialect in another. Every text here needs SLACK_BYTES after it. */
+#pragma once
+
+#include "format/text/row.h"
+
+/* The output's separator if it is new; else a byte that is looked for anyway. */
+static inline uint8_t clashing_separator(const dialect *in, const dialect *out)
+{
+    return in->separator == out->separator ? in->quote : out->separator;
+}
+
+/* Whether the text has a line end, a quote of either dialect, or `separator`. Fields are too short for
+ * memchr(). */
+ALWAYS_INLINE bool has_marks(span text, const dialect *in, const dialect *out, uint8_t separator)
+{
+    typedef uint8_t sixteen __attribute__((vector_size(16)));
+    const sixteen places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    uint64_t found[2] = {0};
+    for (size_t at = 0; at < text.size && !(found[0] | found[1]); at += sizeof(sixteen)) {
+        sixteen some;
+        memcpy(&some, text.data + at, sizeof some);
+        some = (sixteen)(((some == in->quote) | (some == out->quote) | (some == separator) | (some == '\n') |
+                          (some == '\r')) &
+                         (places < (uint8_t)size_min(text.size - at, sizeof some)));
+        memcpy(found, &some, sizeof found);
+    }
+    return found[0] | found[1];
+}
+
+/* field_convert(), with a short cut for the usual field: nothing in it matters but perhaps quotes around it.
+ */
+ALWAYS_INLINE uint8_t *convert_field(const dialect *in, const dialect *out, span raw, uint8_t *scratch,
+                                     uint8_t *to)
+{
+    size_t quotes = in->quoting != QUOTING_NONE && raw.size >= 2 && raw.data[0] == in->quote &&
+                    raw.data[raw.size - 1] == in->quote;
+    span inside = {raw.data + quotes, raw.size - 2 * quotes};
+    if (has_marks(inside, in, out, out->separator))
+        return field_convert(in, out, raw, scratch, to);
+    return copy_with_slack(to, dialect_marks_agree(in, out) ? raw : inside);
+}

@@ -1,0 +1,117 @@
+/* The rules of delimited text, one byte at a time. The vector scanner is held equal to them. */
+#pragma once
+
+#include "common/base/failure.h"
+
+enum { MAX_COLUMNS = 65536 };
+#define MAX_ROW_BYTES (16 * MIB)
+
+typedef enum {
+    QUOTING_NONE,   /* quotes are data; on output, values are bare */
+    QUOTING_RFC,    /* quotes hide separators and line breaks */
+    QUOTING_INSIDE, /* split at every separator, then unquote a field that is wholly quoted */
+} quoting_rule;
+
+typedef struct {
+    uint8_t separator, quote;
+    quoting_rule quoting;
+    bool has_comment;
+    uint8_t comment;
+} dialect;
+
+static inline bool is_line_end(uint8_t byte)
+{
+    return byte == '\n' || byte == '\r';
+}
+
+/* Tabs and Hive's \x01 seldom occur in values, so writers that use them seldom quote. */
+static inline bool separator_is_control(uint8_t separator)
+{
+    return separator == '\t' || separator == 1;
+}
+
+typedef enum {
+    ROW_REGULAR,   /* every field has no quote or is wholly quoted */
+    ROW_IRREGULAR, /* good, but with a stray quote or spaces outside quotes */
+    ROW_COMMENT,
+    ROW_UNFINISHED,        /* only more text can tell where it ends */
+    ROW_QUOTED_SEPARATOR,  /* bad: text follows quotes that held a separator */
+    ROW_QUOTED_LINE_BREAK, /* bad: text follows quotes that held a line break */
+    ROW_OPEN_QUOTE,        /* bad: the text ends inside quotes */
+} row_form;
+
+typedef struct {
+    row_form form;
+    uint32_t start, end; /* offsets in the text; `end` is before the line end */
+    uint32_t next;       /* where the next row starts */
+    uint32_t fields;
+    uint32_t quote_at; /* where the quote of a bad row opened */
+} row_extent;
+
+/* Reads the row at `start`, which is before the text's end. `more` says that the input goes on after `text`.
+ * The offset at which each of the first `max_ends` fields ends goes to `ends`. */
+row_extent row_scan(const dialect *format, span text, uint32_t start, bool more, uint32_t *ends,
+                    size_t max_ends);
+
+/* A field's bytes as they stand in the text. */
+ALWAYS_INLINE span row_field(const uint8_t *text, uint32_t start, const uint32_t *ends, size_t field)
+{
+    uint32_t from = field ? ends[field - 1] + 1 : start;
+    return (span){text + from, ends[field] - from};
+}
+
+/* Whether a row, less its line end, holds only separators and spaces. */
+bool row_is_blank(const dialect *format, span row);
+
+/* How many fields a file's rows may have. */
+typedef struct {
+    uint32_t columns;
+    uint32_t most_fields; /* at least `columns`; the extra ones must be empty */
+    bool pad;
+} row_width;
+
+/* Judges a row that is neither blank, a comment nor unfinished; `ends` holds up to `most_fields` of its
+ * fields. The reason for a bad row names no file or line. */
+bool row_check(const dialect *format, const row_width *width, span text, const row_extent *row,
+               const uint32_t *ends, failure *why);
+
+/* `what` is the subject, such as "the row". `advice` ends the message, and may be empty. */
+bool row_fail_too_long(const char *what, size_t limit_bytes, const char *advice, failure *why);
+
+typedef struct {
+    span value;
+    bool quoted;
+    bool well_formed; /* has no quote, is wholly quoted, or was split at every tab */
+} field_value;
+
+/* The value is part of `raw` or, if it had doubled quotes, is in `scratch`, which takes raw.size bytes. */
+field_value field_read(const dialect *format, span raw, uint8_t *scratch);
+
+static inline size_t field_write_bound(size_t size)
+{
+    return 2 * size + 2;
+}
+
+/* Whether a well-formed field keeps its bytes from one dialect to the other. */
+static inline bool dialect_marks_agree(const dialect *in, const dialect *out)
+{
+    return in->separator == out->separator && in->quote == out->quote && out->quoting != QUOTING_NONE;
+}
+
+/* Both write at most field_write_bound() bytes, and return their end. */
+uint8_t *field_write(const dialect *out, span value, uint8_t *to); /* quotes the value if it must */
+/* Writes a field of dialect `in` for dialect `out`, keeping its bytes where it can. */
+uint8_t *field_convert(const dialect *in, const dialect *out, span raw, uint8_t *scratch, uint8_t *to);
+/* Whether every regular row of `in` is already written as `out` would have it. */
+bool dialect_keeps_bytes(const dialect *in, const dialect *out);
+
+enum { TAG_BYTES = 2 };
+
+/* 'A' or 'B' for a line that starts with that tag, in either case; else 0. */
+ALWAYS_INLINE uint8_t row_tag(span line)
+{
+    if (line.size < TAG_BYTES || line.data[1] != ':')
+        return 0;
+    uint8_t letter = line.data[0] & (uint8_t)~0x20;
+    return letter == 'A' || letter == 'B' ? letter : 0;
+}

@@ -1,0 +1,12 @@
+/* Lists of columns, as --on, --select and --columns take them. A name in double quotes may hold a comma, an
+ * equals sign or a doubled quote. */
+#pragma once
+
+#include "master/cli/options.h"
+
+/* Both append, and `option` is the name for messages. */
+bool column_list_parse(const char *option, const char *text, column_list *list, failure *why);
+/* NAME or LEFT=RIGHT, with commas between them. */
+bool column_list_parse_keys(const char *text, column_list keys[2], failure *why);
+
+void column_list_free(column_list *list);

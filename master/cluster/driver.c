@@ -1,0 +1,261 @@
+#include "master/cluster/driver_state.h"
+
+#include "common/base/thread.h"
+#include "master/explain/console.h"
+#include "master/output/outputs.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+static void assign(driver *self, const scheduler_action *action)
+{
+    message task = {.kind = MESSAGE_PARTITION, .unit = action->unit, .muted = action->muted};
+    if (phase_reads_table(driver_phase(self))) {
+        const chunk *next = &self->in_hand;
+        task.kind = MESSAGE_CHUNK;
+        task.file = *next->file;
+        task.line = next->first_line;
+        task.bytes = next->size;
+        task.payload = next->text;
+        task.riders = next->riders;
+        task.rider_count = next->rider_count;
+    }
+    driver_send(self, action->worker, &task);
+    free(task.riders);
+}
+
+static void commit(driver *self, const scheduler_action *action)
+{
+    collector_commit(self->output, action->unit);
+    self->result->rows_out += action->rows;
+    self->result->workers[action->worker].rows_out += action->rows;
+}
+
+static void drop(driver *self, const scheduler_action *action)
+{
+    const char *other = self->team->workers[action->other].name;
+    cluster_note_trouble(self->team, action->worker,
+                         string_printf("lost its link with %s", show_path(other).text));
+    cluster_drop(self->team, action->worker);
+}
+
+static void take_action(driver *self, const scheduler_action *action)
+{
+    switch (action->kind) {
+    case ACTION_NEW_EPOCH:
+        driver_start_epoch(self);
+        break;
+    case ACTION_PLAN:
+        scheduler_step(self->schedule, driver_begin_phase(self));
+        break;
+    case ACTION_ASSIGN:
+        assign(self, action);
+        break;
+    case ACTION_COMMIT:
+        commit(self, action);
+        break;
+    case ACTION_END:
+        for (size_t i = 0; i < self->view->member_count; i++)
+            driver_send(self, self->view->members[i], &(message){.kind = MESSAGE_END});
+        break;
+    case ACTION_DROP:
+        drop(self, action);
+        break;
+    case ACTION_FINISH:
+        self->is_finishing = true;
+        collector_finish(self->output);
+        break;
+    case ACTION_FAIL_TOO_FEW:
+        cluster_fail_too_few(self->team, &self->why);
+        break;
+    case ACTION_FAIL_NO_PROGRESS:
+        fail(&self->why, STATUS_SYSTEM,
+             "three attempts in a row lost a worker before any work was done; see the workers' logs");
+        break;
+    case ACTION_FAIL_INPUT:
+        break;
+    }
+    self->has_failed |= action->kind > ACTION_FINISH;
+}
+
+static void take_actions(driver *self)
+{
+    for (scheduler_action action; scheduler_next_action(self->schedule, &action);)
+        take_action(self, &action);
+}
+
+static void step(driver *self, scheduler_event event)
+{
+    scheduler_step(self->schedule, event);
+    take_actions(self);
+}
+
+static void note_bad_input(driver *self, uint64_t unit, const failure *why)
+{
+    if (self->has_bad_input && self->bad_unit <= unit)
+        return;
+    self->has_bad_input = true;
+    self->bad_unit = unit;
+    self->why = *why;
+}
+
+/* Only bad input can wait for other tasks. Nothing is tried again: a full disk would fill again. */
+static void take_failure(driver *self, size_t worker, const message *failed)
+{
+    bytes text = {0};
+    show_append(&text, bytes_span(&failed->text));
+    failure why;
+    fail(&why, failed->status == STATUS_INPUT ? STATUS_INPUT : STATUS_SYSTEM, "%s", (const char *)text.data);
+    bytes_free(&text);
+    if (why.status == STATUS_INPUT) {
+        note_bad_input(self, failed->unit, &why);
+        step(self, (scheduler_event){EVENT_BAD_INPUT, worker, failed->epoch, .unit = failed->unit});
+        return;
+    }
+    self->why = why;
+    self->has_failed = true;
+    if (!self->team->embedded)
+        fail_within(&self->why, "worker %s", show_path(self->team->workers[worker].name).text);
+}
+
+/* Returns whether it kept the message. */
+static bool take_message(driver *self, size_t worker, message *content)
+{
+    scheduler_event event = {
+        .worker = worker, .epoch = content->epoch, .unit = content->unit, .amount = content->rows_out};
+    switch (content->kind) {
+    case MESSAGE_OUTPUT:
+        collector_add(self->output, worker, content);
+        return true;
+    case MESSAGE_DONE:
+        self->result->workers[worker].rows_mapped += content->rows_mapped;
+        self->units_done++;
+        collector_add(self->output, worker, content);
+        event.kind = EVENT_DONE;
+        step(self, event);
+        return true;
+    case MESSAGE_ENDED:
+        driver_take_phase_end(self, content);
+        event.kind = EVENT_ENDED;
+        break;
+    case MESSAGE_READY:
+        event.kind = EVENT_READY;
+        break;
+    case MESSAGE_PEER_LOST:
+        event.kind = EVENT_PEER_LOST;
+        break;
+    case MESSAGE_SURVEYED:
+        ranges_take_answer(&self->chunks.cutter, content);
+        return false;
+    case MESSAGE_FAILED:
+        take_failure(self, worker, content);
+        return false;
+    case MESSAGE_HEAVY:
+        if (content->join < self->plan->join_count)
+            explain_heavy_key(self->request->labels, content->join, &content->heavy, self->result->rows_out);
+        return false;
+    default:
+        cluster_note_trouble(self->team, worker, string_printf("broke the protocol"));
+        return false;
+    }
+    step(self, event);
+    return false;
+}
+
+static void hear_workers(driver *self)
+{
+    size_t worker;
+    message *content;
+    for (int i = 0;
+         i < MESSAGES_IN_A_TURN && !self->has_failed && (content = cluster_receive(self->team, &worker)); i++)
+        if (self->is_finishing || content->epoch != self->view->epoch || !take_message(self, worker, content))
+            message_free(content);
+    /* Once every unit is committed and counted, no worker can be missed. */
+    while (!self->has_failed && cluster_find_trouble(self->team, &worker) && !self->is_finishing) {
+        cluster_drop(self->team, worker);
+        step(self, (scheduler_event){.kind = EVENT_LOST, .worker = worker});
+    }
+}
+
+static void hand_out_chunks(driver *self)
+{
+    for (chunker_result result = CHUNKER_CHUNK;
+         result == CHUNKER_CHUNK && scheduler_wants_chunk(self->schedule);) {
+        failure why;
+        result = epoch_input_next(&self->chunks, &self->in_hand, &why);
+        if (result == CHUNKER_FAILED)
+            note_bad_input(self, NO_UNIT, &why);
+        if (result == CHUNKER_CHUNK)
+            step(self, (scheduler_event){EVENT_CHUNK, .unit = self->in_hand.position,
+                                         .extent = chunk_extent(&self->in_hand),
+                                         .amount = buffer_span(self->in_hand.text).size});
+        else if (result != CHUNKER_WAIT)
+            step(self,
+                 (scheduler_event){.kind = result == CHUNKER_END ? EVENT_INPUT_END : EVENT_INPUT_FAILED});
+    }
+    for (message survey; !self->has_bad_input && ranges_next_survey(&self->chunks.cutter, &survey);)
+        driver_send(self, self->view->members[self->survey_turn++ % self->view->member_count], &survey);
+}
+
+static void return_credit(driver *self)
+{
+    size_t turn = collector_take_turn(self->output);
+    if (turn != NOBODY)
+        driver_send(self, turn, &(message){.kind = MESSAGE_CREDIT, .bytes = CREDIT_TURN});
+    for (size_t i = 0; i < self->view->member_count; i++) {
+        size_t worker = self->view->members[i];
+        uint64_t credit = collector_take_credit(self->output, worker);
+        if (credit)
+            driver_send(self, worker, &(message){.kind = MESSAGE_CREDIT, .bytes = credit});
+    }
+}
+
+/* False once the job is over. */
+static bool take_turn(driver *self)
+{
+    bell_clear(self->bell);
+    hear_workers(self);
+    if (!self->has_failed)
+        hand_out_chunks(self);
+    if (self->has_failed)
+        return false;
+    return_credit(self);
+    collector_state state = collector_check(self->output, &self->why);
+    self->has_failed = state == COLLECTOR_FAILED;
+    driver_show_progress(self);
+    return state == COLLECTOR_BUSY;
+}
+
+/* The collector is in a write that lasts as long as its reader likes, as under a pager. Neither the message
+ * nor the workers wait for that; the exit does, so that the last row is whole. */
+static _Noreturn void fail_ahead_of_reader(driver *self)
+{
+    outputs_yield_to_signal();
+    signal(SIGPIPE, SIG_IGN);
+    console_error(&self->why);
+    cluster_close(self->team, self->why.status);
+    collector_stop(self->output);
+    outputs_close();
+    _Exit((int)self->why.status);
+}
+
+bool driver_run(const join_request *request, cluster *team, outcome *result, failure *why)
+{
+    driver *self = allocate(1, sizeof *self);
+    self->request = request;
+    self->plan = request->plan;
+    self->team = team;
+    self->result = result;
+    driver_set_up(self);
+    take_actions(self);
+    while (take_turn(self))
+        cluster_wait(team, self->bell);
+    bool ok = !self->has_failed;
+    if (!ok && !collector_halt(self->output))
+        fail_ahead_of_reader(self);
+    if (!ok)
+        *why = self->why;
+    driver_tear_down(self);
+    free(self);
+    return ok;
+}

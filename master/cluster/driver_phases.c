@@ -1,0 +1,114 @@
+/* What the master does at the start of an epoch, and at each phase's start and end. */
+#include "master/cluster/driver_state.h"
+
+#include "master/explain/console.h"
+
+#include <stdlib.h>
+
+void driver_send(driver *self, size_t worker, message *content)
+{
+    content->epoch = self->view->epoch;
+    cluster_send(self->team, worker, content);
+}
+
+static size_t sample_bytes(const driver *self)
+{
+    return size_min(budget_master_bytes(self->request->means) / 4, self->where.room.smallest.sample_bytes);
+}
+
+static void forget_epoch(driver *self)
+{
+    outcome *result = self->result;
+    self->is_in_phase = self->has_bad_input = false;
+    epoch_input_stop(&self->chunks);
+    collector_new_epoch(self->output,
+                        self->view->member_count <= size_max(self->team->options->min_workers, 1),
+                        turnstile_threshold(self->plan, self->view->member_count));
+    tally_free(&result->counts);
+    tally_init(&result->counts, self->plan->table_count, self->where.room.smallest.sample_bytes);
+    for (size_t i = 0; i < result->worker_count; i++)
+        result->workers[i].rows_mapped = 0;
+    if (!self->ranges) {
+        sample_free(&self->sort_keys);
+        self->sort_keys = (sample){.max_count = SORT_SAMPLE_KEYS, .max_bytes = sample_bytes(self) / 4};
+    }
+}
+
+void driver_start_epoch(driver *self)
+{
+    const scheduler_view *view = self->view;
+    forget_epoch(self);
+    message start = {.kind = MESSAGE_START,
+                     .plan = *self->plan,
+                     .member_count = view->member_count,
+                     .members = allocate(view->member_count, sizeof(address))};
+    for (size_t i = 0; i < view->member_count; i++)
+        start.members[i] = self->team->workers[view->members[i]].where;
+    for (start.member = 0; start.member < view->member_count; start.member++)
+        driver_send(self, view->members[start.member], &start);
+    free(start.members);
+}
+
+scheduler_event driver_begin_phase(driver *self)
+{
+    phase step = driver_phase(self);
+    message begin = {.kind = MESSAGE_BEGIN, .phase = (uint32_t)self->view->phase};
+    scheduler_event planned = {.kind = EVENT_PLANNED, .style = TASKS_NONE};
+    if (phase_reads_table(step)) {
+        planned.style = TASKS_CHUNKS;
+        epoch_input_begin(&self->chunks, self->view->phase);
+    } else if (step.kind == PHASE_SHARE) {
+        placement_replicate(&self->where, self->plan, step.join, self->sizes);
+        begin.sizes = self->where.joins[step.join].sizes;
+        begin.size_count = self->plan->joins[step.join].partitions;
+        begin.replicated = self->where.joins[step.join].replicated;
+    } else if (step.kind == PHASE_FINISH) {
+        planned.style = TASKS_PARTITIONS;
+        planned.amount = self->plan->joins[step.join].partitions;
+    } else if (step.kind == PHASE_SPREAD) {
+        begin.ranges = self->ranges =
+            self->ranges ? self->ranges : placement_ranges(&self->where, self->sizes[0]);
+        begin.keys = self->sort_keys;
+    } else if (step.kind == PHASE_SORT) {
+        planned.style = TASKS_IN_ORDER;
+        planned.amount = self->ranges;
+        collector_expect_order(self->output);
+    }
+    for (size_t i = 0; i < self->view->member_count; i++)
+        driver_send(self, self->view->members[i], &begin);
+    memset(self->sizes, 0, sizeof self->sizes);
+    self->is_in_phase = true;
+    self->units_done = 0;
+    self->unit_count = planned.amount;
+    return planned;
+}
+
+void driver_take_phase_end(driver *self, const message *ended)
+{
+    for (size_t i = 0; i < ended->size_count; i++)
+        part_size_add(&self->sizes[i], ended->sizes[i]);
+    if (!self->ranges)
+        sample_merge(&self->sort_keys, &ended->keys);
+    if (ended->counts.table_count == self->plan->table_count &&
+        ended->counts.join_count == self->plan->join_count)
+        tally_add(&self->result->counts, &ended->counts);
+}
+
+void driver_show_progress(const driver *self)
+{
+    static const char *const names[] = {
+        [PHASE_LOAD] = "loading", [PHASE_SHARE] = "indexing", [PHASE_BUILD] = "indexing",
+        [PHASE_SCAN] = "joining", [PHASE_FINISH] = "joining", [PHASE_SPREAD] = "sorting",
+        [PHASE_SORT] = "writing"};
+    if (!self->is_in_phase || self->is_finishing)
+        return;
+    phase step = driver_phase(self);
+    progress now = {names[step.kind], .rows_out = self->result->rows_out,
+                    .fraction = self->unit_count ? (double)self->units_done / (double)self->unit_count : -1};
+    if (phase_reads_table(step)) {
+        now.subject = self->request->tables[self->chunks.table]->name;
+        now.bytes = self->chunks.taken_bytes;
+        now.fraction = epoch_input_progress(&self->chunks);
+    }
+    console_progress(&now);
+}

@@ -1,0 +1,123 @@
+/* Settles a job's sizes from what the workers granted, and makes the parts that the driver connects. */
+#include "master/cluster/driver_state.h"
+
+#include "common/base/thread.h"
+#include "master/explain/console.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static size_t least_row_limit(const cluster *team, const resources *means)
+{
+    size_t memory_bytes = means->memory_bytes;
+    for (size_t i = 0; !team->embedded && i < team->count; i++)
+        if (cluster_is_live(team, i))
+            memory_bytes = size_min(memory_bytes, team->workers[i].facts.memory_bytes);
+    return grant_row_limit_bytes(memory_bytes);
+}
+
+/* Also gives how many tasks each worker may hold. */
+static capacity measure_cluster(const cluster *team, const job *plan, unsigned *max_tasks)
+{
+    capacity room = {0};
+    for (size_t i = 0; i < team->count; i++) {
+        const cluster_worker *worker = &team->workers[i];
+        if (!cluster_is_live(team, i))
+            continue;
+        grant own = grant_divide(worker->granted_bytes, worker->facts.threads, plan);
+        max_tasks[i] = budget_max_tasks(own.lanes);
+        room.lanes += own.lanes;
+        room.smallest = room.workers++ ? grant_smaller(room.smallest, own) : own;
+    }
+    return room;
+}
+
+static void settle_job(driver *self, unsigned *max_tasks)
+{
+    const join_request *request = self->request;
+    const resources *means = request->means;
+    job *plan = request->plan;
+    plan->seed = random_number();
+    plan->sample_keys = console_shows_warnings();
+    plan->row_limit_bytes = (uint32_t)least_row_limit(self->team, means);
+    bool workers_see_files = means->has_workers ? means->shared_storage : !plan->output.ordered;
+    if (workers_see_files && request->spec->output.path && destination_is_folder(request->spec->output.path))
+        plan->parts_folder = bytes_copy(span_of(destination_staging(request->outputs[STREAM_ROWS])));
+    capacity room = measure_cluster(self->team, plan, max_tasks);
+    budget_size_output(means, room, plan);
+    placement_init(&self->where, plan, request->tables, request->notes, means->plan, room);
+    size_t scanned = phase_table(plan, (phase){PHASE_SCAN, 0});
+    for (size_t i = 0; i < plan->table_count; i++)
+        self->input_settings[i] =
+            budget_input(means, &self->where, request->tables[i], i == scanned, self->bell);
+    self->chunks =
+        (epoch_input){plan, request->tables, self->input_settings, .surveys_at_once = 4 * room.lanes};
+}
+
+static collector *start_collector(const driver *self)
+{
+    const resources *means = self->request->means;
+    collector_settings settings = {.workers = self->team->count,
+                                   .hold_bytes = budget_hold_bytes(means),
+                                   .credit_bytes = self->plan->window_bytes / 4,
+                                   .temp_dir = means->temp_dir,
+                                   .bell = self->bell};
+    for (size_t which = 0; which < STREAM_COUNT; which++) {
+        settings.outputs[which] = self->request->outputs[which];
+        if (which != STREAM_ROWS) /* workers compress those */
+            settings.packing[which] =
+                destination_packing(job_spec_output(self->request->spec, (stream)which));
+    }
+    return collector_start(&settings);
+}
+
+void driver_set_up(driver *self)
+{
+    const resources *means = self->request->means;
+    unsigned *max_tasks = allocate(self->team->count, sizeof *max_tasks);
+    self->bell = bell_new();
+    settle_job(self, max_tasks);
+    self->schedule = scheduler_new(&(scheduler_settings){self->team->count, self->team->options->min_workers,
+                                                         phase_count(self->plan), max_tasks,
+                                                         budget_window_bytes(means, self->where.room)});
+    self->view = scheduler_look(self->schedule);
+    self->output = start_collector(self);
+    self->result->worker_count = self->team->count;
+    self->result->workers = allocate(self->team->count, sizeof *self->result->workers);
+    free(max_tasks);
+}
+
+static void complete_outcome(const driver *self)
+{
+    outcome *result = self->result;
+    result->epochs = self->view->epoch;
+    for (size_t i = 0; i < result->counts.table_count; i++)
+        result->counts.tables[i].skipped += self->chunks.skipped_rows[i];
+    for (size_t i = 0; i < self->plan->join_count; i++)
+        result->joins[i] =
+            (join_outcome){self->where.joins[i].is_broadcast, self->where.joins[i].hot_partitions};
+    for (size_t i = 0; i < result->worker_count; i++) {
+        const cluster_worker *worker = &self->team->workers[i];
+        result->workers[i].address = worker->name;
+        result->workers[i].lost = !worker->line.link;
+        result->bytes_sent += worker->line.bytes_sent;
+        result->bytes_received += worker->line.bytes_received;
+    }
+}
+
+void driver_tear_down(driver *self)
+{
+    complete_outcome(self);
+    epoch_input_stop(&self->chunks);
+    collector_stop(self->output);
+    scheduler_free(self->schedule);
+    placement_free(&self->where);
+    sample_free(&self->sort_keys);
+    close(self->bell);
+}
+
+void outcome_free(outcome *result)
+{
+    tally_free(&result->counts);
+    free(result->workers);
+}

@@ -1,0 +1,335 @@
+#include "master/input/chunker.h"
+
+#include "common/base/thread.h"
+#include "format/text/scanner.h"
+#include "master/input/cutter.h"
+#include "master/input/table_file.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { QUEUE_CHUNKS = 1024, EXPECTED_EXPANSION = 8 };
+#define READER_BYTES (512 * KIB) /* look-ahead and a decompressor, less its window */
+#define MAX_CHUNK_BYTES (1024 * MIB)
+
+typedef struct {
+    chunk piece;
+    uint64_t stored_bytes; /* its share of the table's progress */
+} queued_chunk;
+
+struct chunker {
+    table *input;
+    chunker_settings settings;
+    window_budget windows;
+    pthread_mutex_t large_window_lock;
+    size_t queue_limit_bytes;
+    pthread_t *threads;
+    size_t thread_count;
+    int stop_bell;
+    atomic_uint_least64_t skipped_rows, taken_bytes;
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t has_room;
+    queued_chunk *queue;
+    size_t queue_start, queue_count, queue_bytes;
+    size_t next_file, running;
+    bool stopping;
+    failure problem;
+};
+
+static size_t held_bytes(const chunk *piece)
+{
+    return piece->text ? piece->text->capacity : 0;
+}
+
+static bool queue_is_full(const chunker *self, size_t more_bytes)
+{
+    return self->queue_count == QUEUE_CHUNKS ||
+           (self->queue_count && self->queue_bytes + more_bytes > self->queue_limit_bytes);
+}
+
+/* Takes over the chunk. False once the chunker is stopping. */
+static bool enqueue(chunker *self, chunk *piece, uint64_t stored_bytes)
+{
+    pthread_mutex_lock(&self->lock);
+    while (!self->stopping && queue_is_full(self, held_bytes(piece)))
+        pthread_cond_wait(&self->has_room, &self->lock);
+    bool is_wanted = !self->stopping;
+    if (is_wanted) {
+        self->queue[(self->queue_start + self->queue_count++) % QUEUE_CHUNKS] =
+            (queued_chunk){*piece, stored_bytes};
+        self->queue_bytes += held_bytes(piece);
+    }
+    pthread_mutex_unlock(&self->lock);
+    if (is_wanted)
+        bell_ring(self->settings.bell);
+    else
+        chunk_free(piece);
+    return is_wanted;
+}
+
+/* Passes on the chunk that a reader has gathered, if it has one. */
+static bool send_off(chunker *self, queued_chunk *gathered)
+{
+    queued_chunk full = *gathered;
+    *gathered = (queued_chunk){0};
+    return !full.piece.text || enqueue(self, &full.piece, full.stored_bytes);
+}
+
+/* Takes over the piece, and lets it ride on the gathered chunk if there is room. */
+static bool gather(chunker *self, queued_chunk *gathered, chunk *piece, uint64_t stored_bytes)
+{
+    chunk *whole = &gathered->piece;
+    size_t size = buffer_span(whole->text).size + piece->size;
+    if (!whole->text || whole->rider_count == MAX_RIDERS || size > self->settings.chunk_bytes) {
+        bool ok = send_off(self, gathered);
+        *gathered = (queued_chunk){*piece, stored_bytes};
+        return ok;
+    }
+    if (size > whole->text->capacity)
+        buffer_grow(&whole->text, size_min(8 * size, self->settings.chunk_bytes));
+    memcpy(whole->text->data + whole->text->size, piece->text->data, piece->size);
+    whole->text->size = size;
+    APPEND(whole->riders, whole->rider_count) =
+        (chunk_rider){*piece->file, piece->position, piece->first_line, piece->size};
+    gathered->stored_bytes += stored_bytes;
+    chunk_free(piece);
+    return true;
+}
+
+static chunk chunk_at_front(const table_file *file)
+{
+    return (chunk){.file = &file->input->files->states[file->index].description,
+                   .position = (uint64_t)file->index << POSITION_OFFSET_BITS | file->front.text->offset,
+                   .first_line = file->front.line};
+}
+
+static bool give_range(chunker *self, const table_file *file, const listed_file *listed, failure *why)
+{
+    chunk_file *description = &self->input->files->states[file->index].description;
+    if (description->path.size == 0) {
+        char *path = realpath(listed->path, NULL);
+        if (!path)
+            return fail_to_read(listed->path, why);
+        description->path = bytes_copy(span_of(path));
+        free(path);
+        description->size = listed->size;
+        description->modified_ns = listed->modified_ns;
+        description->fingerprint = file_fingerprint(file_stream_descriptor(file->stored), listed->size);
+    }
+    chunk piece = chunk_at_front(file);
+    piece.size = listed->size - file->stored->offset;
+    return piece.size == 0 || enqueue(self, &piece, listed->size);
+}
+
+static bool give_chunks(chunker *self, table_file *file, const listed_file *listed, queued_chunk *gathered,
+                        failure *why)
+{
+    uint64_t expected = listed->size * (table_file_is_plain(file) ? 1 : EXPECTED_EXPANSION), counted = 0;
+    cutter rows = {.text = file->front.text,
+                   .format = &self->input->format,
+                   .chunk_bytes = self->settings.chunk_bytes,
+                   .row_limit_bytes = file->front.row_limit_bytes,
+                   .expected_bytes = listed->is_regular ? expected : 2 * self->input->estimated_bytes};
+    for (;;) {
+        chunk piece = chunk_at_front(file);
+        if (!cutter_next(&rows, &piece.text, why))
+            return false;
+        if (!piece.text) {
+            self->taken_bytes += listed->size - size_min(counted, listed->size);
+            return true;
+        }
+        uint64_t stored_bytes = file->stored->offset - counted;
+        counted += stored_bytes;
+        piece.size = piece.text->size;
+        file->front.line += scanner_count_lines(buffer_span(piece.text));
+        if (!(gathered ? gather(self, gathered, &piece, stored_bytes) : enqueue(self, &piece, stored_bytes)))
+            return false;
+    }
+}
+
+/* A file that has lost its name, as a here-document has, is open to this process alone. */
+static bool can_be_range(const chunker *self, const table_file *file, const listed_file *listed)
+{
+    struct stat status;
+    return table_file_is_plain(file) && listed->size && listed->size >= self->settings.ranges_from_bytes &&
+           fstat(file_stream_descriptor(file->stored), &status) == 0 && status.st_nlink > 0;
+}
+
+/* `gathered` is NULL for a file that is read alone. */
+static bool read_file(chunker *self, size_t index, queued_chunk *gathered, failure *why)
+{
+    const listed_file *listed = &self->input->files->list.files[index];
+    table_file file;
+    bool ok = table_file_open(&file, self->input, index, &self->windows, self->stop_bell, why);
+    self->skipped_rows += file.front.skipped;
+    if (ok)
+        ok = can_be_range(self, &file, listed) ? give_range(self, &file, listed, why)
+                                               : give_chunks(self, &file, listed, gathered, why);
+    table_file_close(&file);
+    return ok;
+}
+
+/* Call with the lock held. */
+static void stop_readers(chunker *self)
+{
+    self->stopping = true;
+    self->next_file = self->input->file_count;
+    pthread_cond_broadcast(&self->has_room);
+    bell_ring(self->stop_bell);
+}
+
+static bool is_small(const chunker *self, const listed_file *file)
+{
+    return file->is_regular &&
+           file->size < size_min(self->settings.chunk_bytes / 4, self->settings.ranges_from_bytes);
+}
+
+/* Takes the next file, or a chunk's worth of small ones. The runs are the same whoever takes them. */
+static bool claim_files(chunker *self, size_t *first, size_t *end)
+{
+    const listed_file *files = self->input->files->list.files;
+    pthread_mutex_lock(&self->lock);
+    *first = *end = self->next_file;
+    for (uint64_t size = 0; *end < size_min(self->input->file_count, *first + 1 + MAX_RIDERS); ++*end) {
+        size += files[*end].size;
+        if (*end > *first && !(is_small(self, &files[*first]) && is_small(self, &files[*end]) &&
+                               size <= self->settings.chunk_bytes))
+            break;
+    }
+    self->next_file = *end;
+    pthread_mutex_unlock(&self->lock);
+    return *end > *first;
+}
+
+static void *read_files(void *context)
+{
+    chunker *self = context;
+    failure why = {0};
+    bool ok = true;
+    for (size_t first, end; ok && claim_files(self, &first, &end);) {
+        queued_chunk gathered = {0};
+        for (size_t index = first; ok && index < end; index++)
+            ok = read_file(self, index, end - first > 1 ? &gathered : NULL, &why);
+        ok &= send_off(self, &gathered);
+    }
+    pthread_mutex_lock(&self->lock);
+    if (!ok && !self->stopping) {
+        self->problem = why;
+        stop_readers(self);
+    }
+    self->running--;
+    pthread_mutex_unlock(&self->lock);
+    bell_ring(self->settings.bell);
+    return NULL;
+}
+
+/* Half of the memory at most goes to the readers, each with the chunk that it fills and one that it gathers,
+ * and a quarter to the windows that they hold at once. The rest is the queue's. */
+static void share_memory(chunker *self)
+{
+    const table *input = self->input;
+    size_t memory = self->settings.memory_bytes,
+           each = size_min(input->file_count, 2) * self->settings.chunk_bytes + READER_BYTES;
+    self->thread_count =
+        size_max(1, size_min(size_min(self->settings.threads, input->file_count), memory / 2 / each));
+    size_t windows_bytes = input->may_be_packed ? memory / 4 : 0;
+    self->windows = (window_budget){input->files->request->memory_bytes, windows_bytes / self->thread_count,
+                                    &self->large_window_lock};
+    self->queue_limit_bytes = memory - size_min(memory, windows_bytes + self->thread_count * each);
+}
+
+chunker *chunker_start(table *input, const chunker_settings *settings)
+{
+    chunker *self = allocate(1, sizeof *self);
+    self->input = input;
+    self->settings = *settings;
+    self->settings.chunk_bytes = size_clamp(settings->chunk_bytes, 1, MAX_CHUNK_BYTES);
+    self->stop_bell = bell_new();
+    self->queue = reallocate(NULL, QUEUE_CHUNKS, sizeof *self->queue);
+    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->large_window_lock, NULL);
+    pthread_cond_init(&self->has_room, NULL);
+    share_memory(self);
+    self->running = self->thread_count;
+    self->threads = allocate(self->thread_count, sizeof *self->threads);
+    for (size_t i = 0; i < self->thread_count; i++)
+        self->threads[i] = thread_start("mtjoin-read", read_files, self);
+    return self;
+}
+
+static queued_chunk dequeue(chunker *self)
+{
+    queued_chunk first = self->queue[self->queue_start];
+    self->queue_start = (self->queue_start + 1) % QUEUE_CHUNKS;
+    self->queue_count--;
+    self->queue_bytes -= held_bytes(&first.piece);
+    return first;
+}
+
+void chunker_stop(chunker *self)
+{
+    if (!self)
+        return;
+    pthread_mutex_lock(&self->lock);
+    stop_readers(self);
+    pthread_mutex_unlock(&self->lock);
+    for (size_t i = 0; i < self->thread_count; i++)
+        pthread_join(self->threads[i], NULL);
+    while (self->queue_count) {
+        queued_chunk unused = dequeue(self);
+        chunk_free(&unused.piece);
+    }
+    pthread_cond_destroy(&self->has_room);
+    pthread_mutex_destroy(&self->large_window_lock);
+    pthread_mutex_destroy(&self->lock);
+    close(self->stop_bell);
+    free(self->queue);
+    free(self->threads);
+    free(self);
+}
+
+static bool check_tags(const table *input, failure *why)
+{
+    const tags_seen *tags = &input->files->tags;
+    return !tags->has_text || tags->has_tag ||
+           fail(why, STATUS_INPUT,
+                "%s%s: no line starts with A: or B:; to join tables, name the key with --on",
+                show_path(input->name).text,
+                input->files->request->path_count > 1 ? " and the other inputs" : "");
+}
+
+chunker_result chunker_next(chunker *self, chunk *next, failure *why)
+{
+    chunker_result result = CHUNKER_WAIT;
+    pthread_mutex_lock(&self->lock);
+    /* The chunks before a failure go first, since one of them may hold an earlier bad row. */
+    if (self->queue_count) {
+        queued_chunk first = dequeue(self);
+        *next = first.piece;
+        self->taken_bytes += first.stored_bytes;
+        pthread_cond_broadcast(&self->has_room);
+        result = CHUNKER_CHUNK;
+    } else if (self->problem.status != STATUS_OK) {
+        *why = self->problem;
+        result = CHUNKER_FAILED;
+    } else if (self->running == 0) {
+        result = check_tags(self->input, why) ? CHUNKER_END : CHUNKER_FAILED;
+    }
+    pthread_mutex_unlock(&self->lock);
+    return result;
+}
+
+double chunker_progress(const chunker *self)
+{
+    const table_files *files = self->input->files;
+    if (files->has_pipe)
+        return -1;
+    uint64_t taken = self->taken_bytes;
+    return taken < files->stored_bytes ? (double)taken / (double)files->stored_bytes : 1;
+}
+
+uint64_t chunker_skipped_rows(const chunker *self)
+{
+    return self->skipped_rows;
+}

@@ -1,0 +1,24 @@
+/* Opens one of a table's files as UTF-8 text, and reads as far as its first data row. */
+#pragma once
+
+#include "master/input/table_files.h"
+#include "storage/codec/decompress.h"
+
+typedef struct {
+    table *input;
+    size_t index;
+    byte_stream *stored; /* the lowest of the streams in front.text */
+    compression packing;
+    preview front;
+    bool has_text; /* before any line was skipped */
+    bool is_empty; /* it has no header, and no row */
+} table_file;
+
+/* While a table is being opened, a file that is not empty gives it its dialect and columns. A reader
+ * must be closed after a failure too. */
+bool table_file_open(table_file *file, table *input, size_t index, const window_budget *windows,
+                     int stop_bell, failure *why);
+void table_file_close(table_file *file);
+
+/* Whether its text is a regular file's own bytes, at the same offsets. */
+bool table_file_is_plain(const table_file *file);

@@ -1,0 +1,38 @@
+/* What a table knows of its files, shared by the parts of this folder. */
+#pragma once
+
+#include "master/input/listing.h"
+#include "master/input/pasted_lines.h"
+#include "proto/plan/chunk.h"
+
+/* Only the thread that reads a file changes this. */
+typedef struct {
+    chunk_file description; /* its name borrows the listed path */
+    bool is_described;      /* once only, since chunks of an earlier chunker may still point to it */
+    pipe_state *pipe;       /* NULL for a regular file */
+} file_state;
+
+struct table_files {
+    const table_request *request;
+    listing list;
+    file_state *states;
+    uint64_t stored_bytes; /* of the regular files */
+    bool has_pipe;
+    bool has_text; /* some file that table_open() looked at has, if only lines that are skipped */
+    bool is_open;  /* table_open() has settled the dialect and the columns */
+
+    bytes first_rows; /* data rows from the start of the first file that is not empty */
+    bool first_rows_are_all;
+
+    tags_seen tags;
+    atomic_bool has_warned_of_titles;
+};
+
+/* The start of `text`, up to the last line end in its first `size` bytes. */
+static inline span whole_lines(span text, size_t size)
+{
+    size = size_min(size, text.size);
+    while (size && !is_line_end(text.data[size - 1]))
+        size--;
+    return (span){text.data, size};
+}

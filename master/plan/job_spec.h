@@ -1,0 +1,58 @@
+/* What a job is to do, in its user's terms. C strings are borrowed. */
+#pragma once
+
+#include "master/input/table.h"
+#include "proto/plan/job.h"
+
+typedef enum { JOIN_INNER, JOIN_LEFT, JOIN_RIGHT, JOIN_FULL, JOIN_SEMI, JOIN_ANTI, JOIN_CROSS } join_kind;
+typedef enum { ORDER_ANY, ORDER_KEY, ORDER_INPUT } row_order;
+
+/* Columns as the user wrote them, less the quotes. */
+typedef struct {
+    bytes *names;
+    size_t count;
+} column_list;
+
+typedef struct {
+    join_kind how;
+    column_list on[2]; /* by side, of one length; empty for a cross join and for tagged lines */
+    bool unique[2];    /* --validate, by side */
+} join_options;
+
+typedef struct {
+    const char *path;   /* NULL for standard output */
+    bool has_separator; /* from --out-delimiter or the path's extension */
+    uint8_t separator;
+    compression packing; /* from the extension */
+    bool bare, crlf;
+    column_list select; /* empty for all columns */
+    const char *fill;   /* never NULL */
+    row_order order;
+} output_options;
+
+typedef struct {
+    /* Table i is paths[i]. Tagged lines are two tables that both come from all the paths and inputs[0]. */
+    const char **paths;
+    size_t path_count;
+    bool tagged;
+    input_options inputs[MAX_TABLES];
+    size_t table_count;
+
+    join_options joins[MAX_TABLES - 1];
+    size_t join_count;
+    bool has_how;
+    key_rules keys;
+
+    output_options output;
+    const char *unmatched[2]; /* by side; these four are NULL unless given, and "-" is standard output */
+    const char *rejects, *report;
+} job_spec;
+
+/* All that a job may write: its streams, then the report. */
+enum { OUTPUT_REPORT = STREAM_COUNT, OUTPUT_COUNT };
+
+extern const char *const output_names[OUTPUT_COUNT]; /* for messages */
+extern const char *const join_kind_names[];          /* as --how has them */
+
+/* "-" is standard output, and NULL an output that is not wanted. */
+const char *job_spec_output(const job_spec *spec, size_t output);

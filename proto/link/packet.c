@@ -1,0 +1,161 @@
+#include "proto/link/packet.h"
+
+#include "proto/link/network.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <zmq.h>
+
+/* The thread sanitizer cannot see that libzmq orders a packet's sender before its receiver. */
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#define HAND_OVER(data) __tsan_release(data)
+#define TAKE_OVER(data) __tsan_acquire(data)
+#else
+#define HAND_OVER(data) (void)(data)
+#define TAKE_OVER(data) (void)(data)
+#endif
+
+enum { FRAME_ROUTE, FRAME_HEADER, FRAME_PAYLOAD, FRAME_EXCESS, FRAME_KINDS };
+enum { SHARED_READ_BYTES = 8192 }; /* what libzmq reads from a TCP connection at a time */
+
+/* What stands for all the packets of each direction of the embedded link. */
+static char embedded_directions[2];
+
+static bool is_clear(const uint8_t *slack)
+{
+    static const uint8_t zeros[SLACK_BYTES];
+    return memcmp(slack, zeros, SLACK_BYTES) == 0;
+}
+
+static bool send_copy(void *socket, span frame, bool more)
+{
+    int result;
+    do
+        result = zmq_send(socket, frame.data, frame.size, ZMQ_DONTWAIT | (more ? ZMQ_SNDMORE : 0));
+    while (result < 0 && errno == EINTR);
+    return result >= 0;
+}
+
+static void release_sent(void *data, void *payload)
+{
+    TAKE_OVER(data);
+    buffer_release(payload);
+}
+
+static bool send_payload(const packet_socket *through, buffer *payload)
+{
+    /* A payload that goes to several peers is cleared only once, as another thread may be reading it. */
+    uint8_t *slack = payload->data + payload->size;
+    if (!through->embedded && !is_clear(slack))
+        memset(slack, 0, SLACK_BYTES);
+    zmq_msg_t frame;
+    if (zmq_msg_init_data(&frame, payload->data, payload->size + SLACK_BYTES, release_sent, payload) != 0)
+        out_of_memory();
+    HAND_OVER(payload->data);
+    while (zmq_msg_send(&frame, through->socket, ZMQ_DONTWAIT) < 0) {
+        if (errno != EINTR) {
+            zmq_msg_close(&frame);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool packet_send(const packet_socket *through, packet *outgoing)
+{
+    if (through->embedded)
+        HAND_OVER(&embedded_directions[through->routed]);
+    span route = {outgoing->route.id, outgoing->route.size};
+    bool sent = (!through->routed || send_copy(through->socket, route, true)) &&
+                send_copy(through->socket, buffer_span(outgoing->header), outgoing->payload != NULL);
+    if (sent && outgoing->payload)
+        sent = send_payload(through, outgoing->payload);
+    else
+        buffer_release(outgoing->payload);
+    buffer_release(outgoing->header);
+    outgoing->header = outgoing->payload = NULL;
+    return sent;
+}
+
+static span frame_span(zmq_msg_t *frame)
+{
+    return (span){zmq_msg_data(frame), zmq_msg_size(frame)};
+}
+
+static bool is_admitted(const zmq_msg_t *frame)
+{
+    const char *user = zmq_msg_gets(frame, "User-Id");
+    return user && strcmp(user, ADMITTED_USER) == 0;
+}
+
+/* Reads one whole message. Returns the kind of its last frame, or -1 if none waits. */
+static int receive_frames(const packet_socket *through, zmq_msg_t frames[FRAME_KINDS])
+{
+    for (int kind = through->routed ? FRAME_ROUTE : FRAME_HEADER;; kind += kind < FRAME_EXCESS) {
+        while (zmq_msg_recv(&frames[kind], through->socket, ZMQ_DONTWAIT) < 0)
+            if (errno != EINTR)
+                return -1;
+        if (!zmq_msg_more(&frames[kind]))
+            return kind;
+    }
+}
+
+static bool is_acceptable(const packet_socket *through, zmq_msg_t frames[FRAME_KINDS], int last)
+{
+    if (last == FRAME_ROUTE || last == FRAME_EXCESS ||
+        zmq_msg_size(&frames[FRAME_ROUTE]) > sizeof(link_route){0}.id)
+        return false;
+    for (int kind = FRAME_HEADER; through->guarded && kind <= last; kind++)
+        if (!is_admitted(&frames[kind]))
+            return false;
+    span payload = frame_span(&frames[FRAME_PAYLOAD]);
+    return last == FRAME_HEADER || through->embedded ||
+           (payload.size >= SLACK_BYTES && is_clear(payload.data + payload.size - SLACK_BYTES));
+}
+
+static void close_received(void *frame)
+{
+    zmq_msg_close(frame);
+    free(frame);
+}
+
+static buffer *take_payload(const packet_socket *through, zmq_msg_t *frame)
+{
+    /* A frame that came within one read would keep that read's whole buffer, which no budget counts. */
+    if (!through->embedded && zmq_msg_size(frame) <= SHARED_READ_BYTES) {
+        buffer *copy = buffer_copy((span){zmq_msg_data(frame), zmq_msg_size(frame) - SLACK_BYTES});
+        memset(copy->data + copy->size, 0, SLACK_BYTES);
+        return copy;
+    }
+    zmq_msg_t *kept = allocate(1, sizeof *kept);
+    zmq_msg_init(kept);
+    zmq_msg_move(kept, frame);
+    TAKE_OVER(zmq_msg_data(kept));
+    return buffer_wrap(zmq_msg_data(kept), zmq_msg_size(kept) - SLACK_BYTES, close_received, kept);
+}
+
+bool packet_receive(const packet_socket *through, packet *incoming)
+{
+    zmq_msg_t frames[FRAME_KINDS];
+    for (size_t i = 0; i < FRAME_KINDS; i++)
+        zmq_msg_init(&frames[i]);
+    int last;
+    do
+        last = receive_frames(through, frames);
+    while (last >= 0 && !is_acceptable(through, frames, last));
+    if (last >= 0) {
+        if (through->embedded)
+            TAKE_OVER(&embedded_directions[!through->routed]);
+        span route = frame_span(&frames[FRAME_ROUTE]);
+        *incoming =
+            (packet){.route.size = (uint8_t)route.size,
+                     .route.descriptor = zmq_msg_get(&frames[FRAME_HEADER], ZMQ_SRCFD),
+                     .header = buffer_copy(frame_span(&frames[FRAME_HEADER])),
+                     .payload = last == FRAME_PAYLOAD ? take_payload(through, &frames[FRAME_PAYLOAD]) : NULL};
+        memcpy(incoming->route.id, route.data, route.size);
+    }
+    for (size_t i = 0; i < FRAME_KINDS; i++)
+        zmq_msg_close(&frames[i]);
+    return last >= 0;
+}

@@ -1,0 +1,58 @@
+#include "proto/plan/grant.h"
+
+size_t grant_row_limit_bytes(size_t memory_bytes)
+{
+    return size_min(MAX_ROW_BYTES, memory_bytes / 16);
+}
+
+size_t grant_least_bytes(size_t memory_bytes)
+{
+    return size_max(SMALLEST_GRANT_BYTES, 8 * grant_row_limit_bytes(memory_bytes));
+}
+
+/* One lane at a time may hold a very long row, in about six buffers at once. A small grant leans on the 32
+ * MiB that a process may take beyond its limit. */
+static size_t long_row_bytes(size_t granted_bytes, size_t row_limit_bytes)
+{
+    size_t wanted = 6 * row_limit_bytes, leaning = size_min(wanted / 2, 12 * MIB);
+    return size_min(size_max(wanted - leaning, size_min(wanted, granted_bytes / 8 * 3)),
+                    granted_bytes / 3 * 2);
+}
+
+grant grant_divide(size_t granted_bytes, unsigned threads, const job *plan)
+{
+    size_t rest = granted_bytes - long_row_bytes(granted_bytes, plan->row_limit_bytes),
+           joins = plan->join_count;
+    size_t eighth = rest / 8;
+    size_t lanes = size_clamp(eighth / (384 * KIB + joins * 128 * KIB), 1, threads);
+    size_t batch_bytes = size_clamp(eighth / lanes / 4, 64 * KIB, 512 * KIB);
+    size_t shuffle_bytes = size_clamp(eighth / lanes / 16, batch_bytes, 4 * MIB);
+    size_t transit_bytes = size_min(eighth / 4, lanes * 8 * MIB);
+    size_t sample_bytes = size_min(eighth / 2, joins * 8 * MIB);
+    size_t left = rest - lanes * (batch_bytes * 4 + (shuffle_bytes - batch_bytes) * 3 / 2) -
+                  transit_bytes * 4 - sample_bytes;
+    return (grant){
+        .lanes = (unsigned)lanes,
+        .shuffle_bytes = shuffle_bytes,
+        .batch_bytes = batch_bytes,
+        .table_bytes = size_min(left / 4 / lanes, GRANT_MAX_TABLE_BYTES),
+        .replica_bytes = left / 8 * 3,
+        .store_bytes = left / 8 * 3,
+        .transit_bytes = transit_bytes,
+        .sample_bytes = sample_bytes,
+    };
+}
+
+grant grant_smaller(grant a, grant b)
+{
+    return (grant){
+        .lanes = (unsigned)size_min(a.lanes, b.lanes),
+        .shuffle_bytes = size_min(a.shuffle_bytes, b.shuffle_bytes),
+        .batch_bytes = size_min(a.batch_bytes, b.batch_bytes),
+        .table_bytes = size_min(a.table_bytes, b.table_bytes),
+        .replica_bytes = size_min(a.replica_bytes, b.replica_bytes),
+        .store_bytes = size_min(a.store_bytes, b.store_bytes),
+        .transit_bytes = size_min(a.transit_bytes, b.transit_bytes),
+        .sample_bytes = size_min(a.sample_bytes, b.sample_bytes),
+    };
+}

@@ -1,0 +1,129 @@
+/* A job: all that a worker must know to do its part of a join. The planner makes it, and it never changes.
+ *
+ * A record is a list of fields. Field 0 is its key, and the others are slots: bytes that a later stage needs,
+ * made once by the mapper. A join makes its result by copying fields, and never parses them. */
+#pragma once
+
+#include "common/key/key.h"
+#include "format/text/row.h"
+#include "storage/codec/compress.h"
+
+enum { MAX_TABLES = 64, MAX_PARTITIONS = 4096, POSITION_BYTES = 8 };
+
+#define PART_BYTES (256 * MIB) /* a folder of output starts a new part at about this size */
+
+typedef enum { SIDE_LEFT, SIDE_RIGHT } side;
+
+static inline side side_other(side one)
+{
+    return one == SIDE_LEFT ? SIDE_RIGHT : SIDE_LEFT;
+}
+
+typedef enum {
+    SLOT_TEXT,     /* `count` neighbouring columns from `column` on, as the output has them */
+    SLOT_KEY_PART, /* `column` as a part of a later join's key */
+    SLOT_POSITION, /* the row's place in its table, which memcmp orders, and is never all 0xff */
+    SLOT_ROW,      /* every column, in the table's own dialect */
+} slot_kind;
+
+typedef struct {
+    slot_kind kind;
+    uint32_t column, count;
+} slot_plan;
+
+typedef struct {
+    bytes name; /* for messages, and not escaped; "table A" or "table B" for tagged lines */
+    dialect format;
+    uint8_t tag; /* 'A' or 'B' for tagged lines, which have two columns; else 0 */
+    uint32_t columns;
+    bool pad;
+    null_spellings nulls;
+    uint32_t *key_columns; /* of the join that the table enters; none for a cross join */
+    size_t key_count;
+    slot_plan *slots; /* slot i is field i + 1 */
+    size_t slot_count;
+} table_plan;
+
+typedef enum {
+    PIECE_LITERAL,
+    PIECE_COPY,
+    /* Only in field 0. It is escaped unless it is the only piece, and if empty makes a join's key null. */
+    PIECE_KEY_PART,
+} piece_kind;
+
+/* As the `field` of a PIECE_KEY_PART: a null part, since its side is missing from this shape. */
+#define NULL_FIELD UINT32_MAX
+
+typedef struct {
+    piece_kind kind;
+    side from; /* with `field`, what the two copying kinds copy */
+    uint32_t field;
+    bytes literal;
+} piece;
+
+typedef struct {
+    piece *pieces;
+    size_t piece_count;
+} field_plan;
+
+/* How to make a join's result from a left record, a right one, or both. A join that is not the last makes the
+ * next one's left record. The last makes two fields: the key to sort by, with no pieces if there is no order,
+ * and the output row, line end included. A result that this kind of join does not give has no fields. */
+typedef struct {
+    field_plan *fields;
+    size_t field_count;
+} shape;
+
+typedef struct {
+    size_t key_parts;            /* 0 for a cross join */
+    shape pair;                  /* each left record with each right one of its key */
+    shape matched[2];            /* by side: each record that has a match, once */
+    shape unmatched[2];          /* by side: each record that has none, null keys included */
+    bool unique[2];              /* --validate */
+    uint32_t unmatched_field[2]; /* the SLOT_ROW field that goes to that side's unmatched file, or 0 */
+    side build;                  /* the side that is loaded first; always the right after the first join */
+    uint32_t partitions;         /* a power of two */
+} join_plan;
+
+typedef struct {
+    dialect format; /* QUOTING_RFC, or QUOTING_NONE for bare values */
+    uint32_t columns;
+    bool crlf;
+    bool quote_empty_row; /* write a row of one empty field as two quotes */
+    bool ordered;
+    compression packing;
+    bytes header; /* with its line end; empty if there is none */
+} output_plan;
+
+/* Everything that a unit can write. */
+typedef enum {
+    STREAM_ROWS,
+    STREAM_UNMATCHED_LEFT,
+    STREAM_UNMATCHED_RIGHT,
+    STREAM_REJECTS,
+    STREAM_COUNT
+} stream;
+
+typedef struct {
+    key_rules keys;
+    table_plan *tables; /* table 0 is the left of join 0, and table j + 1 the right of join j */
+    size_t table_count;
+    join_plan *joins;
+    size_t join_count;
+    output_plan output;
+    bool keep_rejects;
+    bool sample_keys; /* for warnings and the summary */
+
+    /* Settled once the workers are known. */
+    uint64_t seed;
+    uint32_t row_limit_bytes;
+    uint32_t frame_bytes;  /* of output */
+    uint32_t window_bytes; /* of output that a worker may send ahead */
+    bytes parts_folder;    /* where workers write the output themselves, if they do */
+} job;
+
+/* The number of fields in the records of one side of a join. */
+size_t job_record_fields(const job *plan, size_t join, side which);
+/* Whether every index and count in a job from the network is in range. */
+bool job_is_sound(const job *plan);
+void job_free(job *plan); /* what it points to, all of which is from allocate() or APPEND() */

@@ -1,0 +1,54 @@
+/* What happened to the rows. Workers count for one epoch, and the master adds up the last one's counts. */
+#pragma once
+
+#include "common/base/sample.h"
+#include "proto/plan/job.h"
+
+enum { NULL_WORD_COUNT = 4 };
+/* Keys that often mean "no value", but are not null unless --null says so. */
+extern const char *const null_words[NULL_WORD_COUNT];
+
+typedef struct {
+    uint64_t rows, skipped, rejected;
+    uint64_t untagged; /* the skipped lines that had text, but neither tag */
+} table_tally;
+
+/* A key that both sides repeat. */
+typedef struct {
+    bytes key;        /* cut at SAMPLE_KEY_BYTES */
+    uint64_t rows[2]; /* by side: all of the build side's, and the probe side's that were seen here */
+    side build;
+} heavy_key;
+
+typedef struct {
+    uint64_t matched[2], unmatched[2]; /* rows, by side; null keys count as unmatched */
+    uint64_t null_keys[2];
+    uint64_t rows_out;
+    uint64_t null_word_rows[NULL_WORD_COUNT]; /* pairs of rows that each word matched */
+    uint64_t spilled_bytes;
+    uint64_t splits;          /* partitions that did not fit, and were split again */
+    uint64_t blocks;          /* blocks in which keys too large for memory were joined */
+    heavy_key heaviest;       /* the one that made most pairs */
+    sample unmatched_keys[2]; /* without nulls: a probe side's by row, and a build side's by distinct key */
+    sample matched_keys;      /* by distinct key; both sides have them all */
+} join_tally;
+
+typedef struct {
+    table_tally *tables;
+    size_t table_count;
+    join_tally *joins;
+    size_t join_count;
+    uint64_t sort_spilled_bytes, sort_splits;
+} tally;
+
+/* `sample_bytes` bounds all the samples together. */
+void tally_init(tally *counts, size_t table_count, size_t sample_bytes);
+/* `from` has as many tables. The probe rows of one heavy key add up; of two keys, the heavier stays. */
+void tally_add(tally *into, const tally *from);
+table_tally tally_all_tables(const tally *counts);
+void tally_free(tally *counts);
+
+static inline uint64_t heavy_key_pairs(const heavy_key *heavy)
+{
+    return heavy->rows[SIDE_LEFT] * heavy->rows[SIDE_RIGHT];
+}

@@ -1,0 +1,152 @@
+/* The wire form of a job and of its tally. job_is_sound() checks how the values fit together. */
+#include "proto/wire/codec.h"
+
+enum { MAX_PLAN_ITEMS = 1 << 24 };
+
+static void codec_dialect(codec *wire, dialect *format)
+{
+    CODEC(wire, format->separator);
+    CODEC(wire, format->quote);
+    CODEC_UP_TO(wire, format->quoting, QUOTING_INSIDE);
+    CODEC_FLAG(wire, format->has_comment);
+    CODEC(wire, format->comment);
+}
+
+static void codec_table(codec *wire, table_plan *table)
+{
+    codec_bytes(wire, &table->name);
+    codec_dialect(wire, &table->format);
+    CODEC(wire, table->tag);
+    CODEC(wire, table->columns);
+    CODEC_FLAG(wire, table->pad);
+    CODEC_ARRAY(wire, table->nulls.spellings, table->nulls.count, MAX_COLUMNS);
+    for (size_t i = 0; i < table->nulls.count; i++)
+        codec_bytes(wire, &table->nulls.spellings[i]);
+    CODEC_ARRAY(wire, table->key_columns, table->key_count, MAX_COLUMNS);
+    for (size_t i = 0; i < table->key_count; i++)
+        CODEC(wire, table->key_columns[i]);
+    CODEC_ARRAY(wire, table->slots, table->slot_count, MAX_PLAN_ITEMS);
+    for (size_t i = 0; i < table->slot_count; i++) {
+        CODEC_UP_TO(wire, table->slots[i].kind, SLOT_ROW);
+        CODEC(wire, table->slots[i].column);
+        CODEC(wire, table->slots[i].count);
+    }
+}
+
+static void codec_field(codec *wire, field_plan *field)
+{
+    CODEC_ARRAY(wire, field->pieces, field->piece_count, MAX_PLAN_ITEMS);
+    for (size_t i = 0; wire->ok && i < field->piece_count; i++) {
+        piece *part = &field->pieces[i];
+        CODEC_UP_TO(wire, part->kind, PIECE_KEY_PART);
+        if (part->kind == PIECE_LITERAL) {
+            codec_bytes(wire, &part->literal);
+        } else {
+            CODEC_UP_TO(wire, part->from, SIDE_RIGHT);
+            CODEC(wire, part->field);
+        }
+    }
+}
+
+static void codec_shape(codec *wire, shape *result)
+{
+    CODEC_ARRAY(wire, result->fields, result->field_count, MAX_PLAN_ITEMS);
+    for (size_t i = 0; i < result->field_count; i++)
+        codec_field(wire, &result->fields[i]);
+}
+
+static void codec_join(codec *wire, join_plan *join)
+{
+    CODEC(wire, join->key_parts);
+    codec_shape(wire, &join->pair);
+    for (int which = 0; which < 2; which++) {
+        codec_shape(wire, &join->matched[which]);
+        codec_shape(wire, &join->unmatched[which]);
+        CODEC_FLAG(wire, join->unique[which]);
+        CODEC(wire, join->unmatched_field[which]);
+    }
+    CODEC_UP_TO(wire, join->build, SIDE_RIGHT);
+    CODEC(wire, join->partitions);
+}
+
+static void codec_output(codec *wire, output_plan *output)
+{
+    codec_dialect(wire, &output->format);
+    CODEC(wire, output->columns);
+    CODEC_FLAG(wire, output->crlf);
+    CODEC_FLAG(wire, output->quote_empty_row);
+    CODEC_FLAG(wire, output->ordered);
+    CODEC_UP_TO(wire, output->packing, COMPRESSION_ZSTD);
+    codec_bytes(wire, &output->header);
+}
+
+void codec_job(codec *wire, job *plan)
+{
+    CODEC_FLAG(wire, plan->keys.ignore_case);
+    CODEC_FLAG(wire, plan->keys.normalize);
+    CODEC_FLAG(wire, plan->keys.trim);
+    CODEC_FLAG(wire, plan->keys.numeric);
+    CODEC_FLAG(wire, plan->keys.match_null);
+    CODEC_ARRAY(wire, plan->tables, plan->table_count, MAX_TABLES);
+    for (size_t i = 0; i < plan->table_count; i++)
+        codec_table(wire, &plan->tables[i]);
+    CODEC_ARRAY(wire, plan->joins, plan->join_count, MAX_TABLES);
+    for (size_t i = 0; i < plan->join_count; i++)
+        codec_join(wire, &plan->joins[i]);
+    codec_output(wire, &plan->output);
+    CODEC_FLAG(wire, plan->keep_rejects);
+    CODEC_FLAG(wire, plan->sample_keys);
+    CODEC(wire, plan->seed);
+    CODEC(wire, plan->row_limit_bytes);
+    CODEC(wire, plan->frame_bytes);
+    CODEC(wire, plan->window_bytes);
+    codec_bytes(wire, &plan->parts_folder);
+}
+
+void codec_sample(codec *wire, sample *keys)
+{
+    CODEC_UP_TO(wire, keys->halvings, MAX_HALVINGS);
+    codec_bytes(wire, &keys->keys);
+}
+
+void codec_heavy_key(codec *wire, heavy_key *heavy)
+{
+    codec_bytes(wire, &heavy->key);
+    CODEC(wire, heavy->rows[SIDE_LEFT]);
+    CODEC(wire, heavy->rows[SIDE_RIGHT]);
+    CODEC_UP_TO(wire, heavy->build, SIDE_RIGHT);
+}
+
+static void codec_join_tally(codec *wire, join_tally *join)
+{
+    for (int which = 0; which < 2; which++) {
+        CODEC(wire, join->matched[which]);
+        CODEC(wire, join->unmatched[which]);
+        CODEC(wire, join->null_keys[which]);
+        codec_sample(wire, &join->unmatched_keys[which]);
+    }
+    codec_sample(wire, &join->matched_keys);
+    CODEC(wire, join->rows_out);
+    for (int word = 0; word < NULL_WORD_COUNT; word++)
+        CODEC(wire, join->null_word_rows[word]);
+    CODEC(wire, join->spilled_bytes);
+    CODEC(wire, join->splits);
+    CODEC(wire, join->blocks);
+    codec_heavy_key(wire, &join->heaviest);
+}
+
+void codec_tally(codec *wire, tally *counts)
+{
+    CODEC_ARRAY(wire, counts->tables, counts->table_count, MAX_TABLES);
+    for (size_t i = 0; i < counts->table_count; i++) {
+        CODEC(wire, counts->tables[i].rows);
+        CODEC(wire, counts->tables[i].skipped);
+        CODEC(wire, counts->tables[i].rejected);
+        CODEC(wire, counts->tables[i].untagged);
+    }
+    CODEC_ARRAY(wire, counts->joins, counts->join_count, MAX_TABLES);
+    for (size_t i = 0; i < counts->join_count; i++)
+        codec_join_tally(wire, &counts->joins[i]);
+    CODEC(wire, counts->sort_spilled_bytes);
+    CODEC(wire, counts->sort_splits);
+}

@@ -1,0 +1,68 @@
+#include "storage/local/folder.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { WALK_DESCRIPTORS = 8 };
+
+bool path_ends_with(span path, const char *ending)
+{
+    size_t size = strlen(ending);
+    return path.size >= size && strncasecmp((const char *)path.data + path.size - size, ending, size) == 0;
+}
+
+char *folder_of(const char *path)
+{
+    char *copy = string_printf("%s", path);
+    char *folder = string_printf("%s", dirname(copy));
+    free(copy);
+    return folder;
+}
+
+bool folder_make(const char *path, mode_t mode, made_folders *made)
+{
+    for (const char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        char *step = string_printf("%.*s", (int)(end - path), path);
+        if (mkdir(step, mode) == 0) {
+            APPEND(made->paths, made->count) = step;
+            continue;
+        }
+        free(step);
+        if (errno != EEXIST)
+            return false;
+    }
+    return true;
+}
+
+void folder_unmake(made_folders *made)
+{
+    for (size_t i = made->count; i-- > 0;)
+        rmdir(made->paths[i]);
+    folder_keep(made);
+}
+
+void folder_keep(made_folders *made)
+{
+    for (size_t i = 0; i < made->count; i++)
+        free(made->paths[i]);
+    free(made->paths);
+    *made = (made_folders){0};
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    (void)remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path)
+{
+    nftw(path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+}

@@ -1,0 +1,18 @@
+/* Goes through all that is below a folder, less names that start with _ or a dot, as in Hadoop. */
+#pragma once
+
+#include "common/base/failure.h"
+
+#include <sys/stat.h>
+
+static inline bool walk_passes_over(const char *name)
+{
+    return name[0] == '.' || name[0] == '_';
+}
+
+/* `status` is what a link leads to. It is NULL, with the cause in errno, if that cannot be found. */
+typedef bool walk_visitor(void *context, const char *path, const struct stat *status, failure *why);
+
+/* Visits files and folders in no fixed order, until a visit fails. Links are followed, but not back up. */
+bool walk_below(const char *path, const struct stat *status, walk_visitor *visit, void *context,
+                failure *why);

@@ -1,0 +1,135 @@
+#include "worker/join/key_stats.h"
+
+/* From here on the master hears of a heavy key at once, and again each time that it doubles. */
+enum { URGENT_PAIRS = 1 << 23 };
+enum { KEYS_AT_ONCE = 64 };
+enum { HOT_FROM_HITS = 4096, HOT_LISTS = 16 };
+
+void observe_keys(lane *self, size_t join, side which, bool matched, size_t count, key_source *key_at,
+                  const void *context)
+{
+    job_run *run = self->run;
+    uint64_t *gap = matched ? &self->stages[join].matched_gap : &self->stages[join].unmatched_gaps[which];
+    size_t row = 0;
+    if (!run->plan->sample_keys || !sample_is_due(gap, &row, count))
+        return;
+    join_tally *counts = &run->counts.joins[join];
+    sample *keys = matched ? &counts->matched_keys : &counts->unmatched_keys[which];
+    /* One lock for them all: early on most rows are sampled, and lanes would pass it back and forth. */
+    pthread_mutex_lock(&run->tally_lock);
+    while (row < count) {
+        /* Keys are fetched together, so that their cache misses overlap. */
+        size_t rows[KEYS_AT_ONCE], taken = 0;
+        span fetched[KEYS_AT_ONCE];
+        for (; taken < KEYS_AT_ONCE && sample_is_due(gap, &row, count); *gap = sample_gap(keys))
+            rows[taken++] = row++;
+        for (size_t i = 0; i < taken; i++)
+            fetched[i] = key_at(context, rows[i]);
+        for (size_t i = 0; i < taken; i++)
+            sample_add(keys, fetched[i]);
+    }
+    pthread_mutex_unlock(&run->tally_lock);
+}
+
+void observe_table(lane *self, size_t join, const hash_table *table)
+{
+    job_run *run = self->run;
+    for (size_t word = 0; run->plan->joins[join].key_parts == 1 && word < NULL_WORD_COUNT; word++)
+        if (hash_table_has(table, bytes_span(&run->null_word_keys[word]), run->null_word_hashes[word]))
+            run->joins[join].has_null_word = true;
+}
+
+void observe_heavy_key(lane *self, size_t join, side build, span key, uint64_t build_rows,
+                       uint64_t probe_rows)
+{
+    job_run *run = self->run;
+    uint64_t pairs = build_rows * probe_rows;
+    if (build_rows < 2 || pairs <= self->stages[join].heaviest_pairs || !run->joins[join].pair.field_count ||
+        !run->plan->joins[join].key_parts)
+        return;
+    self->stages[join].heaviest_pairs = pairs;
+    key.size = size_min(key.size, SAMPLE_KEY_BYTES);
+    heavy_key heavy = {.build = build}, *heaviest = &run->counts.joins[join].heaviest;
+    heavy.rows[build] = build_rows;
+    heavy.rows[side_other(build)] = probe_rows;
+    pthread_mutex_lock(&run->tally_lock);
+    uint64_t before = heavy_key_pairs(heaviest);
+    if (pairs > before) {
+        bytes_free(&heaviest->key);
+        *heaviest = heavy;
+        heaviest->key = bytes_copy(key);
+    }
+    pthread_mutex_unlock(&run->tally_lock);
+    if (pairs >= URGENT_PAIRS && __builtin_clzll(pairs) < __builtin_clzll(before | 1)) {
+        heavy.key = bytes_copy(key);
+        post_send(run->office, TO_MASTER,
+                  (message){.kind = MESSAGE_HEAVY, .join = (uint32_t)join, .heavy = heavy});
+    }
+}
+
+static void count_null_words(lane *self, size_t join, const group *probes, const probe_result *found)
+{
+    for (size_t hit = 0; hit < found->hit_count; hit++) {
+        size_t word = 0;
+        while (word < NULL_WORD_COUNT && probes->hash[found->hits[hit]] != self->run->null_word_hashes[word])
+            word++;
+        if (word < NULL_WORD_COUNT)
+            self->counts.joins[join].null_word_rows[word] +=
+                found->any_list && found->lists[hit] ? found->lists[hit]->count : 1;
+    }
+}
+
+/* The key of a group's hits that has made most pairs so far. */
+typedef struct {
+    uint64_t pairs, hits;
+    size_t hit;
+} heaviest_hit;
+
+static void add_hits(const probe_result *found, size_t hit, uint32_t count, heaviest_hit *heaviest)
+{
+    key_list *list = found->lists[hit];
+    uint64_t hits = __atomic_add_fetch(&list->hits, count, __ATOMIC_RELAXED);
+    if (hits * list->count > heaviest->pairs)
+        *heaviest = (heaviest_hit){hits * list->count, hits, hit};
+}
+
+/* A hot key's hits are added up here first, or every lane would write its counter for each row. */
+static heaviest_hit count_hits(const group *probes, const probe_result *found)
+{
+    struct {
+        size_t hit;
+        uint32_t count;
+    } hot[HOT_LISTS] = {{0}};
+    heaviest_hit heaviest = {0};
+    for (size_t hit = 0; hit < found->hit_count; hit++) {
+        const key_list *list = found->lists[hit];
+        if (!list)
+            continue;
+        size_t slot = probes->hash[found->hits[hit]] % HOT_LISTS;
+        if (LIKELY(__atomic_load_n(&list->hits, __ATOMIC_RELAXED) < HOT_FROM_HITS) ||
+            (hot[slot].count && found->lists[hot[slot].hit] != list)) {
+            add_hits(found, hit, 1, &heaviest);
+        } else {
+            hot[slot].hit = hit;
+            hot[slot].count++;
+        }
+    }
+    for (size_t slot = 0; slot < HOT_LISTS; slot++)
+        if (hot[slot].count)
+            add_hits(found, hot[slot].hit, hot[slot].count, &heaviest);
+    return heaviest;
+}
+
+void observe_hits(lane *self, size_t join, side build, const group *probes, const probe_result *found)
+{
+    if (!self->run->plan->sample_keys)
+        return;
+    if (atomic_load_explicit(&self->run->joins[join].has_null_word, memory_order_relaxed))
+        count_null_words(self, join, probes, found);
+    if (!found->any_list || !self->run->joins[join].pair.field_count)
+        return;
+    heaviest_hit heaviest = count_hits(probes, found);
+    if (heaviest.pairs)
+        observe_heavy_key(self, join, build, group_field(probes, 0)[found->hits[heaviest.hit]],
+                          heaviest.pairs / heaviest.hits, heaviest.hits);
+}

@@ -1,0 +1,37 @@
+/* The partitions of one join's build side that every worker holds: all of them in a broadcast, else the hot
+ * ones. Each has the same bytes and the same index on every worker. */
+#pragma once
+
+#include "worker/join/hash_table.h"
+
+typedef struct lane lane;
+typedef struct job_run job_run;
+
+typedef struct {
+    bool is_replicated;
+    part_size size;
+    size_t records_at, buckets_at;
+} replica_part;
+
+typedef struct {
+    size_t partitions;
+    bool is_whole, is_empty;
+    uint64_t cost;
+    replica_part *parts;
+    hash_table *tables;
+    buffer *memory;
+} replica;
+
+/* False if it would cost more than `room_bytes`. */
+bool replica_lay_out(replica *copies, const part_size *sizes, span replicated, uint64_t room_bytes);
+void replica_free(replica *copies);
+
+/* Every lane calls these, for the join of the run's phase, and they share out the partitions. */
+bool replica_share(lane *self);
+bool replica_build(lane *self);
+/* Tells each partition's owner which of its keys were matched here. */
+bool replica_send_marks(job_run *run, size_t join);
+
+/* Both take what another worker sent, and return false if it is out of range. */
+bool replica_put_records(const replica *copies, uint64_t partition, uint64_t start, span records);
+bool replica_put_marks(const replica *copies, uint64_t partition, uint64_t start, span marks);

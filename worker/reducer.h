@@ -1,6 +1,0 @@
-/* Finishes one partition of a join at its owner. */
-#pragma once
-
-#include "worker/lane.h"
-
-bool reducer_finish_partition(lane *self, size_t partition);

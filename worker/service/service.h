@@ -1,0 +1,8 @@
+/* A worker: one loop that owns the links, and serves any number of masters. It never computes and never
+ * touches a disk, so a busy worker still answers. */
+#pragma once
+
+#include "worker/run/run.h"
+
+/* Serves until `stop` is readable. */
+void service_run(const worker_settings *settings, network *net, net_link *listener, int stop);
