@@ -9,6 +9,8 @@ foreach(source ${test_sources})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 
+target_compile_definitions(message_test PRIVATE GOLDEN_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/unit/golden")
+
 # The benchmark builds these for itself. Here they meet the same warnings and linters as the rest.
 foreach(tool generate digest)
   add_executable(bench-${tool} bench/${tool}.c)

@@ -79,8 +79,7 @@ static bool serve(const worker_options *options, failure *why)
     worker_settings settings = {.threads = shared->threads,
                                 .memory_bytes = shared->memory_bytes,
                                 .temp_dir = shared->temp_dir,
-                                .data_dirs = data_dirs,
-                                .data_dir_count = options->data_dir_count};
+                                .files = {false, data_dirs, options->data_dir_count}};
     address where;
     bool ok = check_temp_dir(options, why) && resolve_data_dirs(options, data_dirs, why) &&
               address_for_listening(options->listen, shared->insecure, &where, why) &&

@@ -10,7 +10,6 @@ enum { MOST_CPUS = 8192 };
 /* A line of /proc/self/cgroup. Version 2 names no controllers. */
 typedef struct {
     const char *controllers, *path;
-    void (*read_group)(const char *folder, machine_limits *limits);
 } membership;
 
 static void lower(uint64_t *limit, uint64_t value)
@@ -47,14 +46,24 @@ static void read_unified(const char *folder, machine_limits *limits)
     lower_cpus(limits, read_limit(folder, "cpu.max", 0), read_limit(folder, "cpu.max", 1));
 }
 
-static void read_memory(const char *folder, machine_limits *limits)
+static bool lists(const char *options, const char *controllers)
 {
-    lower(&limits->memory_bytes, read_limit(folder, "memory.limit_in_bytes", 0));
+    char *whole = string_printf(",%s,", options), *part = string_printf(",%s,", controllers);
+    bool found = strstr(whole, part);
+    free(whole);
+    free(part);
+    return found;
 }
 
-static void read_cpu(const char *folder, machine_limits *limits)
+static void read_group(const char *folder, const char *controllers, machine_limits *limits)
 {
-    lower_cpus(limits, read_limit(folder, "cpu.cfs_quota_us", 0), read_limit(folder, "cpu.cfs_period_us", 0));
+    if (!*controllers)
+        read_unified(folder, limits);
+    if (lists(controllers, "memory"))
+        lower(&limits->memory_bytes, read_limit(folder, "memory.limit_in_bytes", 0));
+    if (lists(controllers, "cpu"))
+        lower_cpus(limits, read_limit(folder, "cpu.cfs_quota_us", 0),
+                   read_limit(folder, "cpu.cfs_period_us", 0));
 }
 
 /* A mount shows the tree from `root` down: in a container, that is often the container's own group. */
@@ -68,18 +77,9 @@ static void read_ancestors(const char *mount_point, const char *root, const memb
     char *folder = string_printf("%s%s", mount_point, path + hidden);
     for (char *end = folder + strlen(folder); end; end = strrchr(folder + strlen(mount_point), '/')) {
         *end = 0;
-        group->read_group(folder, limits);
+        read_group(folder, group->controllers, limits);
     }
     free(folder);
-}
-
-static bool lists(const char *options, const char *controllers)
-{
-    char *whole = string_printf(",%s,", options), *part = string_printf(",%s,", controllers);
-    bool found = strstr(whole, part);
-    free(whole);
-    free(part);
-    return found;
 }
 
 static void read_mount(const char *line, const membership *group, machine_limits *limits)
@@ -116,8 +116,6 @@ static void free_lines(char **lines, size_t count)
 
 machine_limits machine_cgroup_limits(const char *cgroup_path, const char *mountinfo_path)
 {
-    static const membership readers[] = {
-        {"", NULL, read_unified}, {"memory", NULL, read_memory}, {"cpu", NULL, read_cpu}};
     machine_limits limits = {UINT64_MAX, UINT64_MAX};
     size_t group_count = 0, mount_count = 0;
     char **groups = read_lines(cgroup_path, &group_count),
@@ -126,10 +124,8 @@ machine_limits machine_cgroup_limits(const char *cgroup_path, const char *mounti
         char *rest = groups[i];
         strsep(&rest, ":");
         const char *controllers = strsep(&rest, ":");
-        for (size_t j = 0; rest && j < COUNT_OF(readers); j++)
-            if (lists(controllers, readers[j].controllers))
-                for (size_t k = 0; k < mount_count; k++)
-                    read_mount(mounts[k], &(membership){controllers, rest, readers[j].read_group}, &limits);
+        for (size_t mount = 0; rest && mount < mount_count; mount++)
+            read_mount(mounts[mount], &(membership){controllers, rest}, &limits);
     }
     free_lines(groups, group_count);
     free_lines(mounts, mount_count);

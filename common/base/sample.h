@@ -20,6 +20,16 @@ static inline uint64_t sample_stride(const sample *keys)
     return (uint64_t)1 << keys->halvings;
 }
 
+/* Counts down `*gap` over rows `*row` to `count`. True if it ran out, and then `*row` is the one to sample.
+ */
+static inline bool sample_is_due(uint64_t *gap, size_t *row, size_t count)
+{
+    size_t passed = size_min(*gap, count - *row);
+    *gap -= passed;
+    *row += passed;
+    return *row < count;
+}
+
 /* Returns how many rows to pass over before the next one is added. */
 uint64_t sample_add(sample *keys, span key);
 /* The same, for one who chooses several rows before adding them. */

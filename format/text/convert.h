@@ -27,15 +27,15 @@ ALWAYS_INLINE bool has_marks(span text, const dialect *in, const dialect *out, u
     return found[0] | found[1];
 }
 
-/* field_convert(), with a short cut for the usual field: nothing in it matters but perhaps quotes around it.
- */
-ALWAYS_INLINE uint8_t *convert_field(const dialect *in, const dialect *out, span raw, uint8_t *scratch,
+/* Writes a field of dialect `in` for dialect `out`, keeping its bytes where it can, in at most
+ * field_write_bound() bytes. In the usual field nothing matters but perhaps quotes around it. */
+ALWAYS_INLINE uint8_t *field_convert(const dialect *in, const dialect *out, span raw, uint8_t *scratch,
                                      uint8_t *to)
 {
     size_t quotes = in->quoting != QUOTING_NONE && raw.size >= 2 && raw.data[0] == in->quote &&
                     raw.data[raw.size - 1] == in->quote;
     span inside = {raw.data + quotes, raw.size - 2 * quotes};
     if (has_marks(inside, in, out, out->separator))
-        return field_convert(in, out, raw, scratch, to);
+        return field_rewrite(in, out, raw, scratch, to);
     return copy_with_slack(to, dialect_marks_agree(in, out) ? raw : inside);
 }

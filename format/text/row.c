@@ -212,7 +212,7 @@ uint8_t *field_write(const dialect *out, span value, uint8_t *to)
     return to;
 }
 
-uint8_t *field_convert(const dialect *in, const dialect *out, span raw, uint8_t *scratch, uint8_t *to)
+uint8_t *field_rewrite(const dialect *in, const dialect *out, span raw, uint8_t *scratch, uint8_t *to)
 {
     field_value field = field_read(in, raw, scratch);
     return field.well_formed && dialect_marks_agree(in, out) ? write_bytes(raw, to)

@@ -100,8 +100,8 @@ static inline bool dialect_marks_agree(const dialect *in, const dialect *out)
 
 /* Both write at most field_write_bound() bytes, and return their end. */
 uint8_t *field_write(const dialect *out, span value, uint8_t *to); /* quotes the value if it must */
-/* Writes a field of dialect `in` for dialect `out`, keeping its bytes where it can. */
-uint8_t *field_convert(const dialect *in, const dialect *out, span raw, uint8_t *scratch, uint8_t *to);
+/* The general case of field_convert(), which is the one to call. */
+uint8_t *field_rewrite(const dialect *in, const dialect *out, span raw, uint8_t *scratch, uint8_t *to);
 /* Whether every regular row of `in` is already written as `out` would have it. */
 bool dialect_keeps_bytes(const dialect *in, const dialect *out);
 

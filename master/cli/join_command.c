@@ -8,6 +8,7 @@
 #include "master/plan/budget.h"
 
 #include <malloc.h>
+#include <unistd.h>
 
 static void warn(void *context, const char *text)
 {
@@ -48,7 +49,7 @@ static bool join_on_cluster(const master_options *options, const join_request *r
                                 .memory_bytes = budget_embedded_bytes(means, request->spec, request->tables),
                                 .temp_dir = means->temp_dir,
                                 .embedded = true,
-                                .rows_path = request->spec->output.path};
+                                .files.is_own_process = true};
     if (!share_rows_file(request, &embedded.rows_file, why))
         return false;
     cluster team;
@@ -82,6 +83,11 @@ static bool join_tables(const master_options *options, table *const *tables, dou
         labels.table_names[i] = tables[i]->name;
     for (size_t i = 0; i < plan.join_count; i++)
         labels.key_names[i] = notes.joins[i].key_name;
+    for (size_t output = 0; output < OUTPUT_COUNT; output++) {
+        const char *path = job_spec_output(&options->job, output);
+        if (path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0))
+            console_before_rows(STDOUT_FILENO);
+    }
     join_request request = {&options->job, &options->means, tables, &plan, &notes, .labels = &labels};
     bool ok = outputs_open(&options->job, &plan, &notes, request.outputs, why) &&
               join_on_cluster(options, &request, start_seconds, why);
@@ -94,7 +100,7 @@ static bool join_tables(const master_options *options, table *const *tables, dou
 bool join_command(const master_options *options, failure *why)
 {
     double start_seconds = clock_seconds();
-    outputs_guard_signals();
+    outputs_guard_signals(console_close);
     buffer_allow(options->shared.memory_bytes);
     table_set inputs;
     bool ok =

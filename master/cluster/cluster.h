@@ -2,6 +2,7 @@
 #pragma once
 
 #include "master/cluster/embedded.h"
+#include "proto/link/channel.h"
 #include "proto/link/watch.h"
 #include "proto/wire/message.h"
 #include "worker/service/options.h"

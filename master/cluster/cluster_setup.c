@@ -3,6 +3,7 @@
 
 #include "common/base/thread.h"
 #include "master/explain/console.h"
+#include "proto/plan/grant.h"
 
 #include <stdlib.h>
 

@@ -9,19 +9,15 @@
 
 static void assign(driver *self, const scheduler_action *action)
 {
-    message task = {.kind = MESSAGE_PARTITION, .unit = action->unit, .muted = action->muted};
+    message task = {.kind = MESSAGE_PARTITION, .task = {.unit = action->unit, .muted = action->muted}};
     if (phase_reads_table(driver_phase(self))) {
-        const chunk *next = &self->in_hand;
         task.kind = MESSAGE_CHUNK;
-        task.file = *next->file;
-        task.line = next->first_line;
-        task.bytes = next->size;
-        task.payload = next->text;
-        task.riders = next->riders;
-        task.rider_count = next->rider_count;
+        task.task.sections = self->in_hand.sections;
+        task.task.section_count = self->in_hand.section_count;
+        task.payload = self->in_hand.text;
     }
     driver_send(self, action->worker, &task);
-    free(task.riders);
+    free(task.task.sections);
 }
 
 static void commit(driver *self, const scheduler_action *action)
@@ -90,17 +86,17 @@ static void step(driver *self, scheduler_event event)
     take_actions(self);
 }
 
-static void note_bad_input(driver *self, uint64_t unit, const failure *why)
+/* Keeps the failure if the scheduler finds it the earliest so far. */
+static void step_bad_input(driver *self, scheduler_event event, const failure *why)
 {
-    if (self->has_bad_input && self->bad_unit <= unit)
-        return;
-    self->has_bad_input = true;
-    self->bad_unit = unit;
-    self->why = *why;
+    scheduler_step(self->schedule, event);
+    if (self->view->has_bad_input && self->view->bad_unit == event.unit)
+        self->why = *why;
+    take_actions(self);
 }
 
 /* Only bad input can wait for other tasks. Nothing is tried again: a full disk would fill again. */
-static void take_failure(driver *self, size_t worker, const message *failed)
+static void take_failure(driver *self, size_t worker, const failed_message *failed)
 {
     bytes text = {0};
     show_append(&text, bytes_span(&failed->text));
@@ -108,8 +104,8 @@ static void take_failure(driver *self, size_t worker, const message *failed)
     fail(&why, failed->status == STATUS_INPUT ? STATUS_INPUT : STATUS_SYSTEM, "%s", (const char *)text.data);
     bytes_free(&text);
     if (why.status == STATUS_INPUT) {
-        note_bad_input(self, failed->unit, &why);
-        step(self, (scheduler_event){EVENT_BAD_INPUT, worker, failed->epoch, .unit = failed->unit});
+        step_bad_input(
+            self, (scheduler_event){EVENT_BAD_INPUT, worker, self->view->epoch, .unit = failed->unit}, &why);
         return;
     }
     self->why = why;
@@ -121,21 +117,22 @@ static void take_failure(driver *self, size_t worker, const message *failed)
 /* Returns whether it kept the message. */
 static bool take_message(driver *self, size_t worker, message *content)
 {
-    scheduler_event event = {
-        .worker = worker, .epoch = content->epoch, .unit = content->unit, .amount = content->rows_out};
+    scheduler_event event = {.worker = worker, .epoch = content->epoch};
     switch (content->kind) {
     case MESSAGE_OUTPUT:
         collector_add(self->output, worker, content);
         return true;
     case MESSAGE_DONE:
-        self->result->workers[worker].rows_mapped += content->rows_mapped;
+        self->result->workers[worker].rows_mapped += content->done.rows_mapped;
+        event.unit = content->done.unit;
+        event.amount = content->done.rows_out;
         self->units_done++;
         collector_add(self->output, worker, content);
         event.kind = EVENT_DONE;
         step(self, event);
         return true;
     case MESSAGE_ENDED:
-        driver_take_phase_end(self, content);
+        driver_take_phase_end(self, &content->ended);
         event.kind = EVENT_ENDED;
         break;
     case MESSAGE_READY:
@@ -143,16 +140,18 @@ static bool take_message(driver *self, size_t worker, message *content)
         break;
     case MESSAGE_PEER_LOST:
         event.kind = EVENT_PEER_LOST;
+        event.unit = content->lost_member;
         break;
     case MESSAGE_SURVEYED:
-        ranges_take_answer(&self->chunks.cutter, content);
+        ranges_take_answer(&self->chunks.cutter, &content->survey.range);
         return false;
     case MESSAGE_FAILED:
-        take_failure(self, worker, content);
+        take_failure(self, worker, &content->failed);
         return false;
     case MESSAGE_HEAVY:
-        if (content->join < self->plan->join_count)
-            explain_heavy_key(self->request->labels, content->join, &content->heavy, self->result->rows_out);
+        if (content->heavy.join < self->plan->join_count)
+            explain_heavy_key(self->request->labels, content->heavy.join, &content->heavy.key,
+                              self->result->rows_out);
         return false;
     default:
         cluster_note_trouble(self->team, worker, string_printf("broke the protocol"));
@@ -184,17 +183,17 @@ static void hand_out_chunks(driver *self)
         failure why;
         result = epoch_input_next(&self->chunks, &self->in_hand, &why);
         if (result == CHUNKER_FAILED)
-            note_bad_input(self, NO_UNIT, &why);
-        if (result == CHUNKER_CHUNK)
-            step(self, (scheduler_event){EVENT_CHUNK, .unit = self->in_hand.position,
+            step_bad_input(self, (scheduler_event){EVENT_INPUT_FAILED, .unit = NO_UNIT}, &why);
+        else if (result == CHUNKER_CHUNK)
+            step(self, (scheduler_event){EVENT_CHUNK, .unit = self->in_hand.sections[0].position,
                                          .extent = chunk_extent(&self->in_hand),
                                          .amount = buffer_span(self->in_hand.text).size});
-        else if (result != CHUNKER_WAIT)
-            step(self,
-                 (scheduler_event){.kind = result == CHUNKER_END ? EVENT_INPUT_END : EVENT_INPUT_FAILED});
+        else if (result == CHUNKER_END)
+            step(self, (scheduler_event){.kind = EVENT_INPUT_END});
     }
-    for (message survey; !self->has_bad_input && ranges_next_survey(&self->chunks.cutter, &survey);)
-        driver_send(self, self->view->members[self->survey_turn++ % self->view->member_count], &survey);
+    for (message request = {.kind = MESSAGE_SURVEY};
+         !self->view->has_bad_input && ranges_next_survey(&self->chunks.cutter, &request.survey);)
+        driver_send(self, self->view->members[self->survey_turn++ % self->view->member_count], &request);
 }
 
 static void return_credit(driver *self)

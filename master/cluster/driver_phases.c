@@ -19,10 +19,9 @@ static size_t sample_bytes(const driver *self)
 static void forget_epoch(driver *self)
 {
     outcome *result = self->result;
-    self->is_in_phase = self->has_bad_input = false;
+    self->is_in_phase = false;
     epoch_input_stop(&self->chunks);
-    collector_new_epoch(self->output,
-                        self->view->member_count <= size_max(self->team->options->min_workers, 1),
+    collector_new_epoch(self->output, self->view->is_last_epoch,
                         turnstile_threshold(self->plan, self->view->member_count));
     tally_free(&result->counts);
     tally_init(&result->counts, self->plan->table_count, self->where.room.smallest.sample_bytes);
@@ -38,24 +37,22 @@ void driver_start_epoch(driver *self)
 {
     const scheduler_view *view = self->view;
     forget_epoch(self);
-    message start = {.kind = MESSAGE_START,
-                     .plan = *self->plan,
-                     .member_count = view->member_count,
-                     .members = allocate(view->member_count, sizeof(address))};
+    start_message start = {.plan = *self->plan,
+                           .member_count = view->member_count,
+                           .members = allocate(view->member_count, sizeof(address))};
     for (size_t i = 0; i < view->member_count; i++)
         start.members[i] = self->team->workers[view->members[i]].where;
     for (start.member = 0; start.member < view->member_count; start.member++)
-        driver_send(self, view->members[start.member], &start);
+        driver_send(self, view->members[start.member], &(message){.kind = MESSAGE_START, .start = start});
     free(start.members);
 }
 
 scheduler_event driver_begin_phase(driver *self)
 {
     phase step = driver_phase(self);
-    message begin = {.kind = MESSAGE_BEGIN, .phase = (uint32_t)self->view->phase};
-    scheduler_event planned = {.kind = EVENT_PLANNED, .style = TASKS_NONE};
+    begin_message begin = {.phase = (uint32_t)self->view->phase};
+    scheduler_event planned = {.kind = EVENT_PLANNED, .style = phase_kinds[step.kind].tasks};
     if (phase_reads_table(step)) {
-        planned.style = TASKS_CHUNKS;
         epoch_input_begin(&self->chunks, self->view->phase);
     } else if (step.kind == PHASE_SHARE) {
         placement_replicate(&self->where, self->plan, step.join, self->sizes);
@@ -63,19 +60,17 @@ scheduler_event driver_begin_phase(driver *self)
         begin.size_count = self->plan->joins[step.join].partitions;
         begin.replicated = self->where.joins[step.join].replicated;
     } else if (step.kind == PHASE_FINISH) {
-        planned.style = TASKS_PARTITIONS;
         planned.amount = self->plan->joins[step.join].partitions;
     } else if (step.kind == PHASE_SPREAD) {
         begin.ranges = self->ranges =
             self->ranges ? self->ranges : placement_ranges(&self->where, self->sizes[0]);
         begin.keys = self->sort_keys;
     } else if (step.kind == PHASE_SORT) {
-        planned.style = TASKS_IN_ORDER;
         planned.amount = self->ranges;
         collector_expect_order(self->output);
     }
     for (size_t i = 0; i < self->view->member_count; i++)
-        driver_send(self, self->view->members[i], &begin);
+        driver_send(self, self->view->members[i], &(message){.kind = MESSAGE_BEGIN, .begin = begin});
     memset(self->sizes, 0, sizeof self->sizes);
     self->is_in_phase = true;
     self->units_done = 0;
@@ -83,7 +78,7 @@ scheduler_event driver_begin_phase(driver *self)
     return planned;
 }
 
-void driver_take_phase_end(driver *self, const message *ended)
+void driver_take_phase_end(driver *self, const ended_message *ended)
 {
     for (size_t i = 0; i < ended->size_count; i++)
         part_size_add(&self->sizes[i], ended->sizes[i]);
@@ -96,14 +91,10 @@ void driver_take_phase_end(driver *self, const message *ended)
 
 void driver_show_progress(const driver *self)
 {
-    static const char *const names[] = {
-        [PHASE_LOAD] = "loading", [PHASE_SHARE] = "indexing", [PHASE_BUILD] = "indexing",
-        [PHASE_SCAN] = "joining", [PHASE_FINISH] = "joining", [PHASE_SPREAD] = "sorting",
-        [PHASE_SORT] = "writing"};
     if (!self->is_in_phase || self->is_finishing)
         return;
     phase step = driver_phase(self);
-    progress now = {names[step.kind], .rows_out = self->result->rows_out,
+    progress now = {phase_kinds[step.kind].activity, .rows_out = self->result->rows_out,
                     .fraction = self->unit_count ? (double)self->units_done / (double)self->unit_count : -1};
     if (phase_reads_table(step)) {
         now.subject = self->request->tables[self->chunks.table]->name;

@@ -30,8 +30,7 @@ typedef struct {
     chunk in_hand; /* between EVENT_CHUNK and its ACTION_ASSIGN */
     size_t survey_turn;
 
-    bool is_finishing, has_failed, has_bad_input;
-    uint64_t bad_unit;
+    bool is_finishing, has_failed;
     failure why;
 } driver;
 
@@ -48,5 +47,5 @@ void driver_send(driver *self, size_t worker, message *content);
 void driver_start_epoch(driver *self);
 /* Begins the scheduler's phase on every member, and returns its EVENT_PLANNED. */
 scheduler_event driver_begin_phase(driver *self);
-void driver_take_phase_end(driver *self, const message *ended);
+void driver_take_phase_end(driver *self, const ended_message *ended);
 void driver_show_progress(const driver *self);

@@ -9,7 +9,7 @@ enum { MAX_EXAMPLES = 5 };
 shown names_side(const explainer *labels, size_t join, side which)
 {
     /* Either tag may be in any file. */
-    if (labels->plan->tables && labels->plan->tables[0].tag)
+    if (labels->plan->tables && labels->plan->tables[0].format.kind == FORMAT_TAGGED)
         return show_path(which == SIDE_LEFT ? "table A" : "table B");
     if (which == SIDE_RIGHT || join == 0)
         return show_path(labels->table_names[join + (which == SIDE_RIGHT)]);

@@ -1,8 +1,10 @@
 #include "master/input/chunker.h"
 
+#include "common/base/queue.h"
 #include "common/base/thread.h"
 #include "format/text/scanner.h"
 #include "master/input/cutter.h"
+#include "master/input/gather.h"
 #include "master/input/table_file.h"
 
 #include <stdlib.h>
@@ -13,6 +15,7 @@ enum { QUEUE_CHUNKS = 1024, EXPECTED_EXPANSION = 8 };
 #define MAX_CHUNK_BYTES (1024 * MIB)
 
 typedef struct {
+    queue_link link;
     chunk piece;
     uint64_t stored_bytes; /* its share of the table's progress */
 } queued_chunk;
@@ -30,8 +33,8 @@ struct chunker {
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t has_room;
-    queued_chunk *queue;
-    size_t queue_start, queue_count, queue_bytes;
+    queue chunks;
+    size_t queue_count, queue_bytes;
     size_t next_file, running;
     bool stopping;
     failure problem;
@@ -56,8 +59,10 @@ static bool enqueue(chunker *self, chunk *piece, uint64_t stored_bytes)
         pthread_cond_wait(&self->has_room, &self->lock);
     bool is_wanted = !self->stopping;
     if (is_wanted) {
-        self->queue[(self->queue_start + self->queue_count++) % QUEUE_CHUNKS] =
-            (queued_chunk){*piece, stored_bytes};
+        queued_chunk *queued = allocate(1, sizeof *queued);
+        *queued = (queued_chunk){.piece = *piece, .stored_bytes = stored_bytes};
+        queue_push(&self->chunks, &queued->link);
+        self->queue_count++;
         self->queue_bytes += held_bytes(piece);
     }
     pthread_mutex_unlock(&self->lock);
@@ -69,44 +74,33 @@ static bool enqueue(chunker *self, chunk *piece, uint64_t stored_bytes)
 }
 
 /* Passes on the chunk that a reader has gathered, if it has one. */
-static bool send_off(chunker *self, queued_chunk *gathered)
+static bool send_off(chunker *self, gathered_chunk *gathered)
 {
-    queued_chunk full = *gathered;
-    *gathered = (queued_chunk){0};
-    return !full.piece.text || enqueue(self, &full.piece, full.stored_bytes);
+    gathered_chunk full = *gathered;
+    *gathered = (gathered_chunk){0};
+    return !full.rows.text || enqueue(self, &full.rows, full.stored_bytes);
 }
 
-/* Takes over the piece, and lets it ride on the gathered chunk if there is room. */
-static bool gather(chunker *self, queued_chunk *gathered, chunk *piece, uint64_t stored_bytes)
+/* Takes over the text. */
+static bool gather(chunker *self, gathered_chunk *gathered, file_section section, buffer *text,
+                   uint64_t stored_bytes)
 {
-    chunk *whole = &gathered->piece;
-    size_t size = buffer_span(whole->text).size + piece->size;
-    if (!whole->text || whole->rider_count == MAX_RIDERS || size > self->settings.chunk_bytes) {
-        bool ok = send_off(self, gathered);
-        *gathered = (queued_chunk){*piece, stored_bytes};
-        return ok;
-    }
-    if (size > whole->text->capacity)
-        buffer_grow(&whole->text, size_min(8 * size, self->settings.chunk_bytes));
-    memcpy(whole->text->data + whole->text->size, piece->text->data, piece->size);
-    whole->text->size = size;
-    APPEND(whole->riders, whole->rider_count) =
-        (chunk_rider){*piece->file, piece->position, piece->first_line, piece->size};
-    gathered->stored_bytes += stored_bytes;
-    chunk_free(piece);
-    return true;
+    bool ok = gather_has_room(gathered, text->size, self->settings.chunk_bytes) || send_off(self, gathered);
+    gather_add(gathered, section, text, stored_bytes, self->settings.chunk_bytes);
+    return ok;
 }
 
-static chunk chunk_at_front(const table_file *file)
+static file_section section_at_front(const table_file *file)
 {
-    return (chunk){.file = &file->input->files->states[file->index].description,
-                   .position = (uint64_t)file->index << POSITION_OFFSET_BITS | file->front.text->offset,
-                   .first_line = file->front.line};
+    return (file_section){.file = file->input->files->states[file->index].description,
+                          .position =
+                              (uint64_t)file->index << POSITION_OFFSET_BITS | file->front.text->offset,
+                          .first_line = file->front.line};
 }
 
 static bool give_range(chunker *self, const table_file *file, const listed_file *listed, failure *why)
 {
-    chunk_file *description = &self->input->files->states[file->index].description;
+    stored_file *description = &self->input->files->states[file->index].description.stored;
     if (description->path.size == 0) {
         char *path = realpath(listed->path, NULL);
         if (!path)
@@ -117,13 +111,16 @@ static bool give_range(chunker *self, const table_file *file, const listed_file 
         description->modified_ns = listed->modified_ns;
         description->fingerprint = file_fingerprint(file_stream_descriptor(file->stored), listed->size);
     }
-    chunk piece = chunk_at_front(file);
-    piece.size = listed->size - file->stored->offset;
-    return piece.size == 0 || enqueue(self, &piece, listed->size);
+    file_section section = section_at_front(file);
+    section.size = listed->size - file->stored->offset;
+    if (!section.size)
+        return true;
+    chunk range = chunk_of(section, NULL);
+    return enqueue(self, &range, listed->size);
 }
 
-static bool give_chunks(chunker *self, table_file *file, const listed_file *listed, queued_chunk *gathered,
-                        failure *why)
+static bool give_chunks(chunker *self, table_file *file, const listed_file *listed, gathered_chunk *gathered,
+                        bool is_alone, failure *why)
 {
     uint64_t expected = listed->size * (table_file_is_plain(file) ? 1 : EXPECTED_EXPANSION), counted = 0;
     cutter rows = {.text = file->front.text,
@@ -132,18 +129,19 @@ static bool give_chunks(chunker *self, table_file *file, const listed_file *list
                    .row_limit_bytes = file->front.row_limit_bytes,
                    .expected_bytes = listed->is_regular ? expected : 2 * self->input->estimated_bytes};
     for (;;) {
-        chunk piece = chunk_at_front(file);
-        if (!cutter_next(&rows, &piece.text, why))
+        file_section section = section_at_front(file);
+        buffer *text;
+        if (!cutter_next(&rows, &text, why))
             return false;
-        if (!piece.text) {
+        if (!text) {
             self->taken_bytes += listed->size - size_min(counted, listed->size);
             return true;
         }
         uint64_t stored_bytes = file->stored->offset - counted;
         counted += stored_bytes;
-        piece.size = piece.text->size;
-        file->front.line += scanner_count_lines(buffer_span(piece.text));
-        if (!(gathered ? gather(self, gathered, &piece, stored_bytes) : enqueue(self, &piece, stored_bytes)))
+        section.size = text->size;
+        file->front.line += scanner_count_lines(buffer_span(text));
+        if (!gather(self, gathered, section, text, stored_bytes) || (is_alone && !send_off(self, gathered)))
             return false;
     }
 }
@@ -156,8 +154,7 @@ static bool can_be_range(const chunker *self, const table_file *file, const list
            fstat(file_stream_descriptor(file->stored), &status) == 0 && status.st_nlink > 0;
 }
 
-/* `gathered` is NULL for a file that is read alone. */
-static bool read_file(chunker *self, size_t index, queued_chunk *gathered, failure *why)
+static bool read_file(chunker *self, size_t index, gathered_chunk *gathered, bool is_alone, failure *why)
 {
     const listed_file *listed = &self->input->files->list.files[index];
     table_file file;
@@ -165,7 +162,7 @@ static bool read_file(chunker *self, size_t index, queued_chunk *gathered, failu
     self->skipped_rows += file.front.skipped;
     if (ok)
         ok = can_be_range(self, &file, listed) ? give_range(self, &file, listed, why)
-                                               : give_chunks(self, &file, listed, gathered, why);
+                                               : give_chunks(self, &file, listed, gathered, is_alone, why);
     table_file_close(&file);
     return ok;
 }
@@ -179,25 +176,14 @@ static void stop_readers(chunker *self)
     bell_ring(self->stop_bell);
 }
 
-static bool is_small(const chunker *self, const listed_file *file)
-{
-    return file->is_regular &&
-           file->size < size_min(self->settings.chunk_bytes / 4, self->settings.ranges_from_bytes);
-}
-
 /* Takes the next file, or a chunk's worth of small ones. The runs are the same whoever takes them. */
 static bool claim_files(chunker *self, size_t *first, size_t *end)
 {
-    const listed_file *files = self->input->files->list.files;
+    uint64_t small_bytes = size_min(self->settings.chunk_bytes / 4, self->settings.ranges_from_bytes);
     pthread_mutex_lock(&self->lock);
-    *first = *end = self->next_file;
-    for (uint64_t size = 0; *end < size_min(self->input->file_count, *first + 1 + MAX_RIDERS); ++*end) {
-        size += files[*end].size;
-        if (*end > *first && !(is_small(self, &files[*first]) && is_small(self, &files[*end]) &&
-                               size <= self->settings.chunk_bytes))
-            break;
-    }
-    self->next_file = *end;
+    *first = self->next_file;
+    self->next_file = *end =
+        gather_run_end(&self->input->files->list, *first, small_bytes, self->settings.chunk_bytes);
     pthread_mutex_unlock(&self->lock);
     return *end > *first;
 }
@@ -208,9 +194,9 @@ static void *read_files(void *context)
     failure why = {0};
     bool ok = true;
     for (size_t first, end; ok && claim_files(self, &first, &end);) {
-        queued_chunk gathered = {0};
+        gathered_chunk gathered = {0};
         for (size_t index = first; ok && index < end; index++)
-            ok = read_file(self, index, end - first > 1 ? &gathered : NULL, &why);
+            ok = read_file(self, index, &gathered, end - first == 1, &why);
         ok &= send_off(self, &gathered);
     }
     pthread_mutex_lock(&self->lock);
@@ -246,7 +232,6 @@ chunker *chunker_start(table *input, const chunker_settings *settings)
     self->settings = *settings;
     self->settings.chunk_bytes = size_clamp(settings->chunk_bytes, 1, MAX_CHUNK_BYTES);
     self->stop_bell = bell_new();
-    self->queue = reallocate(NULL, QUEUE_CHUNKS, sizeof *self->queue);
     pthread_mutex_init(&self->lock, NULL);
     pthread_mutex_init(&self->large_window_lock, NULL);
     pthread_cond_init(&self->has_room, NULL);
@@ -260,8 +245,8 @@ chunker *chunker_start(table *input, const chunker_settings *settings)
 
 static queued_chunk dequeue(chunker *self)
 {
-    queued_chunk first = self->queue[self->queue_start];
-    self->queue_start = (self->queue_start + 1) % QUEUE_CHUNKS;
+    queued_chunk *taken = queue_pop(&self->chunks), first = *taken;
+    free(taken);
     self->queue_count--;
     self->queue_bytes -= held_bytes(&first.piece);
     return first;
@@ -284,7 +269,6 @@ void chunker_stop(chunker *self)
     pthread_mutex_destroy(&self->large_window_lock);
     pthread_mutex_destroy(&self->lock);
     close(self->stop_bell);
-    free(self->queue);
     free(self->threads);
     free(self);
 }

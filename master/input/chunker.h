@@ -29,7 +29,8 @@ void chunker_stop(chunker *self);
 
 typedef enum { CHUNKER_CHUNK, CHUNKER_WAIT, CHUNKER_END, CHUNKER_FAILED } chunker_result;
 
-/* Never blocks. The caller takes over the chunk's text and riders; its `file` lives as long as the table. */
+/* Never blocks. The caller takes over the chunk's text and sections; what their files point to lives as long
+ * as the table. */
 chunker_result chunker_next(chunker *self, chunk *next, failure *why);
 
 /* How much of the table has been taken, from 0 to 1, by its stored size. Negative if that is not known. */

@@ -52,12 +52,15 @@ chunker_result epoch_input_next(epoch_input *chunks, chunk *next, failure *why)
             chunks->taken_bytes += next->text->size;
             return result;
         }
-        ranges_begin(&chunks->cutter, *next, chunks->settings[chunks->table].range_bytes,
+        ranges_begin(&chunks->cutter, next->sections[0], chunks->settings[chunks->table].range_bytes,
                      chunks->surveys_at_once);
+        chunk_free(next);
     }
-    if (!ranges_next_chunk(&chunks->cutter, next))
+    file_section range;
+    if (!ranges_next_chunk(&chunks->cutter, &range))
         return CHUNKER_WAIT;
-    chunks->taken_bytes += next->size;
+    *next = chunk_of(range, NULL);
+    chunks->taken_bytes += range.size;
     return CHUNKER_CHUNK;
 }
 

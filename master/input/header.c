@@ -159,7 +159,7 @@ static int compare_across_files(const placed_name *a, const placed_name *b)
     return order || !(a->has_twin || b->has_twin) ? order : span_compare(a->name, b->name);
 }
 
-bool header_line_up(const table *input, const bytes *names, size_t count, chunk_file *file, failure *why)
+bool header_line_up(const table *input, const bytes *names, size_t count, input_file *file, failure *why)
 {
     placed_name *wanted = sort_names(input->names, input->columns), *found = sort_names(names, count);
     uint32_t *order = allocate(input->columns, sizeof *order);

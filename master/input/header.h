@@ -25,4 +25,4 @@ bytes *header_names(const preview *front, const dialect *format, const row_exten
 void header_names_free(bytes *names, size_t count); /* takes NULL */
 
 /* Sets the order of a file whose header has these names. The reason for a failure names no file. */
-bool header_line_up(const table *input, const bytes *names, size_t count, chunk_file *file, failure *why);
+bool header_line_up(const table *input, const bytes *names, size_t count, input_file *file, failure *why);

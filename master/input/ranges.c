@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-typedef struct survey {
+typedef struct pending_survey {
     uint64_t id;
     bool is_answered;
     uint64_t start, end, lines;
-} survey;
+} pending_survey;
 
 static uint64_t confirmed(const range_cutter *cutter)
 {
@@ -18,7 +18,7 @@ static uint64_t range_end(const range_cutter *cutter, uint64_t range)
     return cutter->base + (range + 1) * cutter->step;
 }
 
-static survey *survey_of(const range_cutter *cutter, uint64_t range)
+static pending_survey *survey_of(const range_cutter *cutter, uint64_t range)
 {
     return &cutter->window[range % cutter->window_size];
 }
@@ -30,13 +30,13 @@ void ranges_drop(range_cutter *cutter)
     *cutter = (range_cutter){.last_id = cutter->last_id};
 }
 
-void ranges_begin(range_cutter *cutter, chunk whole, uint64_t step_bytes, size_t surveys_at_once)
+void ranges_begin(range_cutter *cutter, file_section whole, uint64_t step_bytes, size_t surveys_at_once)
 {
     ranges_drop(cutter);
     cutter->rest = whole;
     cutter->base = confirmed(cutter);
     cutter->step = step_bytes;
-    cutter->window = allocate(cutter->window_size = surveys_at_once, sizeof(survey));
+    cutter->window = allocate(cutter->window_size = surveys_at_once, sizeof(pending_survey));
 }
 
 /* The file's last range ends where the file does, and no line after it needs a number. */
@@ -47,13 +47,13 @@ static bool is_at_last_range(const range_cutter *cutter)
 
 static bool guessed_wrong(const range_cutter *cutter)
 {
-    const survey *head = survey_of(cutter, cutter->first);
+    const pending_survey *head = survey_of(cutter, cutter->first);
     return cutter->first < cutter->issued && head->is_answered &&
            (head->start != confirmed(cutter) || head->end <= head->start ||
             head->end - head->start > cutter->rest.size);
 }
 
-bool ranges_next_survey(range_cutter *cutter, message *request)
+bool ranges_next_survey(range_cutter *cutter, survey_message *request)
 {
     if (!ranges_are_left(cutter) || is_at_last_range(cutter))
         return false;
@@ -65,28 +65,25 @@ bool ranges_next_survey(range_cutter *cutter, message *request)
             return false;
         cutter->issued++;
     }
-    *survey_of(cutter, range) = (survey){.id = ++cutter->last_id};
+    *survey_of(cutter, range) = (pending_survey){.id = ++cutter->last_id};
     bool exact = range == cutter->first;
-    *request = (message){.kind = MESSAGE_SURVEY,
-                         .file = *cutter->rest.file,
-                         .unit = cutter->last_id,
-                         .exact = exact,
-                         .start = exact ? confirmed(cutter) : range_end(cutter, range - 1),
-                         .end = range_end(cutter, range)};
+    *request = (survey_message){cutter->rest.file,
+                                {cutter->last_id, exact ? confirmed(cutter) : range_end(cutter, range - 1),
+                                 range_end(cutter, range), .is_exact = exact}};
     return true;
 }
 
-void ranges_take_answer(range_cutter *cutter, const message *answer)
+void ranges_take_answer(range_cutter *cutter, const survey *answer)
 {
     for (uint64_t range = cutter->first; range < cutter->issued; range++)
-        if (survey_of(cutter, range)->id == answer->unit)
+        if (survey_of(cutter, range)->id == answer->id)
             *survey_of(cutter, range) =
-                (survey){answer->unit, true, answer->start, answer->end, answer->line};
+                (pending_survey){answer->id, true, answer->start, answer->end, answer->lines};
 }
 
-bool ranges_next_chunk(range_cutter *cutter, chunk *next)
+bool ranges_next_chunk(range_cutter *cutter, file_section *next)
 {
-    const survey *head = survey_of(cutter, cutter->first);
+    const pending_survey *head = survey_of(cutter, cutter->first);
     *next = cutter->rest;
     if (!is_at_last_range(cutter)) {
         if (cutter->first == cutter->issued || !head->is_answered || guessed_wrong(cutter))

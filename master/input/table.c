@@ -1,9 +1,9 @@
 #include "master/input/table.h"
 
+#include "format/text/recode.h"
 #include "master/input/detect.h"
 #include "master/input/header.h"
 #include "master/input/table_file.h"
-#include "storage/codec/recode.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -33,7 +33,7 @@ static void prepare_files(table *input)
         file_state *state = &files->states[i];
         size_t length = strlen(listed->path);
         state->description =
-            (chunk_file){.name = {(uint8_t *)listed->path, length, length}, .most_fields = 2};
+            (input_file){.stored.name = {(uint8_t *)listed->path, length, length}, .most_fields = 2};
         files->stored_bytes += listed->size;
         if (!listed->is_regular) {
             state->pipe = allocate(1, sizeof *state->pipe);
@@ -208,7 +208,7 @@ void table_free(table *input)
     for (size_t i = 0; i < input->file_count; i++) {
         file_state *state = &files->states[i];
         free(state->description.order);
-        bytes_free(&state->description.path);
+        bytes_free(&state->description.stored.path);
         if (state->pipe)
             pipe_state_close(state->pipe);
         free(state->pipe);

@@ -1,8 +1,8 @@
 #include "master/input/table_file.h"
 
+#include "format/text/recode.h"
 #include "master/input/detect.h"
 #include "master/input/header.h"
-#include "storage/codec/recode.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -7,7 +7,7 @@
 
 /* Only the thread that reads a file changes this. */
 typedef struct {
-    chunk_file description; /* its name borrows the listed path */
+    input_file description; /* its name borrows the listed path */
     bool is_described;      /* once only, since chunks of an earlier chunker may still point to it */
     pipe_state *pipe;       /* NULL for a regular file */
 } file_state;

@@ -17,13 +17,13 @@ typedef enum {
     COMMAND_FINISH
 } command_kind;
 
-typedef struct command {
+typedef struct {
+    queue_link link;
     command_kind kind;
     uint64_t number; /* the worker, the unit, or an epoch's `long_bytes` */
     bool is_final;
     message *content;
     uint32_t epoch;
-    struct command *next;
 } command;
 
 struct collector {
@@ -32,7 +32,7 @@ struct collector {
 
     pthread_mutex_t lock;
     pthread_cond_t has_command;
-    command *first, *last;
+    queue commands;
     atomic_bool must_stop, has_stopped;
     uint32_t epoch;
     uint64_t *credits;
@@ -84,23 +84,24 @@ static bool add(collector *self, message *content)
 {
     if (content->kind == MESSAGE_OUTPUT && !content->payload)
         return true;
-    held_unit *held = unit_named(self, content->unit);
+    held_unit *held =
+        unit_named(self, content->kind == MESSAGE_DONE ? content->done.unit : content->output.unit);
     if (content->kind == MESSAGE_DONE) {
-        bool is_whole = held->received_bytes == content->bytes;
-        held->part_name = content->text;
-        content->text = (bytes){0};
+        bool is_whole = held->received_bytes == content->done.receipt.sent_bytes;
+        held->part_name = content->done.receipt.part_name;
+        content->done.receipt.part_name = (bytes){0};
         if (!held->received_bytes && !held->part_name.size) /* it may be muted, and so never commit */
             forget(self, held);
         return is_whole || fail(&self->why, STATUS_SYSTEM, "a worker's rows did not all arrive");
     }
-    if (!self->settings.outputs[content->output])
+    if (!self->settings.outputs[content->output.which])
         return fail(&self->why, STATUS_SYSTEM, "a worker sent output that was not asked for");
     buffer *frame = content->payload;
     content->payload = NULL;
     held->received_bytes += frame->size;
     if (may_write_at_once(self, held->unit))
-        return write_frame(self, content->output, frame, &self->why);
-    return held_unit_add(held, content->output, frame, &self->why);
+        return write_frame(self, content->output.which, frame, &self->why);
+    return held_unit_add(held, content->output.which, frame, &self->why);
 }
 
 static bool commit(collector *self, uint64_t unit)
@@ -168,12 +169,11 @@ static void *collect(void *context)
     collector *self = context;
     pthread_mutex_lock(&self->lock);
     while (!self->must_stop && self->state == COLLECTOR_BUSY) {
-        command *next = self->first;
+        command *next = queue_pop(&self->commands);
         if (!next) {
             pthread_cond_wait(&self->has_command, &self->lock);
             continue;
         }
-        self->first = next->next;
         pthread_mutex_unlock(&self->lock);
         do_command(self, next);
     }
@@ -214,10 +214,8 @@ void collector_stop(collector *self)
 {
     ask_to_stop(self);
     pthread_join(self->thread, NULL);
-    for (command *next; (next = self->first); free(next)) {
-        self->first = next->next;
+    for (command *next; (next = queue_pop(&self->commands)); free(next))
         message_free(next->content);
-    }
     while (self->unit_count)
         forget(self, self->units);
     for (int which = 0; which < STREAM_COUNT; which++)
@@ -239,15 +237,14 @@ static void add_command(collector *self, command given)
     }
     *next = given;
     next->epoch = self->epoch;
-    *(self->first ? &self->last->next : &self->first) = next;
-    self->last = next;
+    queue_push(&self->commands, &next->link);
     pthread_mutex_unlock(&self->lock);
     pthread_cond_signal(&self->has_command);
 }
 
 void collector_new_epoch(collector *self, bool is_final, size_t long_bytes)
 {
-    add_command(self, (command){COMMAND_EPOCH, long_bytes, .is_final = is_final});
+    add_command(self, (command){.kind = COMMAND_EPOCH, .number = long_bytes, .is_final = is_final});
 }
 
 void collector_expect_order(collector *self)
@@ -257,7 +254,7 @@ void collector_expect_order(collector *self)
 
 void collector_add(collector *self, size_t worker, message *content)
 {
-    add_command(self, (command){COMMAND_ADD, worker, .content = content});
+    add_command(self, (command){.kind = COMMAND_ADD, .number = worker, .content = content});
 }
 
 void collector_commit(collector *self, uint64_t unit)

@@ -40,11 +40,6 @@ struct destination {
     pending_folder folder;
 };
 
-static bool fail_to_write(const destination *out, failure *why)
-{
-    return fail(why, STATUS_SYSTEM, "cannot write to %s: %m", out->name.text);
-}
-
 /* Takes the lock either way. False if the output was abandoned. */
 static bool lock_names(destination *out)
 {
@@ -67,7 +62,7 @@ static bool begin_output(destination *out, int fd)
     if (fd < 0)
         return false;
     if (out->kind != TO_STREAM)
-        out->current.file = output_file_new(fd);
+        out->current.file = output_file_new(fd, out->name);
     /* A pipe of the usual 64 KiB makes writer and reader take turns. */
     int pipe_bytes = fcntl(fd, F_GETPIPE_SZ);
     if (pipe_bytes > 0 && pipe_bytes < (int)PIPE_BYTES)
@@ -120,7 +115,7 @@ static bool open_kind(destination *out, const char *path, failure *why)
         return fail(why, STATUS_SYSTEM,
                     "cannot write to %s: it is a folder; name a file, or give -o %s/ for parts",
                     out->name.text, out->name.text);
-    return fail_to_write(out, why);
+    return fail_to_write(&out->name, why);
 }
 
 destination *destination_open(const char *path, span header, failure *why)
@@ -169,13 +164,13 @@ bool destination_write(destination *out, span rows, failure *why)
     bool ok = put_rows(out, rows);
     if (ok && out->kind == TO_FOLDER && output_file_size(out->current.file) >= PART_BYTES)
         ok = end_output(out);
-    return ok || fail_to_write(out, why);
+    return ok || fail_to_write(&out->name, why);
 }
 
 bool destination_share(destination *out, output_file **file, failure *why)
 {
     *file = out->kind == TO_FILE ? out->current.file : NULL;
-    return !*file || put_rows(out, (span){0}) || fail_to_write(out, why);
+    return !*file || put_rows(out, (span){0}) || fail_to_write(&out->name, why);
 }
 
 const char *destination_staging(const destination *out)
@@ -186,7 +181,7 @@ const char *destination_staging(const destination *out)
 bool destination_adopt(destination *out, const char *name, failure *why)
 {
     if (!end_output(out))
-        return fail_to_write(out, why);
+        return fail_to_write(&out->name, why);
     return unlock_names(out, lock_names(out) && pending_folder_adopt(&out->folder, name)) ||
            fail(why, STATUS_SYSTEM, "cannot take the part %s into %s: %m", show_path(name).text,
                 out->name.text);
@@ -206,7 +201,7 @@ bool destination_finish(destination *out, failure *why)
     bool has_parts = out->folder.parts > 0;
     out->finished = (has_parts || put_rows(out, (span){0})) &&
                     unlock_names(out, lock_names(out) && finish_names(out)) && end_output(out);
-    return out->finished || fail_to_write(out, why);
+    return out->finished || fail_to_write(&out->name, why);
 }
 
 static bool publish_names(destination *out)
@@ -219,7 +214,7 @@ static bool publish_names(destination *out)
 bool destination_publish(destination *out, failure *why)
 {
     return destination_finish(out, why) &&
-           (unlock_names(out, lock_names(out) && publish_names(out)) || fail_to_write(out, why));
+           (unlock_names(out, lock_names(out) && publish_names(out)) || fail_to_write(&out->name, why));
 }
 
 void destination_abandon(destination *out)

@@ -1,7 +1,6 @@
 #include "master/output/outputs.h"
 
 #include "common/base/thread.h"
-#include "master/explain/console.h"
 #include "master/output/signals.h"
 
 #include <unistd.h>
@@ -24,9 +23,9 @@ static bool abandon_outputs(void)
     return true;
 }
 
-void outputs_guard_signals(void)
+void outputs_guard_signals(void (*at_end)(void))
 {
-    signals_guard(abandon_outputs);
+    signals_guard(abandon_outputs, at_end);
 }
 
 void outputs_yield_to_signal(void)
@@ -38,8 +37,6 @@ static bool open_one(size_t index, const char *path, span header, failure *why)
 {
     if (!path)
         return true;
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
-        console_before_rows(STDOUT_FILENO);
     /* Opening a pipe waits for its reader, and a signal must still end that. */
     bool is_locked = destination_is_folder(path);
     if (is_locked)

@@ -8,8 +8,8 @@
 #include "master/plan/job_spec.h"
 #include "master/plan/planner.h"
 
-/* Call before any thread starts. */
-void outputs_guard_signals(void);
+/* Call before any thread starts. `at_end` runs just before a signal ends the process. */
+void outputs_guard_signals(void (*at_end)(void));
 /* Does not return if a signal is ending the process. Call it before reporting a failure that one may cause.
  */
 void outputs_yield_to_signal(void);

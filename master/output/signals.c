@@ -1,13 +1,15 @@
 #include "master/output/signals.h"
 
+#include "common/base/bytes.h"
 #include "common/base/thread.h"
-#include "master/explain/console.h"
 
 #include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 static bool (*clean_up)(void);
+static void (*last_step)(void);
 static sem_t signalled;
 static atomic_int ending_signal;
 
@@ -24,7 +26,7 @@ static void end_by_signal(void)
         return;
     int number = ending_signal;
     if (number != SIGPIPE || isatty(STDERR_FILENO))
-        console_close();
+        last_step();
     signal(number, SIG_DFL);
     kill(getpid(), number);
     for (;;)
@@ -39,10 +41,11 @@ static void *guard(void *unused)
     return unused;
 }
 
-void signals_guard(bool (*before_ending)(void))
+void signals_guard(bool (*before_ending)(void), void (*at_end)(void))
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     clean_up = before_ending;
+    last_step = at_end;
     sem_init(&signalled, 0, 0);
     signal(SIGXFSZ, SIG_IGN);
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {

@@ -1,32 +1,14 @@
 #include "master/plan/key_profile.h"
 
-#include "format/text/key_field.h"
-#include "proto/wire/key_hash.h"
+#include "common/key/key_hash.h"
+#include "format/row_keys.h"
+#include "format/text/scanner.h"
 
 #include <stdlib.h>
 
 #define LEAST_SAMPLE_BYTES (16 * KIB)
 #define MOST_SAMPLE_BYTES (96 * KIB)
 enum { COMMON_ROWS = 8, BINS = 2048 };
-
-/* False for a null key. */
-static bool make_key(const job *plan, const key_origin *origin, size_t parts, span text, uint32_t start,
-                     const uint32_t *ends, bytes *scratch, bytes *key)
-{
-    const table_plan *source = &plan->tables[origin->table];
-    key->size = 0;
-    bytes_reserve(key, 0);
-    for (size_t i = 0; i < parts; i++) {
-        span raw = row_field(text.data, start, ends, origin->columns[i]);
-        span part = key_field_part(&plan->keys, &source->nulls, &source->format, raw,
-                                   bytes_reserve(scratch, key_field_bound(raw.size)));
-        if (!part.size && !plan->keys.match_null)
-            return false;
-        uint8_t *end = bytes_reserve(key, 2 * part.size + 1);
-        bytes_grew(key, (size_t)(key_add_part(end, parts, i, part) - end));
-    }
-    return true;
-}
 
 /* Sorting every hash would take longer than a small join. Counting them in bins first leaves few to sort. */
 static size_t pick_candidates(const uint64_t *hashes, size_t count, uint64_t *picked)
@@ -48,11 +30,10 @@ static int compare_hashes(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static void find_common_keys(key_profile *profile)
+static void find_common_keys(key_profile *profile, const uint64_t *all, size_t count)
 {
-    size_t count = profile->count;
     uint64_t *hashes = allocate(count, sizeof *hashes);
-    size_t kept = pick_candidates(profile->hashes, count, hashes);
+    size_t kept = pick_candidates(all, count, hashes);
     if (kept)
         qsort(hashes, kept, sizeof *hashes, compare_hashes);
     for (size_t start = 0, end = 1; start < kept; start = end++) {
@@ -67,51 +48,87 @@ static void find_common_keys(key_profile *profile)
     free(hashes);
 }
 
-key_profile key_profile_take(const job *plan, table *const *tables, const key_origin *origin, size_t parts)
+static bool pass_over(void *context, span row, bool isolated)
 {
-    const table_plan *source = &plan->tables[origin->table];
-    size_t size =
-        size_clamp(tables[origin->table]->estimated_bytes / 64, LEAST_SAMPLE_BYTES, MOST_SAMPLE_BYTES);
-    bytes sampled =
-              table_sample(tables[origin->table], tables[origin->table]->is_sized ? size : MOST_SAMPLE_BYTES),
-          scratch = {0}, key = {0};
-    span text = bytes_span(&sampled);
-    uint32_t *ends = allocate(source->columns, sizeof *ends);
-    key_profile profile = {0};
-    for (row_extent row = {0}; row.next < text.size;) {
-        row = row_scan(&source->format, text, row.next, false, ends, source->columns);
-        span line = {text.data + row.start, row.end - row.start};
-        if (row.form > ROW_IRREGULAR || row.fields < source->columns ||
-            (source->tag && row_tag(line) != source->tag))
-            continue;
-        profile.rows++;
-        profile.bytes += row.next - row.start;
-        if (make_key(plan, origin, parts, text, row.start + (source->tag ? TAG_BYTES : 0), ends, &scratch,
-                     &key))
-            APPEND(profile.hashes, profile.count) = key_hash(bytes_span(&key), plan->seed);
-    }
-    double whole = (double)tables[origin->table]->estimated_bytes,
-           scale = whole / (double)size_max(text.size, 1);
-    profile.rows *= scale;
-    profile.bytes = source->tag ? profile.bytes * scale : whole;
-    find_common_keys(&profile);
-    bytes_free(&sampled);
-    bytes_free(&scratch);
-    bytes_free(&key);
-    free(ends);
-    return profile;
+    (void)context, (void)row, (void)isolated;
+    return true;
 }
 
-double key_profile_share(const key_profile *profile, uint64_t hash)
+/* Counts the table's rows in the text and their bytes, and returns the hashes of their keys that are not
+ * null. */
+static uint64_t *hash_keys(const job *plan, const key_origin *origin, size_t parts, span text,
+                           key_profile *profile, size_t *count)
 {
-    size_t found = 0;
-    for (size_t i = 0; i < profile->count; i++)
-        found += profile->hashes[i] == hash;
-    return (double)found / (double)size_max(profile->count, 1);
+    const table_plan *input = &plan->tables[origin->table];
+    arena made = {.permit = &(long_row_permit){0}};
+    failure why;
+    row_reader *reader = format_reader_new(
+        &(reader_settings){&input->format, &plan->output.format, MAX_ROW_BYTES, .made = &made,
+                           .counts = &(table_tally){0}, .why = &why, .reject = pass_over});
+    key_maker keys = {&plan->keys, &input->nulls, origin->columns,
+                      parts,       &made,         .row_limit_bytes = MAX_ROW_BYTES};
+    file_section section = {.file = {.stored.name = input->name, .most_fields = SCANNER_ROW_FIELDS},
+                            .size = text.size};
+    group records = {0};
+    uint64_t *hashes = NULL;
+    group_prepare(&records, 1);
+    reader->begin(reader, &section, text);
+    while (reader->next(reader, key_maker_capacity(&keys), &records.count) && records.count &&
+           key_maker_fill(&keys, reader, &records, &why)) {
+        span rows[GROUP_ROWS];
+        reader->originals(reader, rows);
+        group_hash(&records, plan->seed);
+        for (size_t i = 0; i < records.count; i++) {
+            profile->bytes += (double)rows[i].size + 1;
+            if (!records.null[i])
+                APPEND(hashes, *count) = records.hash[i];
+        }
+        profile->rows += (double)records.count;
+        arena_clear(&made);
+    }
+    reader->release(reader);
+    key_maker_free(&keys);
+    group_free(&records);
+    arena_free(&made);
+    return hashes;
+}
+
+static uint64_t *take_profile(const job *plan, table *const *tables, const key_origin *origin, size_t parts,
+                              key_profile *profile, size_t *count)
+{
+    const table *input = tables[origin->table];
+    size_t size = size_clamp(input->estimated_bytes / 64, LEAST_SAMPLE_BYTES, MOST_SAMPLE_BYTES);
+    bytes text = table_sample(input, input->is_sized ? size : MOST_SAMPLE_BYTES);
+    bytes_reserve(&text, 0);
+    uint64_t *hashes = hash_keys(plan, origin, parts, bytes_span(&text), profile, count);
+    double whole = (double)input->estimated_bytes, scale = whole / (double)size_max(text.size, 1);
+    profile->rows *= scale;
+    profile->bytes =
+        plan->tables[origin->table].format.kind == FORMAT_TAGGED ? profile->bytes * scale : whole;
+    find_common_keys(profile, hashes, *count);
+    bytes_free(&text);
+    return hashes;
+}
+
+void key_profiles_take(const job *plan, table *const *tables, const key_origin origins[2], size_t parts,
+                       key_profile profiles[2])
+{
+    uint64_t *hashes[2] = {0};
+    size_t counts[2] = {0};
+    for (int which = 0; which < 2; which++)
+        if (origins[which].is_known)
+            hashes[which] =
+                take_profile(plan, tables, &origins[which], parts, &profiles[which], &counts[which]);
+    for (int which = 0; which < 2; which++) {
+        size_t found = 0;
+        for (size_t i = 0; i < counts[which]; i++)
+            found += hashes[which][i] == profiles[!which].top.hash;
+        profiles[which].share_of_other_top = (double)found / (double)size_max(counts[which], 1);
+        free(hashes[which]);
+    }
 }
 
 void key_profile_free(key_profile *profile)
 {
-    free(profile->hashes);
     free(profile->common);
 }

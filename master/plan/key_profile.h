@@ -10,16 +10,14 @@ typedef struct {
 } common_key;
 
 typedef struct {
-    uint64_t *hashes; /* of the sampled keys that are not null */
-    size_t count;
     common_key *common; /* the keys that the sample has several times */
     size_t common_count;
-    double bytes, rows; /* estimated, of this side; 0 where nothing is known */
-    common_key top;     /* zeroed unless one is clearly common */
+    double bytes, rows;        /* estimated, of this side; 0 where nothing is known */
+    common_key top;            /* zeroed unless one is clearly common */
+    double share_of_other_top; /* of the sampled keys, those that are the other side's `top` */
 } key_profile;
 
-/* The job has its seed. */
-key_profile key_profile_take(const job *plan, table *const *tables, const key_origin *origin, size_t parts);
-/* The share of the sampled keys that have this hash. */
-double key_profile_share(const key_profile *profile, uint64_t hash);
+/* Fills zeroed profiles, by side. The job has its seed. */
+void key_profiles_take(const job *plan, table *const *tables, const key_origin origins[2], size_t parts,
+                       key_profile profiles[2]);
 void key_profile_free(key_profile *profile);

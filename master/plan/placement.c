@@ -1,7 +1,7 @@
 #include "master/plan/placement.h"
 
+#include "common/key/key_hash.h"
 #include "master/plan/key_profile.h"
-#include "proto/wire/key_hash.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,22 +19,20 @@ typedef struct {
     double bytes, cost; /* infinite for a pipe */
 } side_estimate;
 
-static side_estimate estimate_side(const job *plan, table *const *tables, const plan_notes *notes,
-                                   size_t join, side which)
+static side_estimate estimate_side(const placement *where, const job *plan, table *const *tables, size_t join,
+                                   side which, key_profile keys)
 {
     size_t own = which == SIDE_RIGHT ? join + 1 : 0;
-    key_origin origin = notes->joins[join].origins[which];
-    side_estimate side = {0};
-    if (!plan->joins[join].key_parts)
-        origin = (key_origin){true, own, NULL};
-    if (origin.is_known)
-        side.keys = key_profile_take(plan, tables, &origin, plan->joins[join].key_parts);
-    side.bytes = plan->tables[own].tag ? side.keys.bytes : (double)tables[own]->estimated_bytes;
+    side_estimate side = {.keys = keys};
+    side.bytes = plan->tables[own].format.kind == FORMAT_TAGGED ? side.keys.bytes
+                                                                : (double)tables[own]->estimated_bytes;
     /* A side with no slots keeps only its keys. */
     double kept = plan->tables[own].slot_count ? side.bytes : fmin(side.bytes, 16 * side.keys.rows);
     side.cost = kept + side.keys.rows * (double)grant_cost((part_size){8, 1});
     if (!tables[own]->is_sized)
         side.bytes = side.cost = INFINITY;
+    if (join && which == SIDE_LEFT)
+        side.bytes = where->joins[0].probe_bytes * where->fan_out;
     return side;
 }
 
@@ -111,15 +109,18 @@ void placement_init(placement *where, job *plan, table *const *tables, const pla
     *where = (placement){room, preference, room.smallest.replica_bytes, .fan_out = 1};
     for (size_t i = 0; i < plan->join_count; i++) {
         join_plan *join = &plan->joins[i];
-        side_estimate sides[2] = {estimate_side(plan, tables, notes, i, SIDE_LEFT),
-                                  estimate_side(plan, tables, notes, i, SIDE_RIGHT)};
-        sides[SIDE_LEFT].bytes = i ? where->joins[0].probe_bytes * where->fan_out : sides[SIDE_LEFT].bytes;
+        const key_origin whole_tables[2] = {{true, 0, NULL}, {true, i + 1, NULL}};
+        key_profile keys[2] = {0};
+        key_profiles_take(plan, tables, join->key_parts ? notes->joins[i].origins : whole_tables,
+                          join->key_parts, keys);
+        side_estimate sides[2] = {estimate_side(where, plan, tables, i, SIDE_LEFT, keys[SIDE_LEFT]),
+                                  estimate_side(where, plan, tables, i, SIDE_RIGHT, keys[SIDE_RIGHT])};
         join->build = i ? SIDE_RIGHT : choose_build(where, join, sides);
         join->partitions = count_partitions(where, plan, join, sides);
         const key_profile *builds = &sides[join->build].keys, *probes = &sides[side_other(join->build)].keys;
         where->joins[i].probe_bytes = sides[side_other(join->build)].bytes;
         where->joins[i].replicated = find_hot_partitions(where, join, probes);
-        double paired = join->key_parts ? builds->top.share * key_profile_share(probes, builds->top.hash) : 1;
+        double paired = join->key_parts ? builds->top.share * probes->share_of_other_top : 1;
         if (join->pair.field_count)
             where->fan_out *= fmax(1, builds->rows * paired);
         key_profile_free(&sides[SIDE_LEFT].keys);

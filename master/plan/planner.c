@@ -1,5 +1,6 @@
 #include "master/plan/planner.h"
 
+#include "format/text/convert.h"
 #include "master/input/names.h"
 #include "master/plan/notes.h"
 #include "master/plan/reference.h"
@@ -31,10 +32,9 @@ static table_plan plan_table(const schema *layout, size_t index)
     const char *tagged_name = index ? "table B" : "table A";
     table_plan input = {
         .name = bytes_copy(span_of(spec->tagged ? tagged_name : layout->tables[index].source->name)),
-        .format = layout->tables[index].source->format,
-        .tag = spec->tagged ? (uint8_t)('A' + index) : 0,
-        .columns = layout->tables[index].names.count,
-        .pad = given->pad,
+        .format = {spec->tagged ? FORMAT_TAGGED : FORMAT_TEXT, layout->tables[index].names.count,
+                   layout->tables[index].source->format, given->pad,
+                   spec->tagged ? (uint8_t)('A' + index) : 0},
     };
     for (size_t i = 0; i < given->nulls.count; i++)
         APPEND(input.nulls.spellings, input.nulls.count) = bytes_copy(bytes_span(&given->nulls.spellings[i]));
@@ -50,12 +50,12 @@ static output_plan plan_output(const schema *layout)
     const dialect *first = &layout->tables[0].source->format;
     uint8_t separator = given->has_separator ? given->separator : first->separator;
     return (output_plan){
-        .format = {.separator = separator,
-                   .quote = separator == first->separator ? first->quote : '"',
-                   .quoting = given->bare ? QUOTING_NONE : QUOTING_RFC},
-        .columns = (uint32_t)layout->output_count,
-        .crlf = given->crlf,
-        .quote_empty_row = layout->output_count == 1 && !given->bare && !layout->spec->tagged,
+        .format.dialect = {.separator = separator,
+                           .quote = separator == first->separator ? first->quote : '"',
+                           .quoting = given->bare ? QUOTING_NONE : QUOTING_RFC},
+        .format.columns = (uint32_t)layout->output_count,
+        .format.crlf = given->crlf,
+        .format.quote_empty_row = layout->output_count == 1 && !given->bare && !layout->spec->tagged,
         .ordered = given->order != ORDER_ANY,
         .packing = given->packing,
     };
@@ -73,9 +73,12 @@ static bool can_be_bare(const dialect *out, span text)
 static bool append_field(const dialect *in, const dialect *out, span text, const char *what, bytes *to,
                          failure *why)
 {
-    uint8_t *start = bytes_reserve(to, field_write_bound(text.size)), *scratch = allocate(text.size, 1);
-    uint8_t *end = in ? field_convert(in, out, text, scratch, start) : field_write(out, text, start);
-    free(scratch);
+    uint8_t *start = bytes_reserve(to, field_write_bound(text.size));
+    bytes padded = bytes_copy(text), scratch = {0};
+    uint8_t *end = in ? field_convert(in, out, bytes_span(&padded), bytes_reserve(&scratch, text.size), start)
+                      : field_write(out, text, start);
+    bytes_free(&padded);
+    bytes_free(&scratch);
     span written = {start, (size_t)(end - start)};
     bytes_grew(to, written.size);
     return out->quoting != QUOTING_NONE || can_be_bare(out, written) ||
@@ -95,8 +98,8 @@ static bool write_header(const schema *layout, output_plan *output, failure *why
         const bytes *name =
             is_raw ? &source->raw_names[column->from.column] : &layout->names.names[layout->output[i]];
         if (i)
-            bytes_append(&output->header, (span){&output->format.separator, 1});
-        if (!append_field(is_raw ? &source->format : NULL, &output->format, bytes_span(name),
+            bytes_append(&output->header, (span){&output->format.dialect.separator, 1});
+        if (!append_field(is_raw ? &source->format : NULL, &output->format.dialect, bytes_span(name),
                           "the column name", &output->header, why))
             return fail_within(why, "%s", show_path(source->name).text);
         if (output->header.size > MAX_ROW_BYTES)
@@ -104,9 +107,10 @@ static bool write_header(const schema *layout, output_plan *output, failure *why
                         "the joined header is over the limit of %zu MiB; --select keeps fewer columns",
                         MAX_ROW_BYTES / MIB);
     }
-    if (output->quote_empty_row && !output->header.size)
-        bytes_append(&output->header, (span){(uint8_t[]){output->format.quote, output->format.quote}, 2});
-    bytes_append(&output->header, schema_line_end(layout));
+    if (output->format.quote_empty_row && !output->header.size)
+        bytes_append(&output->header,
+                     (span){(uint8_t[]){output->format.dialect.quote, output->format.dialect.quote}, 2});
+    bytes_append(&output->header, output_line_end(&output->format));
     return true;
 }
 
@@ -115,11 +119,11 @@ static bool write_fill(const schema *layout, const output_plan *output, bytes *f
     span text = span_of(layout->spec->output.fill);
     /* Among tagged lines a quote is data, in the fill too. */
     const dialect *in = layout->spec->tagged ? &layout->tables[0].source->format : NULL;
-    if (!append_field(in, &output->format, text, "--fill", fill, why))
+    if (!append_field(in, &output->format.dialect, text, "--fill", fill, why))
         return false;
-    return (fill->size + 1) * output->columns <= MAX_ROW_BYTES ||
+    return (fill->size + 1) * output->format.columns <= MAX_ROW_BYTES ||
            fail(why, STATUS_INPUT, "--fill in %u columns makes a row over the limit of %zu MiB",
-                output->columns, MAX_ROW_BYTES / MIB);
+                output->format.columns, MAX_ROW_BYTES / MIB);
 }
 
 static bool plan_job(const schema *layout, job *plan, failure *why)

@@ -82,8 +82,3 @@ static inline bool schema_keeps_table(const schema *layout, size_t index)
 {
     return index == 0 || join_makes_pairs(layout->spec->joins[index - 1].how);
 }
-
-static inline span schema_line_end(const schema *layout)
-{
-    return span_of(layout->spec->output.crlf ? "\r\n" : "\n");
-}

@@ -102,7 +102,7 @@ static void add_literal(field_plan *field, span text)
 
 static void add_separator(const shaper *state, field_plan *field)
 {
-    add_literal(field, (span){&state->output->format.separator, 1});
+    add_literal(field, (span){&state->output->format.dialect.separator, 1});
 }
 
 static void add_value(shaper *state, field_plan *field, value wanted)
@@ -174,7 +174,7 @@ static void make_row(shaper *state, field_plan *field)
         add_value(state, field, run);
         at += run.slot.count;
     }
-    add_literal(field, schema_line_end(state->layout));
+    add_literal(field, output_line_end(&state->output->format));
 }
 
 /* `next` is the next join's left record, or NULL for the last join. */

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     unsigned max_tasks, tasks; /* it may hold none once it is lost */
     unsigned broken_links;
-    uint64_t bytes, next_partition;
+    uint64_t bytes, next_place;
     bool has_answered;
 } worker_state;
 
@@ -33,8 +33,7 @@ struct scheduler {
 
     task_style style;
     uint64_t partitions, settled; /* of this phase's units, how many are done and need no more */
-    bool input_ended, has_bad_input;
-    uint64_t bad_unit;
+    bool input_ended;
     task *tasks;
     size_t task_count;
 
@@ -66,7 +65,7 @@ static void new_epoch(scheduler *s)
 {
     s->fruitless_epochs = s->committed_new_unit ? 0 : s->fruitless_epochs + s->tried_new_unit;
     s->tried_new_unit = s->committed_new_unit = false;
-    s->view = (scheduler_view){s->view.epoch + 1, 0, s->view.members, 0};
+    s->view = (scheduler_view){.epoch = s->view.epoch + 1, .members = s->view.members};
     s->task_count = 0;
     for (size_t i = 0; i < s->settings.workers; i++) {
         s->workers[i].tasks = 0;
@@ -74,7 +73,9 @@ static void new_epoch(scheduler *s)
         if (s->workers[i].max_tasks)
             s->view.members[s->view.member_count++] = i;
     }
-    if (s->view.member_count < size_max(s->settings.min_workers, 1))
+    size_t fewest = size_max(s->settings.min_workers, 1);
+    s->view.is_last_epoch = s->view.member_count <= fewest;
+    if (s->view.member_count < fewest)
         act(s, (scheduler_action){.kind = ACTION_FAIL_TOO_FEW});
     else if (s->fruitless_epochs == MAX_FRUITLESS_EPOCHS)
         act(s, (scheduler_action){.kind = ACTION_FAIL_NO_PROGRESS});
@@ -140,7 +141,7 @@ static bool all_windows_are_full(const scheduler *s)
 
 bool scheduler_wants_chunk(const scheduler *s)
 {
-    return s->state == WORKING && s->style == TASKS_CHUNKS && !s->input_ended && !s->has_bad_input &&
+    return s->state == WORKING && s->style == TASKS_CHUNKS && !s->input_ended && !s->view.has_bad_input &&
            least_busy(s) && !all_windows_are_full(s);
 }
 
@@ -151,17 +152,18 @@ static void assign_partitions(scheduler *s)
         /* Units that run far ahead of their turn would pile up at the collector. */
         uint64_t reach =
             s->style == TASKS_IN_ORDER ? s->settled + worker->max_tasks * s->view.member_count : UINT64_MAX;
-        for (; worker->tasks < worker->max_tasks && worker->next_partition < size_min(s->partitions, reach);
-             worker->next_partition += s->view.member_count)
-            assign(s, s->view.members[i], worker->next_partition, 1, 0);
+        for (uint64_t next; worker->tasks < worker->max_tasks &&
+                            (next = partition_at_place(worker->next_place, i, s->view.member_count)) <
+                                size_min(s->partitions, reach);
+             worker->next_place++)
+            assign(s, s->view.members[i], next, 1, 0);
     }
 }
 
 static void settle(scheduler *s, task *done)
 {
     if (!unit_set_has(&s->committed, s->view.phase, done->unit)) {
-        /* With one worker there is no later epoch to remember it for. */
-        if (s->view.member_count > 1)
+        if (!s->view.is_last_epoch)
             unit_set_add(&s->committed, s->view.phase, done->unit, done->extent);
         s->committed_new_unit = true;
         act(s, (scheduler_action){ACTION_COMMIT, done->worker, .unit = done->unit, .rows = done->rows});
@@ -180,14 +182,16 @@ static task *find_task(const scheduler *s, uint64_t unit)
 
 static void note_bad_input(scheduler *s, uint64_t unit)
 {
-    s->bad_unit = s->has_bad_input && s->bad_unit < unit ? s->bad_unit : unit;
-    s->has_bad_input = true;
+    s->view.bad_unit = s->view.has_bad_input && s->view.bad_unit < unit ? s->view.bad_unit : unit;
+    s->view.has_bad_input = true;
 }
 
 static void take_result(scheduler *s, scheduler_event event)
 {
     task *done = s->state == WORKING ? find_task(s, event.unit) : NULL;
     if (event.kind == EVENT_BAD_INPUT && (!done || s->style != TASKS_CHUNKS)) {
+        s->view.has_bad_input = false;
+        note_bad_input(s, event.unit);
         act(s, (scheduler_action){.kind = ACTION_FAIL_INPUT});
         return;
     }
@@ -208,14 +212,14 @@ static void take_result(scheduler *s, scheduler_event event)
 static bool earlier_chunk_is_running(const scheduler *s)
 {
     for (size_t i = 0; i < s->task_count; i++)
-        if (s->tasks[i].unit < s->bad_unit && !s->tasks[i].is_done)
+        if (s->tasks[i].unit < s->view.bad_unit && !s->tasks[i].is_done)
             return true;
     return false;
 }
 
 static void keep_working(scheduler *s)
 {
-    if (s->has_bad_input) {
+    if (s->view.has_bad_input) {
         /* The earliest bad row is the one to name. */
         if (!earlier_chunk_is_running(s))
             act(s, (scheduler_action){.kind = ACTION_FAIL_INPUT});
@@ -232,10 +236,9 @@ static void take_plan(scheduler *s, scheduler_event event)
     s->style = event.style;
     s->partitions = event.style == TASKS_PARTITIONS || event.style == TASKS_IN_ORDER ? event.amount : 0;
     s->settled = 0;
-    s->input_ended = s->has_bad_input = false;
-    /* Member i owns partition i, and every member_count-th after it. */
+    s->input_ended = false;
     for (size_t i = 0; i < s->view.member_count; i++)
-        s->workers[s->view.members[i]].next_partition = i;
+        s->workers[s->view.members[i]].next_place = 0;
 }
 
 static void lose(scheduler *s, size_t worker)

@@ -5,14 +5,7 @@
  * on the others, with the units that are already committed muted. */
 #pragma once
 
-#include "common/base/bytes.h"
-
-typedef enum {
-    TASKS_NONE,       /* the phase's work is done at its end */
-    TASKS_CHUNKS,     /* come as events, and go to any worker */
-    TASKS_PARTITIONS, /* go to their owners */
-    TASKS_IN_ORDER,   /* go to their owners, and commit in order */
-} task_style;
+#include "proto/plan/phase.h"
 
 typedef enum {
     /* From `worker`, in `epoch`. */
@@ -71,6 +64,9 @@ typedef struct {
     size_t phase;
     size_t *members; /* this epoch's workers */
     size_t member_count;
+    bool is_last_epoch; /* the job fails if it loses another worker */
+    bool has_bad_input;
+    uint64_t bad_unit; /* the earliest that has any; UINT64_MAX for the input itself */
 } scheduler_view;
 
 typedef struct scheduler scheduler;

@@ -1,6 +1,6 @@
-/* Numbers the messages on a link, and counts their bytes. */
+#include "proto/link/channel.h"
+
 #include "common/base/thread.h"
-#include "proto/wire/message.h"
 
 static uint64_t packet_bytes(const packet *frames)
 {

@@ -6,8 +6,9 @@
 #include "common/base/failure.h"
 #include "proto/link/secret.h"
 #include "proto/wire/address.h"
+#include "proto/wire/record.h"
 
-#define LINK_MAX_FRAME_BYTES (72 * MIB)
+#define LINK_MAX_FRAME_BYTES MAX_PAYLOAD_BYTES
 
 typedef struct network network;
 typedef struct net_link net_link;

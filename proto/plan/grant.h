@@ -1,7 +1,8 @@
 /* How a worker divides the memory that it grants to one job. The master plans by the same rule. */
 #pragma once
 
-#include "proto/wire/record.h"
+#include "proto/plan/job.h"
+#include "proto/plan/partition.h"
 
 #define SMALLEST_GRANT_BYTES (16 * MIB)
 

@@ -1,5 +1,7 @@
 #include "proto/plan/job.h"
 
+#include "format/format.h"
+
 #include <stdlib.h>
 
 enum { SHAPE_COUNT = 5, MAX_PATH_BYTES = 4096 };
@@ -51,14 +53,6 @@ static bool is_side(side which)
     return which == SIDE_LEFT || which == SIDE_RIGHT;
 }
 
-/* Spaces before a quote are skipped, so a space cannot be one. */
-static bool dialect_is_sound(const dialect *format)
-{
-    return (unsigned)format->quoting <= QUOTING_INSIDE && !is_line_end(format->separator) &&
-           !is_line_end(format->quote) && !(format->has_comment && is_line_end(format->comment)) &&
-           (format->quoting == QUOTING_NONE || (format->separator != format->quote && format->quote != ' '));
-}
-
 static bool slot_is_sound(const slot_plan *slot, uint32_t columns)
 {
     switch (slot->kind) {
@@ -75,15 +69,13 @@ static bool slot_is_sound(const slot_plan *slot, uint32_t columns)
 
 static bool table_is_sound(const table_plan *input, size_t key_parts)
 {
-    bool tag_is_sound = !input->tag || ((input->tag == 'A' || input->tag == 'B') && input->columns == 2);
-    if (!tag_is_sound || !dialect_is_sound(&input->format) || input->columns == 0 ||
-        input->columns > MAX_COLUMNS || input->key_count != key_parts || key_parts > MAX_COLUMNS)
+    if (!format_table_is_sound(&input->format) || input->key_count != key_parts || key_parts > MAX_COLUMNS)
         return false;
     for (size_t i = 0; i < input->key_count; i++)
-        if (input->key_columns[i] >= input->columns)
+        if (input->key_columns[i] >= input->format.columns)
             return false;
     for (size_t i = 0; i < input->slot_count; i++)
-        if (!slot_is_sound(&input->slots[i], input->columns))
+        if (!slot_is_sound(&input->slots[i], input->format.columns))
             return false;
     return true;
 }
@@ -161,8 +153,8 @@ static bool join_is_sound(const job *plan, size_t index)
 
 static bool output_is_sound(const output_plan *output)
 {
-    return dialect_is_sound(&output->format) && output->format.quoting != QUOTING_INSIDE && output->columns &&
-           (unsigned)output->packing <= COMPRESSION_ZSTD && output->header.size <= MAX_LITERAL_BYTES;
+    return format_output_is_sound(&output->format) && (unsigned)output->packing <= COMPRESSION_ZSTD &&
+           output->header.size <= MAX_LITERAL_BYTES;
 }
 
 static bool settings_are_sound(const job *plan)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/key/key.h"
-#include "format/text/row.h"
+#include "format/layout.h"
 #include "storage/codec/compress.h"
 
 enum { MAX_TABLES = 64, MAX_PARTITIONS = 4096, POSITION_BYTES = 8 };
@@ -33,10 +33,7 @@ typedef struct {
 
 typedef struct {
     bytes name; /* for messages, and not escaped; "table A" or "table B" for tagged lines */
-    dialect format;
-    uint8_t tag; /* 'A' or 'B' for tagged lines, which have two columns; else 0 */
-    uint32_t columns;
-    bool pad;
+    table_format format;
     null_spellings nulls;
     uint32_t *key_columns; /* of the join that the table enters; none for a cross join */
     size_t key_count;
@@ -86,10 +83,7 @@ typedef struct {
 } join_plan;
 
 typedef struct {
-    dialect format; /* QUOTING_RFC, or QUOTING_NONE for bare values */
-    uint32_t columns;
-    bool crlf;
-    bool quote_empty_row; /* write a row of one empty field as two quotes */
+    output_format format;
     bool ordered;
     compression packing;
     bytes header; /* with its line end; empty if there is none */

@@ -2,6 +2,13 @@
 
 enum { PHASES_TO_LOAD = PHASE_BUILD + 1 };
 
+const phase_facts phase_kinds[PHASE_KIND_COUNT] = {
+    [PHASE_LOAD] = {"loading", TASKS_CHUNKS},       [PHASE_SHARE] = {"indexing", TASKS_NONE},
+    [PHASE_BUILD] = {"indexing", TASKS_NONE},       [PHASE_SCAN] = {"joining", TASKS_CHUNKS},
+    [PHASE_FINISH] = {"joining", TASKS_PARTITIONS}, [PHASE_SPREAD] = {"sorting", TASKS_NONE},
+    [PHASE_SORT] = {"writing", TASKS_IN_ORDER},
+};
+
 size_t phase_count(const job *plan)
 {
     return (PHASES_TO_LOAD + 1) * plan->join_count + 1 + (plan->output.ordered ? 2 : 0);

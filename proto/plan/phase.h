@@ -6,6 +6,7 @@
 #pragma once
 
 #include "proto/plan/job.h"
+#include "proto/plan/partition.h"
 
 typedef enum {
     PHASE_LOAD,   /* chunks of a build side go to their partitions' owners */
@@ -15,7 +16,22 @@ typedef enum {
     PHASE_FINISH, /* an owner joins each partition, or gives a replicated one's tail */
     PHASE_SPREAD, /* output rows go to the owners of their ranges */
     PHASE_SORT,   /* an owner sorts each range */
+    PHASE_KIND_COUNT
 } phase_kind;
+
+typedef enum {
+    TASKS_NONE,       /* the phase's work is done at its end */
+    TASKS_CHUNKS,     /* come as events, and go to any worker */
+    TASKS_PARTITIONS, /* go to their owners */
+    TASKS_IN_ORDER,   /* go to their owners, and commit in order */
+} task_style;
+
+typedef struct {
+    const char *activity; /* for the progress line */
+    task_style tasks;
+} phase_facts;
+
+extern const phase_facts phase_kinds[PHASE_KIND_COUNT];
 
 typedef struct {
     phase_kind kind;
@@ -29,26 +45,9 @@ phase phase_at(const job *plan, size_t index);
 
 static inline bool phase_reads_table(phase step)
 {
-    return step.kind == PHASE_LOAD || step.kind == PHASE_SCAN;
+    return phase_kinds[step.kind].tasks == TASKS_CHUNKS;
 }
 
 /* For a phase that reads a table: which side of its join that is, and which table. */
 side phase_side(const job *plan, phase step);
 size_t phase_table(const job *plan, phase step);
-
-/* Neighbours have different owners, so that ranges are sorted side by side though written in turn. */
-static inline size_t partition_owner(size_t partition, size_t members)
-{
-    return partition % members;
-}
-
-/* A partition's place among its owner's, and how many places each owner has. */
-static inline size_t partition_place(size_t partition, size_t members)
-{
-    return partition / members;
-}
-
-static inline size_t partition_places(size_t partitions, size_t members)
-{
-    return (partitions + members - 1) / members;
-}

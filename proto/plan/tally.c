@@ -1,6 +1,6 @@
 #include "proto/plan/tally.h"
 
-#include "proto/wire/key_hash.h"
+#include "common/key/key_hash.h"
 
 #include <stdlib.h>
 

@@ -2,16 +2,12 @@
 #pragma once
 
 #include "common/base/sample.h"
+#include "format/format.h"
 #include "proto/plan/job.h"
 
 enum { NULL_WORD_COUNT = 4 };
 /* Keys that often mean "no value", but are not null unless --null says so. */
 extern const char *const null_words[NULL_WORD_COUNT];
-
-typedef struct {
-    uint64_t rows, skipped, rejected;
-    uint64_t untagged; /* the skipped lines that had text, but neither tag */
-} table_tally;
 
 /* A key that both sides repeat. */
 typedef struct {

@@ -15,10 +15,11 @@ static void codec_dialect(codec *wire, dialect *format)
 static void codec_table(codec *wire, table_plan *table)
 {
     codec_bytes(wire, &table->name);
-    codec_dialect(wire, &table->format);
-    CODEC(wire, table->tag);
-    CODEC(wire, table->columns);
-    CODEC_FLAG(wire, table->pad);
+    CODEC_UP_TO(wire, table->format.kind, FORMAT_COUNT - 1);
+    CODEC(wire, table->format.columns);
+    codec_dialect(wire, &table->format.dialect);
+    CODEC_FLAG(wire, table->format.pad);
+    CODEC(wire, table->format.tag);
     CODEC_ARRAY(wire, table->nulls.spellings, table->nulls.count, MAX_COLUMNS);
     for (size_t i = 0; i < table->nulls.count; i++)
         codec_bytes(wire, &table->nulls.spellings[i]);
@@ -71,10 +72,10 @@ static void codec_join(codec *wire, join_plan *join)
 
 static void codec_output(codec *wire, output_plan *output)
 {
-    codec_dialect(wire, &output->format);
-    CODEC(wire, output->columns);
-    CODEC_FLAG(wire, output->crlf);
-    CODEC_FLAG(wire, output->quote_empty_row);
+    codec_dialect(wire, &output->format.dialect);
+    CODEC(wire, output->format.columns);
+    CODEC_FLAG(wire, output->format.crlf);
+    CODEC_FLAG(wire, output->format.quote_empty_row);
     CODEC_FLAG(wire, output->ordered);
     CODEC_UP_TO(wire, output->packing, COMPRESSION_ZSTD);
     codec_bytes(wire, &output->header);

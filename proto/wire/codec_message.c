@@ -1,36 +1,37 @@
 /* The wire form of every message. */
 #include "proto/wire/codec.h"
 
-static void codec_file(codec *wire, chunk_file *file)
+static void codec_file(codec *wire, input_file *file)
 {
-    codec_bytes(wire, &file->name);
+    codec_bytes(wire, &file->stored.name);
+    codec_bytes(wire, &file->stored.path);
+    CODEC_UP_TO(wire, file->stored.size, (uint64_t)1 << POSITION_OFFSET_BITS);
+    CODEC(wire, file->stored.modified_ns);
+    CODEC(wire, file->stored.fingerprint);
     CODEC(wire, file->most_fields);
     CODEC_ARRAY(wire, file->order, file->order_count, MAX_COLUMNS);
     for (size_t i = 0; i < file->order_count; i++)
         CODEC_UP_TO(wire, file->order[i], file->order_count - 1);
-    codec_bytes(wire, &file->path);
-    CODEC_UP_TO(wire, file->size, (uint64_t)1 << POSITION_OFFSET_BITS);
-    CODEC(wire, file->modified_ns);
-    CODEC(wire, file->fingerprint);
 }
 
-static void codec_riders(codec *wire, message *content)
+static void codec_sections(codec *wire, task_message *task)
 {
-    CODEC_ARRAY(wire, content->riders, content->rider_count, MAX_RIDERS);
-    for (size_t i = 0; i < content->rider_count; i++) {
-        chunk_rider *rider = &content->riders[i];
-        codec_file(wire, &rider->file);
-        CODEC(wire, rider->position);
-        CODEC(wire, rider->first_line);
-        CODEC(wire, rider->size);
+    CODEC_ARRAY(wire, task->sections, task->section_count, MAX_SECTIONS);
+    for (size_t i = 0; i < task->section_count; i++) {
+        file_section *section = &task->sections[i];
+        codec_file(wire, &section->file);
+        CODEC(wire, section->position);
+        CODEC(wire, section->first_line);
+        CODEC(wire, section->size);
     }
 }
 
-static void codec_members(codec *wire, message *content)
+static void codec_start(codec *wire, start_message *start)
 {
-    CODEC_ARRAY(wire, content->members, content->member_count, MAX_WORKERS);
-    for (size_t i = 0; i < content->member_count; i++) {
-        address *where = &content->members[i];
+    codec_job(wire, &start->plan);
+    CODEC_ARRAY(wire, start->members, start->member_count, MAX_WORKERS);
+    for (size_t i = 0; i < start->member_count; i++) {
+        address *where = &start->members[i];
         bytes host = wire->reading ? (bytes){0} : bytes_copy(span_of(where->host));
         codec_bytes(wire, &host);
         wire->ok &= host.size < sizeof where->host;
@@ -39,17 +40,16 @@ static void codec_members(codec *wire, message *content)
         bytes_free(&host);
         CODEC(wire, where->port);
     }
-    CODEC(wire, content->member);
+    CODEC(wire, start->member);
 }
 
-static void codec_partitions(codec *wire, message *content)
+static void codec_sizes(codec *wire, part_size **sizes, size_t *count)
 {
-    CODEC_ARRAY(wire, content->sizes, content->size_count, MAX_PARTITIONS);
-    for (size_t i = 0; i < content->size_count; i++) {
-        CODEC_UP_TO(wire, content->sizes[i].bytes, (uint64_t)1 << 50);
-        CODEC_UP_TO(wire, content->sizes[i].records, content->sizes[i].bytes);
+    CODEC_ARRAY(wire, *sizes, *count, MAX_PARTITIONS);
+    for (size_t i = 0; i < *count; i++) {
+        CODEC_UP_TO(wire, (*sizes)[i].bytes, (uint64_t)1 << 50);
+        CODEC_UP_TO(wire, (*sizes)[i].records, (*sizes)[i].bytes);
     }
-    codec_sample(wire, &content->keys);
 }
 
 static void codec_worker(codec *wire, worker_facts *worker)
@@ -61,22 +61,24 @@ static void codec_worker(codec *wire, worker_facts *worker)
     CODEC(wire, worker->jobs);
 }
 
-static void codec_range(codec *wire, message *content)
+static void codec_survey(codec *wire, survey *range)
 {
-    CODEC(wire, content->unit);
-    CODEC(wire, content->start);
-    CODEC(wire, content->end);
+    CODEC(wire, range->id);
+    CODEC(wire, range->start);
+    CODEC(wire, range->end);
+    CODEC(wire, range->lines);
+    CODEC_FLAG(wire, range->is_exact);
 }
 
-static void codec_between_workers(codec *wire, message *content)
+static void codec_peer(codec *wire, peer_message *peer)
 {
-    CODEC(wire, content->phase);
-    CODEC(wire, content->sender);
-    CODEC(wire, content->member);
-    CODEC(wire, content->join);
-    CODEC_UP_TO(wire, content->which, SIDE_RIGHT);
-    CODEC(wire, content->unit);
-    CODEC(wire, content->start);
+    CODEC(wire, peer->phase);
+    CODEC(wire, peer->sender);
+    CODEC(wire, peer->receiver);
+    CODEC(wire, peer->join);
+    CODEC_UP_TO(wire, peer->which, SIDE_RIGHT);
+    CODEC(wire, peer->partition);
+    CODEC(wire, peer->offset);
 }
 
 static void codec_from_master(codec *wire, message *content)
@@ -89,29 +91,25 @@ static void codec_from_master(codec *wire, message *content)
         CODEC(wire, content->bytes);
         break;
     case MESSAGE_START:
-        codec_job(wire, &content->plan);
-        codec_members(wire, content);
+        codec_start(wire, &content->start);
         break;
     case MESSAGE_BEGIN:
-        CODEC(wire, content->phase);
-        codec_partitions(wire, content);
-        codec_bytes(wire, &content->replicated);
-        CODEC_UP_TO(wire, content->ranges, MAX_PARTITIONS);
+        CODEC(wire, content->begin.phase);
+        codec_sizes(wire, &content->begin.sizes, &content->begin.size_count);
+        codec_bytes(wire, &content->begin.replicated);
+        codec_sample(wire, &content->begin.keys);
+        CODEC_UP_TO(wire, content->begin.ranges, MAX_PARTITIONS);
         break;
     case MESSAGE_SURVEY:
-        codec_file(wire, &content->file);
-        codec_range(wire, content);
-        CODEC_FLAG(wire, content->exact);
+        codec_file(wire, &content->survey.file);
+        codec_survey(wire, &content->survey.range);
         break;
     case MESSAGE_CHUNK:
-        codec_file(wire, &content->file);
-        CODEC(wire, content->line);
-        CODEC(wire, content->bytes);
-        codec_riders(wire, content);
+        codec_sections(wire, &content->task);
         __attribute__((fallthrough));
     case MESSAGE_PARTITION:
-        CODEC(wire, content->unit);
-        CODEC_FLAG(wire, content->muted);
+        CODEC(wire, content->task.unit);
+        CODEC_FLAG(wire, content->task.muted);
         break;
     case MESSAGE_GOODBYE:
         CODEC_UP_TO(wire, content->status, STATUS_SYSTEM);
@@ -131,33 +129,35 @@ static void codec_to_master(codec *wire, message *content)
         CODEC(wire, content->bytes);
         break;
     case MESSAGE_SURVEYED:
-        codec_range(wire, content);
-        CODEC(wire, content->line);
+        codec_survey(wire, &content->survey.range);
         break;
     case MESSAGE_OUTPUT:
-        CODEC(wire, content->unit);
-        CODEC_UP_TO(wire, content->output, STREAM_COUNT - 1);
+        CODEC(wire, content->output.unit);
+        CODEC_UP_TO(wire, content->output.which, STREAM_COUNT - 1);
         break;
     case MESSAGE_DONE:
-        CODEC(wire, content->bytes);
-        CODEC(wire, content->rows_mapped);
-        CODEC(wire, content->rows_out);
-        __attribute__((fallthrough));
+        CODEC(wire, content->done.unit);
+        CODEC(wire, content->done.rows_mapped);
+        CODEC(wire, content->done.rows_out);
+        CODEC(wire, content->done.receipt.sent_bytes);
+        codec_bytes(wire, &content->done.receipt.part_name);
+        break;
     case MESSAGE_FAILED:
-        CODEC(wire, content->unit);
-        codec_bytes(wire, &content->text);
-        CODEC_UP_TO(wire, content->status, STATUS_SYSTEM);
+        CODEC(wire, content->failed.unit);
+        codec_bytes(wire, &content->failed.text);
+        CODEC_UP_TO(wire, content->failed.status, STATUS_SYSTEM);
         break;
     case MESSAGE_ENDED:
-        codec_partitions(wire, content);
-        codec_tally(wire, &content->counts);
+        codec_sizes(wire, &content->ended.sizes, &content->ended.size_count);
+        codec_sample(wire, &content->ended.keys);
+        codec_tally(wire, &content->ended.counts);
         break;
     case MESSAGE_HEAVY:
-        CODEC(wire, content->join);
-        codec_heavy_key(wire, &content->heavy);
+        CODEC(wire, content->heavy.join);
+        codec_heavy_key(wire, &content->heavy.key);
         break;
     case MESSAGE_PEER_LOST:
-        CODEC(wire, content->unit);
+        CODEC(wire, content->lost_member);
         break;
     default:
         break;
@@ -175,7 +175,7 @@ void codec_message(codec *wire, message *content)
     else if (content->kind <= MESSAGE_PEER_LOST)
         codec_to_master(wire, content);
     else if (message_is_between_workers(content->kind))
-        codec_between_workers(wire, content);
+        codec_peer(wire, &content->peer);
     else if (content->kind == MESSAGE_CREDIT)
         CODEC(wire, content->bytes);
 }

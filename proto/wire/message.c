@@ -29,50 +29,63 @@ message *message_decode(span header, buffer *payload)
     return NULL;
 }
 
-static void free_file(chunk_file *file)
+static void free_file(input_file *file)
 {
-    bytes_free(&file->name);
-    bytes_free(&file->path);
+    bytes_free(&file->stored.name);
+    bytes_free(&file->stored.path);
     free(file->order);
+}
+
+static void free_body(message *content)
+{
+    switch (content->kind) {
+    case MESSAGE_START:
+        job_free(&content->start.plan);
+        free(content->start.members);
+        break;
+    case MESSAGE_BEGIN:
+        free(content->begin.sizes);
+        bytes_free(&content->begin.replicated);
+        sample_free(&content->begin.keys);
+        break;
+    case MESSAGE_SURVEY:
+        free_file(&content->survey.file);
+        break;
+    case MESSAGE_CHUNK:
+        for (size_t i = 0; i < content->task.section_count; i++)
+            free_file(&content->task.sections[i].file);
+        free(content->task.sections);
+        break;
+    case MESSAGE_DONE:
+        bytes_free(&content->done.receipt.part_name);
+        break;
+    case MESSAGE_FAILED:
+        bytes_free(&content->failed.text);
+        break;
+    case MESSAGE_ENDED:
+        free(content->ended.sizes);
+        sample_free(&content->ended.keys);
+        tally_free(&content->ended.counts);
+        break;
+    case MESSAGE_HEAVY:
+        bytes_free(&content->heavy.key.key);
+        break;
+    default:
+        break;
+    }
 }
 
 void message_free(message *content)
 {
     if (!content)
         return;
-    bytes_free(&content->text);
-    free_file(&content->file);
-    for (size_t i = 0; i < content->rider_count; i++)
-        free_file(&content->riders[i].file);
-    free(content->riders);
-    job_free(&content->plan);
-    free(content->members);
-    free(content->sizes);
-    bytes_free(&content->replicated);
-    sample_free(&content->keys);
-    bytes_free(&content->heavy.key);
-    tally_free(&content->counts);
+    free_body(content);
     buffer_release(content->payload);
     free(content);
 }
 
-void message_queue_push(message_queue *queue, message *content)
+void message_queue_clear(queue *messages)
 {
-    content->next = NULL;
-    *(queue->first ? &queue->last->next : &queue->first) = content;
-    queue->last = content;
-}
-
-message *message_queue_pop(message_queue *queue)
-{
-    message *content = queue->first;
-    if (content)
-        queue->first = content->next;
-    return content;
-}
-
-void message_queue_clear(message_queue *queue)
-{
-    while (queue->first)
-        message_free(message_queue_pop(queue));
+    while (messages->first)
+        message_free(queue_pop(messages));
 }

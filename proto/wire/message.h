@@ -1,45 +1,48 @@
-/* Every message, and the channels that carry them. docs/protocol.md says when each is sent. */
+/* Every message. docs/protocol.md says when each is sent. */
 #pragma once
 
-#include "proto/link/link.h"
+#include "common/base/queue.h"
 #include "proto/plan/chunk.h"
 #include "proto/plan/tally.h"
+#include "proto/wire/address.h"
 #include "proto/wire/record.h"
 
-enum { PROTOCOL_VERSION = 1 };
+enum { PROTOCOL_VERSION = 2 };
 /* A loop checks its timers at least this often, however fast messages come. */
 enum { MESSAGES_IN_A_TURN = 256 };
 #define NO_UNIT UINT64_MAX
-#define NO_OFFSET UINT64_MAX
 
-/* Each comment names the members that the kind carries. */
+/* Each comment names the member of the message's union that the kind carries. */
 typedef enum {
     /* From the master. */
     MESSAGE_HELLO,     /* timeout_ms */
     MESSAGE_RESERVE,   /* bytes */
-    MESSAGE_START,     /* plan, members, member */
-    MESSAGE_BEGIN,     /* phase; sizes and replicated for PHASE_SHARE; keys and ranges for PHASE_SPREAD */
-    MESSAGE_SURVEY,    /* file, unit, start, end, exact */
-    MESSAGE_CHUNK,     /* file, unit, line, bytes, muted; a payload and riders, unless it is a range */
-    MESSAGE_PARTITION, /* unit, muted */
+    MESSAGE_START,     /* start */
+    MESSAGE_BEGIN,     /* begin */
+    MESSAGE_SURVEY,    /* survey */
+    MESSAGE_CHUNK,     /* task; a payload, unless the worker reads the sections itself */
+    MESSAGE_PARTITION, /* task, with no sections */
     MESSAGE_END,
     MESSAGE_GOODBYE, /* status */
+
     /* To the master. */
     MESSAGE_WELCOME, /* worker */
     MESSAGE_GRANT,   /* bytes */
     MESSAGE_READY,
-    MESSAGE_SURVEYED,  /* unit, start, end, line */
-    MESSAGE_OUTPUT,    /* unit, output, payload */
-    MESSAGE_DONE,      /* unit, bytes, rows_mapped, rows_out, text: the part that it wrote, if any */
-    MESSAGE_FAILED,    /* unit, status, text */
-    MESSAGE_ENDED,     /* sizes, keys, counts */
-    MESSAGE_HEAVY,     /* join, heavy */
-    MESSAGE_PEER_LOST, /* unit: the member that cannot be reached */
-    /* Between workers. All carry phase, sender and member, the one that they are meant for. */
-    MESSAGE_BATCH,   /* join, which, payload */
-    MESSAGE_REPLICA, /* unit, start, payload */
-    MESSAGE_MARKS,   /* unit, start, payload */
+    MESSAGE_SURVEYED,  /* survey, with no file */
+    MESSAGE_OUTPUT,    /* output; a payload */
+    MESSAGE_DONE,      /* done */
+    MESSAGE_FAILED,    /* failed */
+    MESSAGE_ENDED,     /* ended */
+    MESSAGE_HEAVY,     /* heavy */
+    MESSAGE_PEER_LOST, /* lost_member */
+
+    /* Between workers. All carry `peer`, and all but a ping a payload. */
+    MESSAGE_BATCH,
+    MESSAGE_REPLICA,
+    MESSAGE_MARKS,
     MESSAGE_PING,
+
     /* Either way. */
     MESSAGE_CREDIT, /* bytes */
     MESSAGE_HEARTBEAT,
@@ -63,35 +66,94 @@ typedef struct {
     uint32_t threads, jobs;
 } worker_facts;
 
-typedef struct message {
-    uint64_t version; /* if it is not ours, nothing else was read */
-    message_kind kind;
-    uint64_t job_id, sequence;
-    uint32_t epoch;
-
-    uint64_t unit, bytes, start, end, line, rows_mapped, rows_out;
-    uint32_t timeout_ms, phase, join, ranges, member, sender;
-    bool muted, exact;
-    side which;
-    stream output;
-    exit_status status;
-    bytes text;
-    worker_facts worker;
-    chunk_file file;
-    chunk_rider *riders;
-    size_t rider_count;
+typedef struct {
     job plan;
     address *members;
     size_t member_count;
-    part_size *sizes; /* by partition */
-    size_t size_count;
-    bytes replicated; /* a flag for each partition */
-    sample keys;
-    heavy_key heavy;
-    tally counts;
-    buffer *payload;
+    uint32_t member; /* the receiver's own place */
+} start_message;
 
-    struct message *next; /* for queues */
+typedef struct {
+    uint32_t phase;
+    part_size *sizes; /* for PHASE_SHARE, by partition */
+    size_t size_count;
+    bytes replicated; /* likewise, a flag for each */
+    sample keys;      /* for PHASE_SPREAD */
+    uint32_t ranges;
+} begin_message;
+
+typedef struct {
+    input_file file;
+    survey range;
+} survey_message;
+
+typedef struct {
+    uint64_t unit;
+    bool muted; /* an earlier epoch committed it, so its rows are only counted */
+    file_section *sections;
+    size_t section_count;
+} task_message;
+
+typedef struct {
+    uint64_t unit;
+    stream which;
+} output_message;
+
+typedef struct {
+    uint64_t unit, rows_mapped, rows_out;
+    unit_receipt receipt;
+} done_message;
+
+typedef struct {
+    uint64_t unit;
+    exit_status status;
+    bytes text;
+} failed_message;
+
+typedef struct {
+    part_size *sizes; /* by partition after PHASE_LOAD; of all rows to sort before PHASE_SPREAD */
+    size_t size_count;
+    sample keys;  /* before PHASE_SPREAD */
+    tally counts; /* after the last phase */
+} ended_message;
+
+typedef struct {
+    uint32_t join;
+    heavy_key key;
+} heavy_message;
+
+typedef struct {
+    uint32_t phase, sender, receiver;
+    uint32_t join; /* of a batch; join_count for rows to sort */
+    side which;
+    uint64_t partition, offset; /* of a replica's records or marks */
+} peer_message;
+
+typedef struct {
+    queue_link link;
+    size_t destination; /* while it waits in an outbox */
+    uint64_t version;   /* if it is not ours, nothing else was read */
+    message_kind kind;
+    uint32_t epoch;
+    uint64_t job_id, sequence;
+    buffer *payload;
+    union {
+        start_message start; /* first, as the largest: an initializer that names none of them zeroes it */
+        uint32_t timeout_ms;
+        uint64_t bytes;
+        exit_status status;
+        worker_facts worker;
+        begin_message begin;
+        survey_message survey;
+        task_message task;
+        output_message output;
+        done_message done;
+        failed_message failed;
+        ended_message ended;
+        heavy_message heavy;
+        uint32_t lost_member;
+        peer_message peer;
+    };
 } message;
 
 buffer *message_encode(const message *content);
@@ -99,26 +161,4 @@ buffer *message_encode(const message *content);
 message *message_decode(span header, buffer *payload);
 void message_free(message *content); /* and all that it points to; takes NULL */
 
-typedef struct {
-    message *first, *last;
-} message_queue;
-
-void message_queue_push(message_queue *queue, message *content);
-message *message_queue_pop(message_queue *queue); /* NULL if it is empty */
-void message_queue_clear(message_queue *queue);
-
-/* One end of a conversation about one job. A link can lose messages when it breaks, so they are numbered. */
-typedef struct {
-    net_link *link;
-    link_route route;
-    uint64_t job_id, sent, received;
-    uint64_t bytes_sent, bytes_received;
-    uint64_t heard_ms;
-} channel;
-
-/* Takes over the payload, and nothing else. False if the other end is gone. */
-bool channel_send(channel *line, message *content);
-/* Notes a message's arrival. False if it does not come next. */
-bool channel_accept(channel *line, const message *content);
-/* The next message that can be decoded, or NULL. */
-message *message_receive(net_link *link, link_route *route, uint64_t *bytes_received);
+void message_queue_clear(queue *messages);

@@ -1,39 +1,6 @@
 #include "proto/wire/record.h"
 
-#include <stdlib.h>
-
-/* Wide records make short groups, which then still fit in the first-level cache. */
-enum { GROUP_SPANS = 2048, SMALLEST_RECORD_BYTES = 4, READ_AHEAD_BYTES = 2048 };
-
-static uint16_t every_row[GROUP_ROWS];
-
-__attribute__((constructor)) static void number_rows(void)
-{
-    for (size_t i = 0; i < GROUP_ROWS; i++)
-        every_row[i] = (uint16_t)i;
-}
-
-void group_prepare(group *records, size_t width)
-{
-    records->count = 0;
-    if (records->width == width)
-        return;
-    records->width = width;
-    records->capacity = size_clamp(GROUP_SPANS / width, 1, GROUP_ROWS);
-    records->fields = reallocate(records->fields, records->capacity * width, sizeof(span));
-}
-
-void group_free(group *records)
-{
-    free(records->fields);
-    records->fields = NULL;
-    records->width = 0;
-}
-
-selection group_all(const group *records)
-{
-    return (selection){records, every_row, records->count};
-}
+enum { SMALLEST_RECORD_BYTES = 4, READ_AHEAD_BYTES = 2048 };
 
 /* Returns the record's end, or NULL. Headers may be read from the slack, but are then found to overrun. */
 ALWAYS_INLINE const uint8_t *read_record(const uint8_t *at, const uint8_t *end, span *fields, size_t stride,

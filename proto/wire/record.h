@@ -5,41 +5,9 @@
  * grouped by partition. */
 #pragma once
 
+#include "common/base/group.h"
 #include "proto/plan/job.h"
-
-enum { GROUP_ROWS = 256 };
-
-/* Records on their way between stages, as views of their fields, each with SLACK_BYTES after it. Stages work
- * a group at a time, so that cache misses overlap and checks are paid once. */
-typedef struct {
-    size_t count, capacity, width;
-    span *fields;
-    bool null[GROUP_ROWS]; /* the key matches nothing */
-    uint64_t hash[GROUP_ROWS];
-} group;
-
-/* Some of a group's records. */
-typedef struct {
-    const group *records;
-    const uint16_t *picks;
-    size_t count;
-} selection;
-
-/* Makes a zeroed or used group an empty one for records of `width` fields. */
-void group_prepare(group *records, size_t width);
-void group_free(group *records);
-selection group_all(const group *records);
-
-/* One field of every record. */
-static inline span *group_field(const group *records, size_t field)
-{
-    return records->fields + field * records->capacity;
-}
-
-static inline selection selection_part(selection whole, size_t start, size_t count)
-{
-    return (selection){whole.records, whole.picks + start, count};
-}
+#include "proto/plan/partition.h"
 
 enum {
     RECORD_TAG_NULL = 2, /* added to the side */
@@ -108,16 +76,13 @@ void records_read(span *text, group *into);
 /* Fills the group from records that records_read() has passed, given where each one's key starts. */
 void records_fetch(const uint8_t *const *keys, size_t count, group *into);
 
-/* How much of a batch or a store belongs to one partition. */
-typedef struct {
-    uint64_t bytes, records;
-} part_size;
-
-static inline void part_size_add(part_size *sum, part_size more)
+/* Where an index can go that shares a buffer with its records: aligned, and clear of their slack. */
+static inline size_t records_end_aligned(size_t record_bytes)
 {
-    sum->bytes += more.bytes;
-    sum->records += more.records;
+    return (record_bytes / 32 + 1) * 32 + SLACK_BYTES;
 }
+
+#define MAX_PAYLOAD_BYTES (72 * MIB) /* of any message, and so of any batch */
 
 /* An entry of a batch's index, little-endian. Offsets count from the end of the index. */
 typedef struct __attribute__((packed)) {

@@ -19,13 +19,14 @@
 
 struct output_file {
     int fd;
+    shown name;
     atomic_uint_least64_t claimed_bytes, reserved_bytes;
     bool reserves;
     pthread_mutex_t reserving;
     uint8_t *mapping; /* or NULL */
 };
 
-output_file *output_file_new(int fd)
+output_file *output_file_new(int fd, shown name)
 {
     /* On these, writing to reserved blocks costs less, cannot find the disk full, and replacing a file does
      * not wait for the disk. Elsewhere reserving can do harm: it turns off btrfs's compression. */
@@ -33,8 +34,19 @@ output_file *output_file_new(int fd)
     bool reserves = fstatfs(fd, &filesystem) == 0 &&
                     (filesystem.f_type == EXT4_SUPER_MAGIC || filesystem.f_type == XFS_SUPER_MAGIC);
     output_file *file = allocate(1, sizeof *file);
-    *file = (output_file){.fd = fd, .reserves = reserves, .reserving = PTHREAD_MUTEX_INITIALIZER};
+    *file =
+        (output_file){.fd = fd, .name = name, .reserves = reserves, .reserving = PTHREAD_MUTEX_INITIALIZER};
     return file;
+}
+
+bool fail_to_write(const shown *name, failure *why)
+{
+    return fail(why, STATUS_SYSTEM, "cannot write to %s: %m", name->text);
+}
+
+const shown *output_file_name(const output_file *file)
+{
+    return &file->name;
 }
 
 void output_file_map(output_file *file)

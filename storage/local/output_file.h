@@ -2,15 +2,18 @@
  * their cause in errno. */
 #pragma once
 
-#include "common/base/bytes.h"
+#include "common/base/failure.h"
 
 /* What one thread adds to the resident memory while it copies into a mapped file. */
 #define OUTPUT_FILE_MAPPED_BYTES (4 * MIB)
 
 typedef struct output_file output_file;
 
-/* Borrows `fd`, which is open for reading and writing. */
-output_file *output_file_new(int fd);
+/* Borrows `fd`, which is open for writing, and for reading too if it is to be mapped. */
+output_file *output_file_new(int fd, shown name);
+/* Fails with the cause in errno. */
+bool fail_to_write(const shown *name, failure *why);
+const shown *output_file_name(const output_file *file);
 /* The kernel takes one write() to a file at a time. This lets the threads copy into its pages instead, which
  * takes more CPU in all. Call it before they start. */
 void output_file_map(output_file *file);

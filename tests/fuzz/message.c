@@ -16,7 +16,7 @@ static void check_sound_job(const job *plan)
 }
 
 /* What the master does with the end of a phase. */
-static void add_up(const message *ended)
+static void add_up(const ended_message *ended)
 {
     sample keys = {.max_count = 4, .max_bytes = 64};
     sample_merge(&keys, &ended->keys);
@@ -37,9 +37,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         buffer *header = message_encode(first);
         message *second = message_decode(buffer_span(header), NULL);
         REQUIRE(second && header->size <= size && messages_equal(first, second));
-        if (job_is_sound(&first->plan))
-            check_sound_job(&first->plan);
-        add_up(first);
+        if (first->kind == MESSAGE_START && job_is_sound(&first->start.plan))
+            check_sound_job(&first->start.plan);
+        if (first->kind == MESSAGE_ENDED)
+            add_up(&first->ended);
         message_free(second);
         buffer_release(header);
     }

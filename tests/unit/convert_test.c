@@ -26,8 +26,8 @@ static void the_short_cut_writes_what_the_rules_do(void **state)
             text[i] = i < raw.size && dice_roll(&dice, 16) ? 'x' : DICE_PICK(&dice, marks);
         if (raw.size && dice_roll(&dice, 2))
             text[0] = text[raw.size - 1] = in.quote;
-        ptrdiff_t size = field_convert(&in, &out, raw, scratch, wanted) - wanted;
-        assert_int_equal(convert_field(&in, &out, raw, scratch, found) - found, size);
+        ptrdiff_t size = field_rewrite(&in, &out, raw, scratch, wanted) - wanted;
+        assert_int_equal(field_convert(&in, &out, raw, scratch, found) - found, size);
         assert_memory_equal(found, wanted, (size_t)size);
     }
 }

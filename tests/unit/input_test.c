@@ -1,10 +1,10 @@
 #include "common/base/thread.h"
+#include "format/text/recode.h"
 #include "format/text/scanner.h"
 #include "master/input/chunker.h"
 #include "master/input/names.h"
 #include "storage/codec/compress.h"
 #include "storage/codec/decompress.h"
-#include "storage/codec/recode.h"
 #include "storage/local/file.h"
 #include "tests/unit/dice.h"
 #include "tests/unit/sandbox.h"
@@ -24,8 +24,7 @@ typedef struct {
     table *input;
     failure why;
     bytes warnings, text;
-    chunk first, last;
-    chunk_rider last_rider; /* without their text */
+    file_section first, last;
     size_t chunks;
     uint64_t skipped;
 } trial;
@@ -88,15 +87,14 @@ static chunker_result wait_for_chunk(trial *run, chunker *rows, chunk *next)
 static void take_chunk(trial *run, chunk *next)
 {
     span text = buffer_span(next->text);
-    if (run->settings.threads == 1 && text.size && !next->rider_count)
+    if (run->settings.threads == 1 && text.size && next->section_count == 1)
         assert_int_equal(scanner_cut(&run->input->format, text, run->settings.chunk_bytes, false), text.size);
     if (run->chunks++ == 0)
-        run->first = *next;
-    if (next->file == run->first.file)
-        assert_true(run->settings.threads > 1 || next->position == run->first.position + run->text.size);
-    run->last = *next;
-    if (next->rider_count)
-        run->last_rider = next->riders[next->rider_count - 1];
+        run->first = next->sections[0];
+    if (next->sections[0].file.stored.name.data == run->first.file.stored.name.data)
+        assert_true(run->settings.threads > 1 ||
+                    next->sections[0].position == run->first.position + run->text.size);
+    run->last = next->sections[next->section_count - 1];
     bytes_append(&run->text, text);
     chunk_free(next);
 }
@@ -207,7 +205,7 @@ static void dialects_and_headers_are_detected(void **state)
         assert_int_equal(run->input->format.separator, cases[i].separator);
         assert_int_equal(run->input->format.quoting, cases[i].quoting);
         assert_int_equal(run->input->columns, cases[i].columns);
-        assert_int_equal(run->first.file->most_fields, cases[i].most_fields);
+        assert_int_equal(run->first.file.most_fields, cases[i].most_fields);
         assert_int_equal(run->first.first_line, cases[i].line);
         assert_int_equal(run->skipped, cases[i].skipped);
         assert_int_equal(scanner_count_lines(bytes_span(&run->warnings)), cases[i].warns);
@@ -226,7 +224,7 @@ static void options_shape_the_start(void **state)
         .skip_rows = 1, .has_comment = true, .comment = '#', .column_names = names, .column_count = 2};
     expect_rows(run, "1|p|\n");
     assert_true(run->input->has_names && !run->input->raw_names && run->input->format.separator == '|');
-    assert_true(run->first.file->most_fields == 3 && run->first.first_line == 3 && run->skipped == 0);
+    assert_true(run->first.file.most_fields == 3 && run->first.first_line == 3 && run->skipped == 0);
     trial_free(run);
     bytes_free(&names[0]);
     bytes_free(&names[1]);
@@ -282,10 +280,10 @@ static void folders_are_listed_and_lined_up(void **state)
     put_packed("t/y=2/c", COMPRESSION_GZIP, span_of("Title\nx,x,id\nr,s,2\n"));
     trial *run = trial_new("t", "id");
     expect_rows(run, "1,p,q\nr,s,2\n");
-    assert_true(run->input->file_count == 3 && !run->input->is_plain && !run->first.file->order);
-    assert_true(run->chunks == 1 && run->first.size == 6 && run->last_rider.first_line == 3);
-    assert_memory_equal(run->last_rider.file.order, ((uint32_t[]){2, 0, 1}), 3 * sizeof(uint32_t));
-    assert_int_equal(run->last_rider.position >> POSITION_OFFSET_BITS, 2);
+    assert_true(run->input->file_count == 3 && !run->input->is_plain && !run->first.file.order);
+    assert_true(run->chunks == 1 && run->first.size == 6 && run->last.first_line == 3);
+    assert_memory_equal(run->last.file.order, ((uint32_t[]){2, 0, 1}), 3 * sizeof(uint32_t));
+    assert_int_equal(run->last.position >> POSITION_OFFSET_BITS, 2);
     assert_int_equal(scanner_count_lines(bytes_span(&run->warnings)), 2);
     trial_free(run);
 
@@ -523,7 +521,7 @@ static void plain_files_come_as_ranges_until_they_change(void **state)
     run->settings.ranges_from_bytes = 1;
     expect_rows(run, "");
     assert_true(run->chunks == 1 && run->first.position == 8 && run->first.size == 4);
-    assert_true(run->first.file->size == 12 && run->first.file->path.data[0] == '/');
+    assert_true(run->first.file.stored.size == 12 && run->first.file.stored.path.data[0] == '/');
     put_file("t", "id,x\n");
     expect_failure(run, STATUS_INPUT, "t changed");
 }

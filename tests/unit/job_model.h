@@ -53,13 +53,13 @@ static inline void model_add_slot(const job *plan, const dialect *in, slot_plan 
                                   bytes *to)
 {
     uint8_t scratch[64], text[160];
-    const dialect *out = slot.kind == SLOT_ROW ? in : &plan->output.format;
+    const dialect *out = slot.kind == SLOT_ROW ? in : &plan->output.format.dialect;
     for (uint32_t i = 0; i < slot.count; i++) {
         span raw = row[slot.column + i];
         bytes_append(to, (span){&out->separator, i > 0});
         bytes_append(to, slot.kind == SLOT_KEY_PART
                              ? field_read(in, raw, scratch).value
-                             : (span){text, (size_t)(field_convert(in, out, raw, scratch, text) - text)});
+                             : (span){text, (size_t)(field_rewrite(in, out, raw, scratch, text) - text)});
     }
 }
 
@@ -68,11 +68,11 @@ static inline model_records model_map(const job *plan, size_t index, const char 
     const table_plan *input = &plan->tables[index];
     model_records records = {0};
     for (span row[MODEL_FIELDS]; *rows;) {
-        model_next_row(&input->format, &rows, row);
+        model_next_row(&input->format.dialect, &rows, row);
         model_record *record = &APPEND(records.items, records.count);
         for (size_t i = 0; i < input->key_count; i++) {
             uint8_t scratch[64];
-            span part = field_read(&input->format, row[input->key_columns[i]], scratch).value;
+            span part = field_read(&input->format.dialect, row[input->key_columns[i]], scratch).value;
             bytes_append(&record->fields[0], (span){(const uint8_t *)"", i > 0});
             model_add_part(&record->fields[0], part, input->key_count > 1);
             record->is_null |= part.size == 0;
@@ -80,7 +80,7 @@ static inline model_records model_map(const job *plan, size_t index, const char 
         for (size_t i = 0; i < input->slot_count; i++) {
             if (input->slots[i].kind == SLOT_POSITION)
                 bytes_printf(&record->fields[i + 1], "%08zu", records.count);
-            model_add_slot(plan, &input->format, input->slots[i], row, &record->fields[i + 1]);
+            model_add_slot(plan, &input->format.dialect, input->slots[i], row, &record->fields[i + 1]);
         }
     }
     return records;

@@ -13,10 +13,7 @@
 static inline table_plan example_table(void)
 {
     return (table_plan){bytes_copy(span_of("a.csv")),
-                        {';', '\'', QUOTING_RFC, true, '#'},
-                        .tag = 'B',
-                        .columns = 2,
-                        .pad = true,
+                        {FORMAT_TAGGED, 2, {';', '\'', QUOTING_RFC, true, '#'}, true, 'B'},
                         .nulls = {.spellings = ON_HEAP(bytes, TEXT("NA")), .count = 1},
                         .key_columns = ON_HEAP(uint32_t, 1),
                         .key_count = 1,
@@ -47,19 +44,20 @@ static inline join_plan example_join(void)
 
 static inline job example_job(void)
 {
-    return (job){{.ignore_case = true, .normalize = true, .trim = true, .numeric = true, .match_null = true},
-                 ON_HEAP(table_plan, example_table(), example_table(), example_table()),
-                 3,
-                 ON_HEAP(join_plan, example_join(), example_join()),
-                 2,
-                 {{',', '"', QUOTING_RFC, false, 0}, 3, true, true, true, COMPRESSION_ZSTD, TEXT("a,b,c\n")},
-                 .keep_rejects = true,
-                 .sample_keys = true,
-                 .seed = UINT64_MAX,
-                 .row_limit_bytes = 70000,
-                 .frame_bytes = 300,
-                 .window_bytes = 200,
-                 .parts_folder = TEXT("/data/out")};
+    return (job){
+        {.ignore_case = true, .normalize = true, .trim = true, .numeric = true, .match_null = true},
+        ON_HEAP(table_plan, example_table(), example_table(), example_table()),
+        3,
+        ON_HEAP(join_plan, example_join(), example_join()),
+        2,
+        {{3, {',', '"', QUOTING_RFC, false, 0}, true, true}, true, COMPRESSION_ZSTD, TEXT("a,b,c\n")},
+        .keep_rejects = true,
+        .sample_keys = true,
+        .seed = UINT64_MAX,
+        .row_limit_bytes = 70000,
+        .frame_bytes = 300,
+        .window_bytes = 200,
+        .parts_folder = TEXT("/data/out")};
 }
 
 static inline sample example_sample(void)
@@ -82,9 +80,9 @@ static inline tally example_tally(void)
     return (tally){ON_HEAP(table_tally, {1, 2, 3, 4}, {5, 6, 7, 8}), 2, ON_HEAP(join_tally, join), 1, 15, 16};
 }
 
-static inline chunk_file example_file(void)
+static inline input_file example_file(void)
 {
-    return (chunk_file){TEXT("a.csv"), 3, ON_HEAP(uint32_t, 1, 0), 2, TEXT("/data/a.csv"), 1 << 30, 2, 3};
+    return (input_file){{TEXT("a.csv"), TEXT("/data/a.csv"), 1 << 30, 2, 3}, 3, ON_HEAP(uint32_t, 1, 0), 2};
 }
 
 /* Sets the members that proto/wire/message.h says the kind carries. */
@@ -98,57 +96,43 @@ static inline message example_body(message_kind kind)
     case MESSAGE_CREDIT:
         return (message){.bytes = UINT64_MAX};
     case MESSAGE_START:
-        return (message){.plan = example_job(),
-                         .members = ON_HEAP(address, {"127.0.0.1", 1}, {"::1", UINT16_MAX}),
-                         .member_count = 2,
-                         .member = 1};
+        return (message){
+            .start = {example_job(), ON_HEAP(address, {"127.0.0.1", 1}, {"::1", UINT16_MAX}), 2, 1}};
     case MESSAGE_BEGIN:
-        return (message){.phase = 4,
-                         .sizes = ON_HEAP(part_size, {400, 3}),
-                         .size_count = 1,
-                         .replicated = TEXT("\1"),
-                         .keys = example_sample(),
-                         .ranges = MAX_PARTITIONS};
+        return (message){
+            .begin = {4, ON_HEAP(part_size, {400, 3}), 1, TEXT("\1"), example_sample(), MAX_PARTITIONS}};
     case MESSAGE_SURVEY:
-        return (message){.file = example_file(), .unit = 1, .start = 2, .end = 3, .exact = true};
+        return (message){.survey = {example_file(), {1, 2, 3, 0, true}}};
     case MESSAGE_CHUNK:
-        return (message){.file = example_file(),
-                         .unit = 1,
-                         .line = 2,
-                         .bytes = 3,
-                         .muted = true,
-                         .riders = ON_HEAP(chunk_rider, {example_file(), 4, 5, 6}),
-                         .rider_count = 1};
+        return (message){.task = {1, true,
+                                  ON_HEAP(file_section, {example_file(), 1, 2, 3}, {example_file(), 4, 5, 6}),
+                                  2}};
     case MESSAGE_PARTITION:
-        return (message){.unit = 1, .muted = true};
+        return (message){.task = {.unit = 1, .muted = true}};
     case MESSAGE_GOODBYE:
         return (message){.status = STATUS_SYSTEM};
     case MESSAGE_WELCOME:
         return (message){.worker = {1, 2, 3, 4, 5}};
     case MESSAGE_SURVEYED:
-        return (message){.unit = 1, .start = NO_OFFSET, .end = 3, .line = 4};
+        return (message){.survey.range = {1, NO_OFFSET, 3, 4, false}};
     case MESSAGE_OUTPUT:
-        return (message){.unit = 1, .output = STREAM_REJECTS};
+        return (message){.output = {1, STREAM_REJECTS}};
     case MESSAGE_DONE:
-        return (message){.unit = 1, .bytes = 2, .rows_mapped = 3, .rows_out = 4, .text = TEXT("part-1")};
+        return (message){.done = {1, 3, 4, {2, TEXT("part-1")}}};
     case MESSAGE_FAILED:
-        return (message){.unit = NO_UNIT, .status = STATUS_INPUT, .text = TEXT("a.csv: line 2")};
+        return (message){.failed = {NO_UNIT, STATUS_INPUT, TEXT("a.csv: line 2")}};
     case MESSAGE_ENDED:
-        return (message){.sizes = ON_HEAP(part_size, {0, 0}, {400, 3}),
-                         .size_count = 2,
-                         .keys = example_sample(),
-                         .counts = example_tally()};
+        return (message){
+            .ended = {ON_HEAP(part_size, {0, 0}, {400, 3}), 2, example_sample(), example_tally()}};
     case MESSAGE_HEAVY:
-        return (message){.join = 1, .heavy = example_heavy_key()};
+        return (message){.heavy = {1, example_heavy_key()}};
     case MESSAGE_PEER_LOST:
-        return (message){.unit = 2};
+        return (message){.lost_member = 2};
     case MESSAGE_BATCH:
-        return (message){.phase = 1, .sender = 2, .member = 3, .join = 4, .which = SIDE_RIGHT};
     case MESSAGE_REPLICA:
     case MESSAGE_MARKS:
-        return (message){.phase = 1, .sender = 2, .member = 3, .unit = 4, .start = 5};
     case MESSAGE_PING:
-        return (message){.phase = 1, .sender = 2, .member = 3};
+        return (message){.peer = {1, 2, 3, 4, SIDE_RIGHT, 5, 6}};
     default:
         return (message){0};
     }
@@ -182,8 +166,9 @@ static inline bool dialects_equal(const dialect *a, const dialect *b)
 
 static inline bool tables_equal(const table_plan *a, const table_plan *b)
 {
-    bool same = SAME_BY(dialects_equal, format) && SAME(tag) && SAME(columns) && SAME(pad) &&
-                SAME(nulls.count) && SAME_ARRAY(key_columns, key_count) && SAME_ARRAY(slots, slot_count);
+    bool same = SAME_BY(dialects_equal, format.dialect) && SAME(format.kind) && SAME(format.tag) &&
+                SAME(format.columns) && SAME(format.pad) && SAME(nulls.count) &&
+                SAME_ARRAY(key_columns, key_count) && SAME_ARRAY(slots, slot_count);
     for (size_t i = 0; same && i < a->nulls.count; i++)
         same = SAME_TEXT(nulls.spellings[i]);
     return same;
@@ -218,10 +203,11 @@ static inline bool joins_equal(const join_plan *a, const join_plan *b)
 static inline bool jobs_equal(const job *a, const job *b)
 {
     bool same = memcmp(&a->keys, &b->keys, sizeof a->keys) == 0 && SAME(table_count) && SAME(join_count) &&
-                SAME_BY(dialects_equal, output.format) && SAME(output.columns) && SAME(output.crlf) &&
-                SAME(output.quote_empty_row) && SAME(output.ordered) && SAME(output.packing) &&
-                SAME_TEXT(output.header) && SAME(keep_rejects) && SAME(sample_keys) && SAME(seed) &&
-                SAME(row_limit_bytes) && SAME(frame_bytes) && SAME(window_bytes) && SAME_TEXT(parts_folder);
+                SAME_BY(dialects_equal, output.format.dialect) && SAME(output.format.columns) &&
+                SAME(output.format.crlf) && SAME(output.format.quote_empty_row) && SAME(output.ordered) &&
+                SAME(output.packing) && SAME_TEXT(output.header) && SAME(keep_rejects) && SAME(sample_keys) &&
+                SAME(seed) && SAME(row_limit_bytes) && SAME(frame_bytes) && SAME(window_bytes) &&
+                SAME_TEXT(parts_folder);
     for (size_t i = 0; same && i < a->table_count; i++)
         same = SAME_BY(tables_equal, tables[i]);
     for (size_t i = 0; same && i < a->join_count; i++)
@@ -257,26 +243,90 @@ static inline bool tallies_equal(const tally *a, const tally *b)
     return same;
 }
 
-static inline bool files_equal(const chunk_file *a, const chunk_file *b)
+static inline bool files_equal(const input_file *a, const input_file *b)
 {
-    return SAME_TEXT(name) && SAME(most_fields) && SAME_ARRAY(order, order_count) && SAME_TEXT(path) &&
-           SAME(size) && SAME(modified_ns) && SAME(fingerprint);
+    return SAME_TEXT(stored.name) && SAME(most_fields) && SAME_ARRAY(order, order_count) &&
+           SAME_TEXT(stored.path) && SAME(stored.size) && SAME(stored.modified_ns) &&
+           SAME(stored.fingerprint);
+}
+
+static inline bool starts_equal(const start_message *a, const start_message *b)
+{
+    bool same = SAME_BY(jobs_equal, plan) && SAME(member_count) && SAME(member);
+    for (size_t i = 0; same && i < a->member_count; i++)
+        same = strcmp(a->members[i].host, b->members[i].host) == 0 && SAME(members[i].port);
+    return same;
+}
+
+static inline bool tasks_equal(const task_message *a, const task_message *b)
+{
+    bool same = SAME(unit) && SAME(muted) && SAME(section_count);
+    for (size_t i = 0; same && i < a->section_count; i++)
+        same = SAME_BY(files_equal, sections[i].file) && SAME(sections[i].position) &&
+               SAME(sections[i].first_line) && SAME(sections[i].size);
+    return same;
+}
+
+static inline bool surveys_equal(const survey *a, const survey *b)
+{
+    return SAME(id) && SAME(start) && SAME(end) && SAME(lines) && SAME(is_exact);
+}
+
+static inline bool bodies_from_master_equal(const message *a, const message *b)
+{
+    switch (a->kind) {
+    case MESSAGE_HELLO:
+        return SAME(timeout_ms);
+    case MESSAGE_RESERVE:
+        return SAME(bytes);
+    case MESSAGE_START:
+        return SAME_BY(starts_equal, start);
+    case MESSAGE_BEGIN:
+        return SAME(begin.phase) && SAME_ARRAY(begin.sizes, begin.size_count) &&
+               SAME_TEXT(begin.replicated) && SAME_BY(samples_equal, begin.keys) && SAME(begin.ranges);
+    case MESSAGE_SURVEY:
+        return SAME_BY(files_equal, survey.file) && SAME_BY(surveys_equal, survey.range);
+    case MESSAGE_CHUNK:
+    case MESSAGE_PARTITION:
+        return SAME_BY(tasks_equal, task);
+    default:
+        return a->kind != MESSAGE_GOODBYE || SAME(status);
+    }
+}
+
+static inline bool bodies_from_workers_equal(const message *a, const message *b)
+{
+    switch (a->kind) {
+    case MESSAGE_WELCOME:
+        return memcmp(&a->worker, &b->worker, sizeof a->worker) == 0;
+    case MESSAGE_GRANT:
+    case MESSAGE_CREDIT:
+        return SAME(bytes);
+    case MESSAGE_SURVEYED:
+        return SAME_BY(surveys_equal, survey.range);
+    case MESSAGE_OUTPUT:
+        return SAME(output.unit) && SAME(output.which);
+    case MESSAGE_DONE:
+        return SAME(done.unit) && SAME(done.rows_mapped) && SAME(done.rows_out) &&
+               SAME(done.receipt.sent_bytes) && SAME_TEXT(done.receipt.part_name);
+    case MESSAGE_FAILED:
+        return SAME(failed.unit) && SAME(failed.status) && SAME_TEXT(failed.text);
+    case MESSAGE_ENDED:
+        return SAME_ARRAY(ended.sizes, ended.size_count) && SAME_BY(samples_equal, ended.keys) &&
+               SAME_BY(tallies_equal, ended.counts);
+    case MESSAGE_HEAVY:
+        return SAME(heavy.join) && SAME_BY(heavy_keys_equal, heavy.key);
+    case MESSAGE_PEER_LOST:
+        return SAME(lost_member);
+    default:
+        return !message_is_between_workers(a->kind) ||
+               (SAME(peer.phase) && SAME(peer.sender) && SAME(peer.receiver) && SAME(peer.join) &&
+                SAME(peer.which) && SAME(peer.partition) && SAME(peer.offset));
+    }
 }
 
 static inline bool messages_equal(const message *a, const message *b)
 {
-    bool same = SAME(version) && SAME(kind) && SAME(job_id) && SAME(sequence) && SAME(epoch) && SAME(unit) &&
-                SAME(bytes) && SAME(start) && SAME(end) && SAME(line) && SAME(rows_mapped) &&
-                SAME(rows_out) && SAME(timeout_ms) && SAME(phase) && SAME(join) && SAME(ranges) &&
-                SAME(member) && SAME(sender) && SAME(muted) && SAME(exact) && SAME(which) && SAME(output) &&
-                SAME(status) && SAME_TEXT(text) && memcmp(&a->worker, &b->worker, sizeof a->worker) == 0 &&
-                SAME_BY(files_equal, file) && SAME_BY(jobs_equal, plan) && SAME(member_count) &&
-                SAME_ARRAY(sizes, size_count) && SAME_TEXT(replicated) && SAME_BY(samples_equal, keys) &&
-                SAME_BY(heavy_keys_equal, heavy) && SAME_BY(tallies_equal, counts) && SAME(rider_count);
-    for (size_t i = 0; same && i < a->rider_count; i++)
-        same = SAME_BY(files_equal, riders[i].file) && SAME(riders[i].position) &&
-               SAME(riders[i].first_line) && SAME(riders[i].size);
-    for (size_t i = 0; same && i < a->member_count; i++)
-        same = strcmp(a->members[i].host, b->members[i].host) == 0 && SAME(members[i].port);
-    return same;
+    return SAME(version) && SAME(kind) && SAME(job_id) && SAME(sequence) && SAME(epoch) &&
+           (a->kind <= MESSAGE_GOODBYE ? bodies_from_master_equal : bodies_from_workers_equal)(a, b);
 }

@@ -1,3 +1,4 @@
+#include "proto/link/channel.h"
 #include "tests/unit/message_model.h"
 #include "tests/unit/sandbox.h"
 
@@ -17,7 +18,7 @@ static bool survives_the_wire(message *content)
 {
     buffer *header = message_encode(content);
     message *decoded = message_decode(buffer_span(header), NULL);
-    bool survives = decoded && (content->kind != MESSAGE_START || job_is_sound(&decoded->plan));
+    bool survives = decoded && (content->kind != MESSAGE_START || job_is_sound(&decoded->start.plan));
     assert_true(!decoded || messages_equal(content, decoded));
     message_free(decoded);
     buffer_release(header);
@@ -30,6 +31,41 @@ static void every_kind_arrives_with_all_that_it_carries(void **state)
     (void)state;
     for (message_kind kind = 0; kind < MESSAGE_KIND_COUNT; kind++)
         assert_true(survives_the_wire(example_message(kind)));
+}
+
+/* One line of hex for each kind. */
+static bytes wire_form(void)
+{
+    bytes text = {0};
+    for (message_kind kind = 0; kind < MESSAGE_KIND_COUNT; kind++) {
+        message *content = example_message(kind);
+        buffer *header = message_encode(content);
+        for (size_t i = 0; i < header->size; i++)
+            bytes_printf(&text, "%02x", header->data[i]);
+        bytes_printf(&text, "\n");
+        buffer_release(header);
+        message_free(content);
+    }
+    return text;
+}
+
+/* Builds that differ on the wire must differ in PROTOCOL_VERSION. A new version's file is written by the
+ * first run, which fails. */
+static void the_wire_form_is_that_of_its_version(void **state)
+{
+    (void)state;
+    char *path = string_printf("%s/wire-%d.txt", GOLDEN_FOLDER, PROTOCOL_VERSION);
+    bytes now = wire_form(), golden = {0};
+    FILE *file = fopen(path, "re");
+    if (file)
+        bytes_grew(&golden, fread(bytes_reserve(&golden, now.size + 1), 1, now.size + 1, file));
+    else if ((file = fopen(path, "we")))
+        fputs((const char *)now.data, file);
+    assert_true(file && fclose(file) == 0);
+    assert_true(span_equal(bytes_span(&now), bytes_span(&golden)));
+    bytes_free(&now);
+    bytes_free(&golden);
+    free(path);
 }
 
 static void a_header_that_is_too_short_or_too_long_is_refused(void **state)
@@ -80,39 +116,40 @@ static void declared_sizes_are_not_believed(void **state)
 static void values_out_of_range_are_refused(void **state)
 {
     (void)state;
-    ASSERT_REFUSED(MESSAGE_OUTPUT, output = STREAM_COUNT);
+    ASSERT_REFUSED(MESSAGE_OUTPUT, output.which = STREAM_COUNT);
     ASSERT_REFUSED(MESSAGE_GOODBYE, status = STATUS_SYSTEM + 1);
-    ASSERT_REFUSED(MESSAGE_BATCH, which = SIDE_RIGHT + 1);
-    ASSERT_REFUSED(MESSAGE_BEGIN, ranges = MAX_PARTITIONS + 1);
-    ASSERT_REFUSED(MESSAGE_BEGIN, sizes[0].records = 401);
-    ASSERT_REFUSED(MESSAGE_CHUNK, file.order[0] = 2);
-    ASSERT_REFUSED(MESSAGE_SURVEY, file.size = UINT64_MAX);
-    ASSERT_REFUSED(MESSAGE_ENDED, keys.halvings = 64);
+    ASSERT_REFUSED(MESSAGE_BATCH, peer.which = SIDE_RIGHT + 1);
+    ASSERT_REFUSED(MESSAGE_BEGIN, begin.ranges = MAX_PARTITIONS + 1);
+    ASSERT_REFUSED(MESSAGE_BEGIN, begin.sizes[0].records = 401);
+    ASSERT_REFUSED(MESSAGE_CHUNK, task.sections[1].file.order[0] = 2);
+    ASSERT_REFUSED(MESSAGE_SURVEY, survey.file.stored.size = UINT64_MAX);
+    ASSERT_REFUSED(MESSAGE_ENDED, ended.keys.halvings = 64);
 }
 
 static void a_job_whose_parts_do_not_fit_is_refused(void **state)
 {
     (void)state;
-    ASSERT_REFUSED(MESSAGE_START, plan.tables[0].key_columns[0] = 2);
-    ASSERT_REFUSED(MESSAGE_START, plan.tables[1].slots[0].count = 2);
-    ASSERT_REFUSED(MESSAGE_START, plan.tables[2].key_count = 0);
-    ASSERT_REFUSED(MESSAGE_START, plan.tables[0].format.separator = '\n');
-    ASSERT_REFUSED(MESSAGE_START, plan.tables[0].format.quote = ' ');
-    ASSERT_REFUSED(MESSAGE_START, plan.joins[0].partitions = 3);
-    ASSERT_REFUSED(MESSAGE_START, plan.joins[1].build = SIDE_LEFT);
-    ASSERT_REFUSED(MESSAGE_START, plan.joins[0].pair.fields[1].pieces[0].field = 3);
-    ASSERT_REFUSED(MESSAGE_START, plan.joins[0].unmatched[SIDE_RIGHT].fields[1].pieces[0].from = SIDE_LEFT);
-    ASSERT_REFUSED(MESSAGE_START, plan.joins[0].unmatched_field[SIDE_RIGHT] = 1);
-    ASSERT_REFUSED(MESSAGE_START, plan.joins[1].unmatched_field[SIDE_LEFT] = 2);
-    ASSERT_REFUSED(MESSAGE_START, plan.output.ordered = false);
-    ASSERT_REFUSED(MESSAGE_START, plan.frame_bytes = 0);
-    ASSERT_REFUSED(MESSAGE_START, plan.parts_folder.data[1] = 0);
+    ASSERT_REFUSED(MESSAGE_START, start.plan.tables[0].key_columns[0] = 2);
+    ASSERT_REFUSED(MESSAGE_START, start.plan.tables[1].slots[0].count = 2);
+    ASSERT_REFUSED(MESSAGE_START, start.plan.tables[2].key_count = 0);
+    ASSERT_REFUSED(MESSAGE_START, start.plan.tables[0].format.dialect.separator = '\n');
+    ASSERT_REFUSED(MESSAGE_START, start.plan.tables[0].format.dialect.quote = ' ');
+    ASSERT_REFUSED(MESSAGE_START, start.plan.joins[0].partitions = 3);
+    ASSERT_REFUSED(MESSAGE_START, start.plan.joins[1].build = SIDE_LEFT);
+    ASSERT_REFUSED(MESSAGE_START, start.plan.joins[0].pair.fields[1].pieces[0].field = 3);
+    ASSERT_REFUSED(MESSAGE_START,
+                   start.plan.joins[0].unmatched[SIDE_RIGHT].fields[1].pieces[0].from = SIDE_LEFT);
+    ASSERT_REFUSED(MESSAGE_START, start.plan.joins[0].unmatched_field[SIDE_RIGHT] = 1);
+    ASSERT_REFUSED(MESSAGE_START, start.plan.joins[1].unmatched_field[SIDE_LEFT] = 2);
+    ASSERT_REFUSED(MESSAGE_START, start.plan.output.ordered = false);
+    ASSERT_REFUSED(MESSAGE_START, start.plan.frame_bytes = 0);
+    ASSERT_REFUSED(MESSAGE_START, start.plan.parts_folder.data[1] = 0);
 }
 
 static void a_channel_takes_only_the_next_message_of_its_job(void **state)
 {
     (void)state;
-    message next = {PROTOCOL_VERSION, .job_id = 7, .sequence = 5};
+    message next = {.version = PROTOCOL_VERSION, .job_id = 7, .sequence = 5};
     channel line = {.job_id = 7, .received = 5};
     assert_true(channel_accept(&line, &next));
     assert_false(channel_accept(&line, &next));
@@ -124,6 +161,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_arrives_with_all_that_it_carries),
+        cmocka_unit_test(the_wire_form_is_that_of_its_version),
         cmocka_unit_test(a_header_that_is_too_short_or_too_long_is_refused),
         cmocka_unit_test(of_another_version_only_the_number_is_read),
         cmocka_unit_test(declared_sizes_are_not_believed),

@@ -44,7 +44,7 @@ static void *write_pieces(void *context)
 static void assert_threads_fill_the_file(bool mapped)
 {
     int fd = open("out", O_CREAT | O_EXCL | O_RDWR, 0600);
-    output_file *file = output_file_new(fd);
+    output_file *file = output_file_new(fd, show_path("out"));
     if (mapped)
         output_file_map(file);
     writer writers[THREADS];
@@ -90,7 +90,7 @@ static void a_mapped_file_that_cannot_grow_gives_the_cause(void **state)
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){FILE_BYTES, before.rlim_max});
     int fd = open("out", O_CREAT | O_EXCL | O_RDWR, 0600);
-    output_file *file = output_file_new(fd);
+    output_file *file = output_file_new(fd, show_path("out"));
     output_file_map(file);
     span piece = {allocate(MIB, 1), MIB};
     size_t written = 0;
@@ -110,7 +110,7 @@ static void what_a_failed_reservation_added_is_cut_off(void **state)
     (void)state;
     put_file("out", "as a full disk leaves it");
     int fd = open("out", O_RDWR);
-    assert_true(output_file_end(output_file_new(fd)));
+    assert_true(output_file_end(output_file_new(fd, show_path("out"))));
     assert_int_equal(status_of("out").st_size, 0);
     close(fd);
 }

@@ -143,9 +143,9 @@ static void tagged_lines_and_empty_tables(void **state)
     (void)state;
     const char *const *tagged = TABLES("s\t2 / \"p\t1", "1\tq / 3\tr");
     joins("--how full --fill '\"'", tagged, "\"p\tq / s\t\" / \"\tr");
-    assert_true(plan.tables[0].tag == 'A' && plan.tables[1].tag == 'B');
+    assert_true(plan.tables[0].format.tag == 'A' && plan.tables[1].format.tag == 'B');
     joins("--how anti", tagged, "s");
-    assert_false(plan.output.quote_empty_row);
+    assert_false(plan.output.format.quote_empty_row);
     joins("--no-header --on 2=1 --how right", TABLES("", "1,q"), ",1,q");
     joins("--no-header --on 1=3 --how left", TABLES("1,q", ""), "1,q");
     joins("--no-header --on 1 --select 2,5,2.7", TABLES("1,q", ""), "");
@@ -203,7 +203,7 @@ static void the_widest_tables(void **state)
     widen(tables[0], NULL);
     widen(tables[1], NULL);
     assert_true(compile_again());
-    assert_true(plan.output.columns == 2 * MAX_COLUMNS - 1 && plan.tables[0].slot_count == 2);
+    assert_true(plan.output.format.columns == 2 * MAX_COLUMNS - 1 && plan.tables[0].slot_count == 2);
     open_table(1, "id");
     widen(tables[1], "same");
     assert_false(compile_again());
@@ -265,7 +265,7 @@ static void a_job_out_of_range_is_not_sound(void **state)
     spoils(&plan.tables[2].key_columns[0], 2);
     spoils(&plan.tables[1].slots[1].count, UINT32_MAX);
     spoils(&plan.tables[1].slots[1].column, 2);
-    spoils(&plan.tables[0].columns, MAX_COLUMNS + 1);
+    spoils(&plan.tables[0].format.columns, MAX_COLUMNS + 1);
     spoils(&plan.joins[0].unmatched_field[SIDE_LEFT], 1);
     spoils(&plan.joins[1].build, SIDE_LEFT);
     spoils(&plan.joins[1].partitions, 3);

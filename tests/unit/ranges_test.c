@@ -12,7 +12,7 @@ typedef struct {
     size_t rows, one_wrong_in;
     uint64_t starts[MOST_ROWS + 1], lines[MOST_ROWS + 1]; /* of each row, then of the file's end */
     uint64_t step;
-    message *answers; /* on their way */
+    survey *answers; /* on their way */
     size_t answer_count, surveys;
 } model_file;
 
@@ -39,34 +39,34 @@ static size_t first_row_from(const model_file *file, uint64_t offset)
     return row;
 }
 
-static message answer(model_file *file, const message *request)
+static survey answer(model_file *file, const survey *request)
 {
     size_t first = first_row_from(file, request->start), next = first_row_from(file, request->end);
     assert_true(request->start < request->end && request->end < file->starts[file->rows]);
-    assert_true(!request->exact || request->start == file->starts[first]);
-    message reply = {.unit = request->unit, .start = file->starts[first], .end = file->starts[next]};
-    reply.line = file->lines[next] - file->lines[first];
-    if (request->exact || dice_roll(&file->dice, file->one_wrong_in))
+    assert_true(!request->is_exact || request->start == file->starts[first]);
+    survey reply = {.id = request->id, .start = file->starts[first], .end = file->starts[next]};
+    reply.lines = file->lines[next] - file->lines[first];
+    if (request->is_exact || dice_roll(&file->dice, file->one_wrong_in))
         return reply;
     /* No line end in sight, one inside quotes, or a later row. From a false start, all that follows is false.
      */
     uint64_t guess = dice_roll(&file->dice, 4) ? request->start + dice_roll(&file->dice, 40) : NO_OFFSET;
     if (guess == reply.start)
         return reply;
-    return (message){.unit = request->unit,
-                     .start = guess,
-                     .end = guess == NO_OFFSET ? guess : size_max(guess, request->end + guess % 30),
-                     .line = 99};
+    return (survey){.id = request->id,
+                    .start = guess,
+                    .end = guess == NO_OFFSET ? guess : size_max(guess, request->end + guess % 30),
+                    .lines = 99};
 }
 
 static void take_turn(model_file *file, range_cutter *cutter)
 {
-    message request;
+    survey_message request;
     if (dice_roll(&file->dice, 2) && ranges_next_survey(cutter, &request)) {
-        APPEND(file->answers, file->answer_count) = answer(file, &request);
+        APPEND(file->answers, file->answer_count) = answer(file, &request.range);
         file->surveys++;
     } else if (file->answer_count && dice_roll(&file->dice, 2)) {
-        message *arrival = &file->answers[dice_roll(&file->dice, file->answer_count)];
+        survey *arrival = &file->answers[dice_roll(&file->dice, file->answer_count)];
         ranges_take_answer(cutter, arrival);
         *arrival = file->answers[--file->answer_count];
     }
@@ -75,15 +75,14 @@ static void take_turn(model_file *file, range_cutter *cutter)
 /* Chunks are units, so they must be the same whatever was guessed: the rows that start in one range. */
 static void cut(model_file *file, range_cutter *cutter, size_t chunks_wanted)
 {
-    static const chunk_file source;
     uint64_t base = file->starts[0], size = file->starts[file->rows] - base;
-    ranges_begin(cutter, (chunk){&source, FILE_POSITION + base, FIRST_LINE, .size = size}, file->step,
-                 1 + dice_roll(&file->dice, 8));
+    ranges_begin(cutter, (file_section){.position = FILE_POSITION + base, FIRST_LINE, .size = size},
+                 file->step, 1 + dice_roll(&file->dice, 8));
     file->surveys = 0;
     for (size_t row = 0, turn = 0; row < file->rows && chunks_wanted; turn++) {
         assert_true(turn < MOST_TURNS && ranges_are_left(cutter));
         take_turn(file, cutter);
-        chunk next;
+        file_section next;
         if (dice_roll(&file->dice, 2) || !ranges_next_chunk(cutter, &next))
             continue;
         size_t after =
@@ -109,11 +108,11 @@ static void chunks_are_whole_rows_whatever_is_guessed(void **state)
         make_rows(&file);
         cut(&file, &cutter, dice_roll(&file.dice, 4));
         ranges_drop(&cutter);
-        assert_false(ranges_next_survey(&cutter, &(message){0}));
+        assert_false(ranges_next_survey(&cutter, &(survey_message){0}));
         take_turn(&file, &cutter);
         make_rows(&file);
         cut(&file, &cutter, SIZE_MAX);
-        assert_false(ranges_next_survey(&cutter, &(message){0}));
+        assert_false(ranges_next_survey(&cutter, &(survey_message){0}));
         ranges_drop(&cutter);
         free(file.answers);
     }
@@ -122,15 +121,14 @@ static void chunks_are_whole_rows_whatever_is_guessed(void **state)
 static void an_answer_that_cannot_be_true_makes_no_chunk(void **state)
 {
     (void)state;
-    static const chunk_file source;
     static const uint64_t ends[] = {0, 10, 111, NO_OFFSET};
     range_cutter cutter = {0};
-    ranges_begin(&cutter, (chunk){&source, .position = 10, .size = 100}, 40, 1);
+    ranges_begin(&cutter, (file_section){.position = 10, .size = 100}, 40, 1);
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        message request;
-        assert_true(ranges_next_survey(&cutter, &request) && request.exact);
-        ranges_take_answer(&cutter, &(message){.unit = request.unit, .start = 10, .end = ends[i]});
-        assert_false(ranges_next_chunk(&cutter, &(chunk){0}));
+        survey_message request;
+        assert_true(ranges_next_survey(&cutter, &request) && request.range.is_exact);
+        ranges_take_answer(&cutter, &(survey){.id = request.range.id, .start = 10, .end = ends[i]});
+        assert_false(ranges_next_chunk(&cutter, &(file_section){0}));
     }
     ranges_drop(&cutter);
 }

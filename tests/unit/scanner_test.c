@@ -127,10 +127,10 @@ static void test_conversions(void)
 {
     for (size_t i = 0; i < COUNT_OF(conversions); i++) {
         uint8_t scratch[64], written[64];
-        uint8_t *end = field_convert(conversions[i].in, conversions[i].out, span_of(conversions[i].raw),
+        uint8_t *end = field_rewrite(conversions[i].in, conversions[i].out, span_of(conversions[i].raw),
                                      scratch, written);
         expect(span_equal((span){written, (size_t)(end - written)}, span_of(conversions[i].written)),
-               "field_convert", "case", i);
+               "field_rewrite", "case", i);
     }
 }
 

@@ -1,4 +1,4 @@
-#include "worker/stage/store.h"
+#include "worker/store/store.h"
 
 #include "common/base/thread.h"
 #include "tests/unit/record_model.h"
@@ -94,9 +94,9 @@ static void stores_that_share_a_depot_give_back_what_threads_added(void **state)
         uint64_t dice = seed;
         size_t budget = budgets[seed % COUNT_OF(budgets)];
         atomic_uint_least64_t spilled = 0;
-        depot *shared = depot_new(budget, *state);
-        store *stores[] = {store_new(shared, 1 + dice_roll(&dice, MOST_PARTS), &spilled),
-                           store_new(shared, MOST_PARTS, &spilled)};
+        store_pool *pool = store_pool_new(budget, *state);
+        store *stores[] = {store_new(pool, 1 + dice_roll(&dice, MOST_PARTS), &spilled),
+                           store_new(pool, MOST_PARTS, &spilled)};
         filler fillers[THREADS + 1];
         pthread_t threads[THREADS + 1];
         for (size_t i = 0; i <= THREADS; i++) {
@@ -115,16 +115,16 @@ static void stores_that_share_a_depot_give_back_what_threads_added(void **state)
         assert_holds(stores[1], fillers + THREADS, 1, &dice);
         store_free(stores[0]);
         store_free(stores[1]);
-        depot_free(shared);
+        store_pool_free(pool);
     }
 }
 
 static void a_store_spills_for_others_only_while_it_is_not_sealed(void **state)
 {
     atomic_uint_least64_t spilled[2] = {0};
-    depot *shared = depot_new(256 * KIB, *state);
-    filler first = {store_new(shared, 2, &spilled[0]), 1, 50, .longest = 100};
-    filler second = {store_new(shared, 2, &spilled[1]), 2, 200, .longest = 100};
+    store_pool *pool = store_pool_new(256 * KIB, *state);
+    filler first = {store_new(pool, 2, &spilled[0]), 1, 50, .longest = 100};
+    filler second = {store_new(pool, 2, &spilled[1]), 2, 200, .longest = 100};
     fill(&first);
     store_seal(first.records);
     fill(&second);
@@ -139,14 +139,14 @@ static void a_store_spills_for_others_only_while_it_is_not_sealed(void **state)
     assert_holds(first.records, &first, 1, &first.dice);
     store_free(first.records);
     store_free(second.records);
-    depot_free(shared);
+    store_pool_free(pool);
 }
 
 static void claims_share_out_each_record_once(void **state)
 {
     atomic_uint_least64_t spilled = 0;
-    depot *shared = depot_new(64 * KIB, *state);
-    filler source = {store_new(shared, 1, &spilled), 1, 200, .longest = 100};
+    store_pool *pool = store_pool_new(64 * KIB, *state);
+    filler source = {store_new(pool, 1, &spilled), 1, 200, .longest = 100};
     fill(&source);
     store_seal(source.records);
     digest read = {0};
@@ -161,19 +161,19 @@ static void claims_share_out_each_record_once(void **state)
     assert_true(in_memory > 1 && on_disk > 1);
     assert_memory_equal(&read, &source.added[0], sizeof read);
     store_free(source.records);
-    depot_free(shared);
+    store_pool_free(pool);
 }
 
 static void a_spill_that_cannot_be_written_names_the_folder(void **state)
 {
     (void)state;
     atomic_uint_least64_t spilled = 0;
-    depot *shared = depot_new(KIB, "missing");
-    filler source = {store_new(shared, 2, &spilled), 1, 20, .longest = 100};
+    store_pool *pool = store_pool_new(KIB, "missing");
+    filler source = {store_new(pool, 2, &spilled), 1, 20, .longest = 100};
     fill(&source);
     assert_failure(&source.why, STATUS_SYSTEM, "missing");
     store_free(source.records);
-    depot_free(shared);
+    store_pool_free(pool);
 }
 
 int main(void)

@@ -1,138 +1,65 @@
 #include "worker/emit/emitter.h"
 
-#include "storage/local/file.h"
-#include "worker/run/lane.h"
+#include <assert.h>
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <unistd.h>
-
-/* False if the part was not stored whole: network storage reports a full disk only now. */
-static bool close_part(outlet *out)
+void emitter_init(emitter *self, stage_context *context, output_writer *const *writers)
 {
-    bool ok = !out->part_name || out->part_fd < 0 || close(out->part_fd) == 0;
-    free(out->part_name);
-    out->part_name = NULL;
-    out->part_is_named = false;
-    out->part_bytes = 0;
-    return ok;
+    const output_plan *output = &context->plan->output;
+    *self = (emitter){context, .encoder = format_encoder_new(&output->format, output->packing)};
+    memcpy((void *)self->writers, (const void *)writers, sizeof self->writers);
 }
 
-void outlet_begin(lane *self, uint64_t unit, bool muted)
+void emitter_free(emitter *self)
 {
-    outlet *out = &self->out;
-    out->unit = unit;
-    out->muted = muted;
-    out->bytes_sent = out->rows_mapped = out->rows_out = 0;
-    for (int which = 0; which < STREAM_COUNT; which++)
-        if (out->frames[which])
-            out->frames[which]->size = 0;
+    for (int which = 0; which < STREAM_COUNT; which++) {
+        buffer_release(self->frames[which]);
+        self->writers[which]->release(self->writers[which]);
+    }
+    self->encoder->release(self->encoder);
 }
 
-void outlet_free(outlet *out)
+void emitter_begin_unit(emitter *self, uint64_t offset)
 {
-    close_part(out);
-    for (int which = 0; which < STREAM_COUNT; which++)
-        buffer_release(out->frames[which]);
-    compressor_free(out->packer);
+    self->next_offset = offset;
 }
 
-static bool fail_part(lane *self)
+static bool flush(emitter *self, stream which)
 {
-    return fail(&self->why, STATUS_SYSTEM, "cannot write a part in %s: %m",
-                show_path((const char *)self->run->plan->parts_folder.data).text);
-}
-
-bool outlet_close_part(lane *self)
-{
-    return close_part(&self->out) || fail_part(self);
-}
-
-/* The name holds the epoch, so a worker that was given up for dead cannot touch another's part. */
-static bool open_part(lane *self)
-{
-    const job_run *run = self->run;
-    outlet *out = &self->out;
-    int folder = shared_folder_open(run->settings, &run->plan->parts_folder, &self->why);
-    if (folder < 0)
-        return false;
-    out->part_name =
-        string_printf("%" PRIu32 "-%zu-%" PRIx64, run->start->epoch, run->phases_begun, out->unit);
-    out->part_fd = openat(folder, out->part_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    bool ok = (out->part_fd >= 0 && file_write(out->part_fd, bytes_span(&run->plan->output.header))) ||
-              fail_part(self);
-    close(folder);
-    return ok;
-}
-
-static bool write_part(lane *self, span rows)
-{
-    self->out.part_bytes += rows.size;
-    return (self->out.part_name || open_part(self)) &&
-           (file_write(self->out.part_fd, rows) || fail_part(self));
-}
-
-static bool write_file(lane *self, span rows)
-{
-    const worker_settings *settings = self->run->settings;
-    outlet *out = &self->out;
-    uint64_t offset = self->run->plan->output.ordered ? out->next_offset
-                                                      : output_file_claim(settings->rows_file, rows.size);
-    out->next_offset = offset + rows.size;
-    return output_file_write_at(settings->rows_file, offset, rows) ||
-           fail(&self->why, STATUS_SYSTEM, "cannot write to %s: %m", show_path(settings->rows_path).text);
-}
-
-static bool send_frame(lane *self, stream which, buffer *frame)
-{
-    self->out.bytes_sent += frame->size;
-    /* Credit counts the bytes that a frame holds, so one that is mostly empty must not travel. */
-    return post_send(self->run->office, TO_MASTER,
-                     (message){.kind = MESSAGE_OUTPUT,
-                               .unit = self->out.unit,
-                               .output = which,
-                               .payload = buffer_tighten(frame)});
-}
-
-static bool flush(lane *self, stream which)
-{
-    const job *plan = self->run->plan;
-    outlet *out = &self->out;
-    buffer *frame = out->frames[which];
+    buffer *frame = self->frames[which];
     if (!frame || !frame->size)
         return true;
-    out->frames[which] = NULL;
-    if (which != STREAM_ROWS)
-        return send_frame(self, which, frame);
-    if (!out->packer)
-        out->packer = compressor_new(plan->output.packing);
-    frame = compressor_run(out->packer, frame);
-    if (!plan->parts_folder.size && !self->run->settings->rows_file)
-        return send_frame(self, which, frame);
-    bool ok = (plan->parts_folder.size ? write_part : write_file)(self, buffer_span(frame));
-    buffer_release(frame);
-    return ok;
+    assert(!self->context->muted && frame->size <= frame->capacity);
+    self->frames[which] = NULL;
+    uint64_t offset = NO_OFFSET;
+    if (which == STREAM_ROWS) {
+        frame = self->encoder->encode(self->encoder, frame);
+        offset = self->next_offset;
+        self->next_offset += offset == NO_OFFSET ? 0 : frame->size;
+    }
+    return self->writers[which]->write(self->writers[which], self->context->unit, offset, frame,
+                                       &self->context->why);
 }
 
-buffer *outlet_frame(lane *self, stream which, size_t size)
+static buffer *frame_with_room(emitter *self, stream which, size_t size)
 {
-    buffer **frame = &self->out.frames[which];
+    buffer **frame = &self->frames[which];
     if (*frame && (*frame)->capacity - (*frame)->size >= size)
         return *frame;
     if (!flush(self, which))
         return NULL;
-    lane_will_hold(self, size);
-    size_t usual = size_min(self->run->plan->frame_bytes, self->run->limits.batch_bytes * 2);
+    stage_context *context = self->context;
+    long_row_permit_take(&context->permit, size);
+    size_t usual = size_min(context->plan->frame_bytes, context->limits->batch_bytes * 2);
     buffer_grow(frame, size_max(size, buffer_fit(which == STREAM_ROWS ? usual : usual / 4)));
     return *frame;
 }
 
-ROW_LOOP bool outlet_write(lane *self, stream which, selection rows, size_t field, bool add_line_feed)
+ROW_LOOP static bool write_field(emitter *self, stream which, selection rows, size_t field,
+                                 bool add_line_feed)
 {
     const span *values = group_field(rows.records, field);
-    for (size_t i = 0; i < rows.count && !self->out.muted;) {
-        buffer *frame = outlet_frame(self, which, values[rows.picks[i]].size + 1);
+    for (size_t i = 0; i < rows.count && !self->context->muted;) {
+        buffer *frame = frame_with_room(self, which, values[rows.picks[i]].size + 1);
         if (!frame)
             return false;
         uint8_t *to = frame->data + frame->size, *end = frame->data + frame->capacity;
@@ -146,25 +73,64 @@ ROW_LOOP bool outlet_write(lane *self, stream which, selection rows, size_t fiel
     return true;
 }
 
-bool outlet_finish(lane *self)
+static bool take_rows(void *stage, group *rows)
 {
-    outlet *out = &self->out;
-    for (int which = 0; which < STREAM_COUNT; which++)
-        if (!flush(self, (stream)which))
-            return false;
-    message done = {.kind = MESSAGE_DONE,
-                    .unit = out->unit,
-                    .bytes = out->bytes_sent,
-                    .rows_mapped = out->rows_mapped,
-                    .rows_out = out->rows_out};
-    if (out->part_name && !out->part_is_named)
-        done.text = bytes_copy(span_of(out->part_name));
-    out->part_is_named = out->part_name != NULL;
-    /* A worker that can be lost needs a part for each unit. The embedded one goes on writing after it has
-     * named it. */
-    if ((!self->run->settings->embedded || out->part_bytes >= PART_BYTES) && !outlet_close_part(self)) {
-        bytes_free(&done.text);
-        return false;
+    return write_field(stage, STREAM_ROWS, group_all(rows), FIELD_ROW, false);
+}
+
+static buffer *rows_frame(void *stage, size_t size)
+{
+    return frame_with_room(stage, STREAM_ROWS, size);
+}
+
+record_sink emitter_rows(emitter *self)
+{
+    return (record_sink){self, take_rows, rows_frame};
+}
+
+static bool finish_rows(void *stage, group *rows)
+{
+    emitter *self = stage;
+    return self->encoder->finish_rows(self->encoder, group_field(rows, FIELD_ROW), rows->count,
+                                      &self->context->why) &&
+           self->after_finishing.take(self->after_finishing.stage, rows);
+}
+
+record_sink emitter_finishing(emitter *self, record_sink next)
+{
+    self->after_finishing = next;
+    return self->encoder->finish_rows ? (record_sink){self, finish_rows, NULL} : next;
+}
+
+static bool take_lines(void *stage, stream which, selection records, size_t field)
+{
+    return write_field(stage, which, records, field, true);
+}
+
+line_sink emitter_lines(emitter *self)
+{
+    return (line_sink){self, take_lines};
+}
+
+bool emitter_end_unit(emitter *self, bool ok, unit_receipt *receipt)
+{
+    for (int which = 0; which < STREAM_COUNT; which++) {
+        output_writer *writer = self->writers[which];
+        ok = ok && flush(self, (stream)which);
+        if (self->frames[which])
+            self->frames[which]->size = 0;
+        failure later;
+        if (writer->end_unit && !writer->end_unit(writer, receipt, ok ? &self->context->why : &later))
+            ok = false;
     }
-    return post_send(self->run->office, TO_MASTER, done);
+    return ok;
+}
+
+bool emitter_close(emitter *self)
+{
+    for (int which = 0; which < STREAM_COUNT; which++)
+        if (self->writers[which]->close &&
+            !self->writers[which]->close(self->writers[which], &self->context->why))
+            return false;
+    return true;
 }

@@ -1,31 +1,31 @@
-/* Where a lane writes the unit that it is working on: frames for the collector, a part of a folder or,
- * embedded, the output file itself. */
+/* The emit stage: gathers a unit's rows and side lines into frames, and hands those to their writers. */
 #pragma once
 
-#include "proto/wire/record.h"
-
-typedef struct lane lane;
+#include "worker/stage/context.h"
+#include "worker/stage/sink.h"
 
 typedef struct {
-    uint64_t unit;
-    bool muted; /* an earlier epoch committed this unit, so its rows are only counted */
-    uint64_t bytes_sent, rows_mapped, rows_out;
+    stage_context *context;
+    output_writer *writers[STREAM_COUNT];
+    row_encoder *encoder;
     buffer *frames[STREAM_COUNT];
-    compressor *packer;
-    uint64_t next_offset; /* in the output file, for rows that are in order */
-    char *part_name;      /* while a part is open */
-    int part_fd;
-    bool part_is_named; /* to the master */
-    uint64_t part_bytes;
-} outlet;
+    uint64_t next_offset;
+    record_sink after_finishing;
+} emitter;
 
-void outlet_begin(lane *self, uint64_t unit, bool muted);
-/* Sends what is left, and then that the unit is done. */
-bool outlet_finish(lane *self);
-bool outlet_close_part(lane *self);
-void outlet_free(outlet *out);
+/* Takes over a writer for each stream. */
+void emitter_init(emitter *self, stage_context *context, output_writer *const *writers);
+void emitter_free(emitter *self);
 
-/* The stream's frame, with room for `size` more bytes; NULL on failure. Add whole rows to it. */
-buffer *outlet_frame(lane *self, stream which, size_t size);
-/* Writes one field of each record, with a line feed after it if asked. */
-bool outlet_write(lane *self, stream which, selection rows, size_t field, bool add_line_feed);
+/* `offset` is where the unit's rows go in a sorted file, or NO_OFFSET. */
+void emitter_begin_unit(emitter *self, uint64_t offset);
+/* Ends a unit that failed too. Fills a zeroed receipt, whose name must be freed either way. */
+bool emitter_end_unit(emitter *self, bool ok, unit_receipt *receipt);
+/* After the last unit. */
+bool emitter_close(emitter *self);
+
+/* Takes rows that the format has finished. */
+record_sink emitter_rows(emitter *self);
+/* Takes the last join's results, and gives them to `next` once the format has finished them. */
+record_sink emitter_finishing(emitter *self, record_sink next);
+line_sink emitter_lines(emitter *self);

@@ -6,7 +6,8 @@
 #pragma once
 
 #include "common/base/buffer.h"
-#include "proto/wire/key_hash.h"
+#include "common/key/key_hash.h"
+#include "proto/wire/record.h"
 
 enum { BUCKET_ENTRIES = 6 };
 
@@ -39,12 +40,6 @@ typedef struct {
     uint32_t *list_words;    /* its contents */
     span repeated_key;       /* one of those that do, if `data` is set */
 } hash_table;
-
-/* Where buckets can go that share a buffer with their records: aligned, and clear of the records' slack. */
-static inline size_t hash_table_buckets_offset(size_t record_bytes)
-{
-    return (record_bytes / sizeof(bucket) + 1) * sizeof(bucket) + SLACK_BYTES;
-}
 
 size_t hash_table_bucket_bytes(uint64_t records);
 /* `buckets` has hash_table_bucket_bytes(count), and `scratch` is prepared for the records' width. False

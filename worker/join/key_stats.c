@@ -5,18 +5,42 @@ enum { URGENT_PAIRS = 1 << 23 };
 enum { KEYS_AT_ONCE = 64 };
 enum { HOT_FROM_HITS = 4096, HOT_LISTS = 16 };
 
-void observe_keys(lane *self, size_t join, side which, bool matched, size_t count, key_source *key_at,
+void key_stats_init(key_stats *stats, const job *plan, size_t join, join_tally *counts, outbox *box)
+{
+    *stats = (key_stats){join, box, .lock = PTHREAD_MUTEX_INITIALIZER, .counts = counts};
+    for (size_t i = 0; i < NULL_WORD_COUNT; i++) {
+        uint8_t scratch[4 * SLACK_BYTES];
+        bytes word = bytes_copy(span_of(null_words[i]));
+        stats->null_word_keys[i] =
+            bytes_copy(key_part(&plan->keys, &(null_spellings){0}, bytes_span(&word), scratch));
+        stats->null_word_hashes[i] = key_hash(bytes_span(&stats->null_word_keys[i]), plan->seed);
+        bytes_free(&word);
+    }
+}
+
+void key_stats_free(key_stats *stats)
+{
+    for (size_t i = 0; i < NULL_WORD_COUNT; i++)
+        bytes_free(&stats->null_word_keys[i]);
+}
+
+static const join_plan *plan_of(const key_observer *self)
+{
+    return &self->context->plan->joins[self->shared->join];
+}
+
+void observe_keys(key_observer *self, side which, bool matched, size_t count, key_source *key_at,
                   const void *context)
 {
-    job_run *run = self->run;
-    uint64_t *gap = matched ? &self->stages[join].matched_gap : &self->stages[join].unmatched_gaps[which];
+    key_stats *shared = self->shared;
+    uint64_t *gap = matched ? &self->matched_gap : &self->unmatched_gaps[which];
     size_t row = 0;
-    if (!run->plan->sample_keys || !sample_is_due(gap, &row, count))
+    if (!self->context->plan->sample_keys || !sample_is_due(gap, &row, count))
         return;
-    join_tally *counts = &run->counts.joins[join];
+    join_tally *counts = shared->counts;
     sample *keys = matched ? &counts->matched_keys : &counts->unmatched_keys[which];
     /* One lock for them all: early on most rows are sampled, and lanes would pass it back and forth. */
-    pthread_mutex_lock(&run->tally_lock);
+    pthread_mutex_lock(&shared->lock);
     while (row < count) {
         /* Keys are fetched together, so that their cache misses overlap. */
         size_t rows[KEYS_AT_ONCE], taken = 0;
@@ -28,53 +52,53 @@ void observe_keys(lane *self, size_t join, side which, bool matched, size_t coun
         for (size_t i = 0; i < taken; i++)
             sample_add(keys, fetched[i]);
     }
-    pthread_mutex_unlock(&run->tally_lock);
+    pthread_mutex_unlock(&shared->lock);
 }
 
-void observe_table(lane *self, size_t join, const hash_table *table)
+void observe_table(key_observer *self, const hash_table *table)
 {
-    job_run *run = self->run;
-    for (size_t word = 0; run->plan->joins[join].key_parts == 1 && word < NULL_WORD_COUNT; word++)
-        if (hash_table_has(table, bytes_span(&run->null_word_keys[word]), run->null_word_hashes[word]))
-            run->joins[join].has_null_word = true;
+    key_stats *shared = self->shared;
+    for (size_t word = 0; plan_of(self)->key_parts == 1 && word < NULL_WORD_COUNT; word++)
+        if (hash_table_has(table, bytes_span(&shared->null_word_keys[word]), shared->null_word_hashes[word]))
+            shared->has_null_word = true;
 }
 
-void observe_heavy_key(lane *self, size_t join, side build, span key, uint64_t build_rows,
-                       uint64_t probe_rows)
+void observe_heavy_key(key_observer *self, side build, span key, uint64_t build_rows, uint64_t probe_rows)
 {
-    job_run *run = self->run;
+    key_stats *shared = self->shared;
     uint64_t pairs = build_rows * probe_rows;
-    if (build_rows < 2 || pairs <= self->stages[join].heaviest_pairs || !run->joins[join].pair.field_count ||
-        !run->plan->joins[join].key_parts)
+    if (build_rows < 2 || pairs <= self->heaviest_pairs || !plan_of(self)->pair.field_count ||
+        !plan_of(self)->key_parts)
         return;
-    self->stages[join].heaviest_pairs = pairs;
+    self->heaviest_pairs = pairs;
     key.size = size_min(key.size, SAMPLE_KEY_BYTES);
-    heavy_key heavy = {.build = build}, *heaviest = &run->counts.joins[join].heaviest;
+    heavy_key heavy = {.build = build}, *heaviest = &shared->counts->heaviest;
     heavy.rows[build] = build_rows;
     heavy.rows[side_other(build)] = probe_rows;
-    pthread_mutex_lock(&run->tally_lock);
+    pthread_mutex_lock(&shared->lock);
     uint64_t before = heavy_key_pairs(heaviest);
     if (pairs > before) {
         bytes_free(&heaviest->key);
         *heaviest = heavy;
         heaviest->key = bytes_copy(key);
     }
-    pthread_mutex_unlock(&run->tally_lock);
+    pthread_mutex_unlock(&shared->lock);
     if (pairs >= URGENT_PAIRS && __builtin_clzll(pairs) < __builtin_clzll(before | 1)) {
         heavy.key = bytes_copy(key);
-        post_send(run->office, TO_MASTER,
-                  (message){.kind = MESSAGE_HEAVY, .join = (uint32_t)join, .heavy = heavy});
+        outbox_send(shared->box, TO_MASTER,
+                    (message){.kind = MESSAGE_HEAVY, .heavy = {(uint32_t)shared->join, heavy}});
     }
 }
 
-static void count_null_words(lane *self, size_t join, const group *probes, const probe_result *found)
+static void count_null_words(key_observer *self, const group *probes, const probe_result *found)
 {
     for (size_t hit = 0; hit < found->hit_count; hit++) {
         size_t word = 0;
-        while (word < NULL_WORD_COUNT && probes->hash[found->hits[hit]] != self->run->null_word_hashes[word])
+        while (word < NULL_WORD_COUNT &&
+               probes->hash[found->hits[hit]] != self->shared->null_word_hashes[word])
             word++;
         if (word < NULL_WORD_COUNT)
-            self->counts.joins[join].null_word_rows[word] +=
+            self->context->counts.joins[self->shared->join].null_word_rows[word] +=
                 found->any_list && found->lists[hit] ? found->lists[hit]->count : 1;
     }
 }
@@ -120,16 +144,16 @@ static heaviest_hit count_hits(const group *probes, const probe_result *found)
     return heaviest;
 }
 
-void observe_hits(lane *self, size_t join, side build, const group *probes, const probe_result *found)
+void observe_hits(key_observer *self, side build, const group *probes, const probe_result *found)
 {
-    if (!self->run->plan->sample_keys)
+    if (!self->context->plan->sample_keys)
         return;
-    if (atomic_load_explicit(&self->run->joins[join].has_null_word, memory_order_relaxed))
-        count_null_words(self, join, probes, found);
-    if (!found->any_list || !self->run->joins[join].pair.field_count)
+    if (atomic_load_explicit(&self->shared->has_null_word, memory_order_relaxed))
+        count_null_words(self, probes, found);
+    if (!found->any_list || !plan_of(self)->pair.field_count)
         return;
     heaviest_hit heaviest = count_hits(probes, found);
     if (heaviest.pairs)
-        observe_heavy_key(self, join, build, group_field(probes, 0)[found->hits[heaviest.hit]],
+        observe_heavy_key(self, build, group_field(probes, 0)[found->hits[heaviest.hit]],
                           heaviest.pairs / heaviest.hits, heaviest.hits);
 }

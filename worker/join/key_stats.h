@@ -1,24 +1,37 @@
 /* Gathers, beside the join, what the master needs to explain it. Nothing here changes a row. */
 #pragma once
 
-#include "worker/run/lane.h"
+#include "worker/join/hash_table.h"
+#include "worker/stage/context.h"
+#include "worker/stage/outbox.h"
 
-/* Counts down `*gap` over rows `*row` to `count`. True if it ran out, and then `*row` is the one to sample.
- */
-static inline bool sample_is_due(uint64_t *gap, size_t *row, size_t count)
-{
-    size_t passed = size_min(*gap, count - *row);
-    *gap -= passed;
-    *row += passed;
-    return *row < count;
-}
+/* One join's, which a worker's threads share. */
+typedef struct {
+    size_t join;
+    outbox *box;
+    bytes null_word_keys[NULL_WORD_COUNT];
+    uint64_t null_word_hashes[NULL_WORD_COUNT];
+    atomic_bool has_null_word; /* some build side holds one of null_words */
+    pthread_mutex_t lock;
+    join_tally *counts; /* for its samples and its heaviest key */
+} key_stats;
+
+void key_stats_init(key_stats *stats, const job *plan, size_t join, join_tally *counts, outbox *box);
+void key_stats_free(key_stats *stats);
+
+/* One thread's. Zeroed but for the first two members, it is ready. */
+typedef struct {
+    stage_context *context;
+    key_stats *shared;
+    uint64_t matched_gap, unmatched_gaps[2]; /* keys until the next is sampled */
+    uint64_t heaviest_pairs;
+} key_observer;
 
 /* Samples among `count` keys of one side that share a fate. Only those that are taken are asked for. */
 typedef span key_source(const void *context, size_t index);
-void observe_keys(lane *self, size_t join, side which, bool matched, size_t count, key_source *key_at,
+void observe_keys(key_observer *self, side which, bool matched, size_t count, key_source *key_at,
                   const void *context);
-void observe_table(lane *self, size_t join, const hash_table *table);
-void observe_hits(lane *self, size_t join, side build, const group *probes, const probe_result *found);
+void observe_table(key_observer *self, const hash_table *table);
+void observe_hits(key_observer *self, side build, const group *probes, const probe_result *found);
 /* A key that this many rows of each side are known to have. */
-void observe_heavy_key(lane *self, size_t join, side build, span key, uint64_t build_rows,
-                       uint64_t probe_rows);
+void observe_heavy_key(key_observer *self, side build, span key, uint64_t build_rows, uint64_t probe_rows);

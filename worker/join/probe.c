@@ -1,60 +1,61 @@
 #include "worker/join/probe.h"
 
-#include "worker/join/key_stats.h"
-#include "worker/run/pipeline.h"
-
-bool probe_keeps_unmatched(const job *plan, size_t join, side which)
+bool probe_keeps_unmatched(const join_plan *join, side which)
 {
-    return plan->joins[join].unmatched[which].field_count || plan->joins[join].unmatched_field[which];
+    return join->unmatched[which].field_count || join->unmatched_field[which];
 }
 
-bool probe_fail_repeated(lane *self, size_t join, side which, span key)
+bool probe_fail_repeated(joiner *self, side which, span key)
 {
-    const job *plan = self->run->plan;
-    fail(&self->why, STATUS_INPUT, "--validate failed: the %s side has the key '%s' more than once",
-         which == SIDE_LEFT ? "left" : "right", key_show(&plan->keys, plan->joins[join].key_parts, key).text);
+    size_t join = self->shared->index;
+    const job *plan = self->context->plan;
+    fail(&self->context->why, STATUS_INPUT, "--validate failed: the %s side has the key '%s' more than once",
+         which == SIDE_LEFT ? "left" : "right",
+         key_show(&plan->keys, self->shared->plan->key_parts, key).text);
     if (join && which == SIDE_LEFT)
-        return fail_within(&self->why, "the result of join %zu", join);
-    return fail_within(&self->why, "%s", show_path((const char *)plan->tables[join + which].name.data).text);
+        return fail_within(&self->context->why, "the result of join %zu", join);
+    return fail_within(&self->context->why, "%s",
+                       show_path((const char *)plan->tables[join + which].name.data).text);
 }
 
-static group *fetched_group(lane *self, size_t join, side which)
+static group *fetched_group(joiner *self, side which)
 {
-    group *fetched = &self->stages[join].fetched;
-    group_prepare(fetched, job_record_fields(self->run->plan, join, which));
+    group *fetched = &self->fetched;
+    group_prepare(fetched, joiner_width(self, which));
     return fetched;
 }
 
-bool probe_build(lane *self, size_t join, side which, hash_table *table, span records, uint64_t count,
-                 void *buckets)
+bool probe_build(joiner *self, side which, hash_table *table, span records, uint64_t count, void *buckets)
 {
-    const job *plan = self->run->plan;
-    if (!hash_table_build(table, records, count, buckets, plan->seed, fetched_group(self, join, which)))
-        return fail_damaged(&self->why);
-    observe_table(self, join, table);
-    return !plan->joins[join].unique[which] || !table->repeated_key.data ||
-           probe_fail_repeated(self, join, which, table->repeated_key);
+    const job *plan = self->context->plan;
+    if (!hash_table_build(table, records, count, buckets, plan->seed, fetched_group(self, which)))
+        return fail_damaged(&self->context->why, "a partition does not hold the records that were counted");
+    observe_table(&self->observer, table);
+    return !self->shared->plan->unique[which] || !table->repeated_key.data ||
+           probe_fail_repeated(self, which, table->repeated_key);
 }
 
-static bool is_given_alone(const job *plan, size_t join, side which, bool matched)
+static bool is_given_alone(const join_plan *join, side which, bool matched)
 {
-    return matched ? plan->joins[join].matched[which].field_count : probe_keeps_unmatched(plan, join, which);
+    return matched ? join->matched[which].field_count : probe_keeps_unmatched(join, which);
 }
 
 /* Gives what records of one side make with no partner beside them. */
-static bool give_alone(lane *self, size_t join, side which, bool matched, selection records)
+static bool give_alone(joiner *self, side which, bool matched, selection records)
 {
-    const run_join *shapes = &self->run->joins[join];
-    uint32_t side_field = matched ? 0 : self->run->plan->joins[join].unmatched_field[which];
+    const join_state *shapes = self->shared;
+    uint32_t side_field = matched ? 0 : self->shared->plan->unmatched_field[which];
     pairing rows = {.count = records.count};
     rows.sides[which] = records;
-    return pipeline_give(self, join, matched ? &shapes->matched[which] : &shapes->unmatched[which], &rows) &&
-           (!side_field || outlet_write(self, STREAM_UNMATCHED_LEFT + which, records, side_field, true));
+    return results_give(&self->results, matched ? &shapes->matched[which] : &shapes->unmatched[which],
+                        &rows) &&
+           (!side_field || self->sinks.unmatched.take(self->sinks.unmatched.stage,
+                                                      STREAM_UNMATCHED_LEFT + which, records, side_field));
 }
 
-static void count_rows(lane *self, size_t join, side which, bool matched, uint64_t rows)
+static void count_rows(joiner *self, side which, bool matched, uint64_t rows)
 {
-    join_tally *counts = &self->counts.joins[join];
+    join_tally *counts = joiner_counts(self);
     (matched ? counts->matched : counts->unmatched)[which] += rows;
 }
 
@@ -64,78 +65,59 @@ static span selected_key(const void *context, size_t index)
     return group_field(records->records, 0)[records->picks[index]];
 }
 
-static bool settle_probes(lane *self, size_t join, side which, bool matched, selection records)
+static bool settle_probes(joiner *self, side which, bool matched, selection records)
 {
-    count_rows(self, join, which, matched, records.count);
+    count_rows(self, which, matched, records.count);
     if (!matched) /* the build side has the matched keys too, and each only once */
-        observe_keys(self, join, which, false, records.count, selected_key, &records);
-    return give_alone(self, join, which, matched, records);
+        observe_keys(&self->observer, which, false, records.count, selected_key, &records);
+    return give_alone(self, which, matched, records);
 }
 
-bool probe_nulls(lane *self, size_t join, side which, selection records)
+bool probe_nulls(joiner *self, side which, selection records)
 {
-    self->counts.joins[join].null_keys[which] += records.count;
-    count_rows(self, join, which, false, records.count);
-    return give_alone(self, join, which, false, records);
+    joiner_counts(self)->null_keys[which] += records.count;
+    count_rows(self, which, false, records.count);
+    return give_alone(self, which, false, records);
 }
 
-/* Pairs probe records with the build records whose keys start at `keys`. */
-static bool give_pairs(lane *self, const probing *with, selection probes, const uint8_t *const *keys)
+typedef struct {
+    joiner *self;
+    side build;
+} pair_target;
+
+static bool give_pairs(void *context, selection probes, const uint8_t *const *keys)
 {
-    group *fetched = fetched_group(self, with->join, with->build);
+    const pair_target *to = context;
+    group *fetched = fetched_group(to->self, to->build);
     for (size_t at = 0; at < probes.count; at += fetched->capacity) {
         pairing rows = {.count = size_min(fetched->capacity, probes.count - at)};
         records_fetch(keys + at, rows.count, fetched);
-        rows.sides[with->build] = group_all(fetched);
-        rows.sides[side_other(with->build)] = selection_part(probes, at, rows.count);
-        if (!pipeline_give(self, with->join, &self->run->joins[with->join].pair, &rows))
+        rows.sides[to->build] = group_all(fetched);
+        rows.sides[side_other(to->build)] = selection_part(probes, at, rows.count);
+        if (!results_give(&to->self->results, &to->self->shared->pair, &rows))
             return false;
     }
     return true;
 }
 
-static bool give_lists(lane *self, const probing *with, const group *records, const probe_result *found)
-{
-    const uint8_t *keys[GROUP_ROWS];
-    uint16_t picks[GROUP_ROWS];
-    size_t count = 0;
-    for (size_t hit = 0; hit < found->hit_count; hit++) {
-        const key_list *list = found->lists[hit];
-        const uint8_t *base = list ? found->first[hit] - list->places[0] : found->first[hit];
-        for (uint32_t i = 0, members = list ? list->count : 1; i < members; i++) {
-            keys[count] = base + (list ? list->places[i] : 0);
-            hash_table_prefetch(keys[count], found->prefetch_bytes);
-            picks[count++] = found->hits[hit];
-            if (count < GROUP_ROWS)
-                continue;
-            if (!give_pairs(self, with, (selection){records, picks, count}, keys))
-                return false;
-            count = 0;
-        }
-    }
-    return give_pairs(self, with, (selection){records, picks, count}, keys);
-}
-
-bool probe_records(lane *self, const probing *with, selection records)
+bool probe_records(joiner *self, const probing *with, selection records)
 {
     probe_result found;
     hash_table_probe(with->tables, with->partitions, records, &found);
     selection hits = {records.records, found.hits, found.hit_count};
     selection misses = {records.records, found.misses, found.miss_count};
     side which = side_other(with->build);
-    observe_hits(self, with->join, with->build, records.records, &found);
-    if (!with->is_repeat && !(settle_probes(self, with->join, which, true, hits) &&
-                              settle_probes(self, with->join, which, false, misses)))
+    observe_hits(&self->observer, with->build, records.records, &found);
+    if (!with->is_repeat &&
+        !(settle_probes(self, which, true, hits) && settle_probes(self, which, false, misses)))
         return false;
-    if (!self->run->joins[with->join].pair.field_count)
-        return true;
-    return found.any_list ? give_lists(self, with, records.records, &found)
-                          : give_pairs(self, with, hits, found.first);
+    return !self->shared->pair.field_count ||
+           self->shared->match->pair(records.records, &found,
+                                     (pair_sink){&(pair_target){self, with->build}, give_pairs});
 }
 
 /* Build records that share a fate, on their way to give_alone(). */
 typedef struct {
-    size_t join;
     side which;
     bool matched;
     const hash_table *table;
@@ -143,12 +125,12 @@ typedef struct {
     const uint8_t *keys[GROUP_ROWS];
 } tail_rows;
 
-static bool flush_tail(lane *self, tail_rows *rows)
+static bool flush_tail(joiner *self, tail_rows *rows)
 {
-    group *fetched = &self->stages[rows->join].fetched;
+    group *fetched = &self->fetched;
     records_fetch(rows->keys, rows->count, fetched);
     rows->count = 0;
-    return give_alone(self, rows->join, rows->which, rows->matched, group_all(fetched));
+    return give_alone(self, rows->which, rows->matched, group_all(fetched));
 }
 
 static uint32_t entry_rows(const hash_table *table, table_entry entry)
@@ -156,16 +138,16 @@ static uint32_t entry_rows(const hash_table *table, table_entry entry)
     return entry & ENTRY_REPEATED ? hash_table_list(table, entry)->count : 1;
 }
 
-static bool give_entries(lane *self, tail_rows *rows, const table_entry *entries, size_t count)
+static bool give_entries(joiner *self, tail_rows *rows, const table_entry *entries, size_t count)
 {
     const hash_table *table = rows->table;
     uint64_t total = table->lists ? 0 : count;
     for (size_t i = 0; table->lists && i < count; i++)
         total += entry_rows(table, entries[i]);
-    count_rows(self, rows->join, rows->which, rows->matched, total);
-    if (!is_given_alone(self->run->plan, rows->join, rows->which, rows->matched))
+    count_rows(self, rows->which, rows->matched, total);
+    if (!is_given_alone(self->shared->plan, rows->which, rows->matched))
         return true;
-    size_t capacity = fetched_group(self, rows->join, rows->which)->capacity;
+    size_t capacity = fetched_group(self, rows->which)->capacity;
     for (size_t i = 0; i < count; i++) {
         table_entry place = entries[i] & ENTRY_PLACE;
         const uint32_t *places =
@@ -191,21 +173,21 @@ static span entry_key(const void *context, size_t index)
     return record_field(hash_table_first(list->table, list->entries[index]));
 }
 
-static bool settle_entries(lane *self, tail_rows *rows, bool matched, const table_entry *entries,
+static bool settle_entries(joiner *self, tail_rows *rows, bool matched, const table_entry *entries,
                            size_t count)
 {
     rows->matched = matched;
-    observe_keys(self, rows->join, rows->which, matched, count, entry_key,
+    observe_keys(&self->observer, rows->which, matched, count, entry_key,
                  &(entry_list){rows->table, entries});
     return give_entries(self, rows, entries, count);
 }
 
-bool probe_tail(lane *self, size_t join, side build, const hash_table *table)
+bool probe_tail(joiner *self, side build, const hash_table *table)
 {
     enum { BUCKETS_AT_ONCE = 128 };
-    tail_rows rows = {join, build, false, table, 0, {0}};
+    tail_rows rows = {build, false, table, 0, {0}};
     if (table->nulls) {
-        self->counts.joins[join].null_keys[build] += entry_rows(table, table->nulls);
+        joiner_counts(self)->null_keys[build] += entry_rows(table, table->nulls);
         if (!give_entries(self, &rows, &table->nulls, 1))
             return false;
     }

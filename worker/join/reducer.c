@@ -5,117 +5,118 @@
  * is joined block by block, and needs no flag for each row, since all its rows match or none does. */
 #include "worker/join/reducer.h"
 
-#include "worker/join/key_stats.h"
 #include "worker/join/probe.h"
-#include "worker/run/pipeline.h"
-#include "worker/stage/partition.h"
+#include "worker/store/stored_partition.h"
 
 typedef struct {
-    size_t join;
-    pile sides[2];
+    stored_partition sides[2];
     unsigned depth;
     span only_key; /* if `data` is set, every record has this key */
 } task;
 
-static size_t width_of(const lane *self, const task *work, side which)
+static bool visit_side(joiner *self, const task *work, side which, partition_visitor *visit, void *context)
 {
-    return job_record_fields(self->run->plan, work->join, which);
-}
-
-static bool visit_side(lane *self, const task *work, side which, pile_visitor *visit, void *context)
-{
-    pile stored = work->sides[which];
-    return pile_visit(self, store_open(stored.records, stored.part), width_of(self, work, which), visit,
-                      context);
+    stored_partition stored = work->sides[which];
+    return partition_visit(self->context, store_open(stored.records, stored.part), joiner_width(self, which),
+                           visit, context);
 }
 
 /* Hashes the records, is done with those whose keys are null, and selects the rest. */
-static bool take_keyed(lane *self, size_t join, side which, group *records, uint16_t *picks, selection *keyed)
+static bool take_keyed(joiner *self, side which, group *records, uint16_t *picks, selection *keyed)
 {
     selection nulls;
-    group_hash(records, self->run->plan->seed);
+    group_hash(records, self->context->plan->seed);
     group_split_nulls(records, picks, &nulls, keyed);
-    return probe_nulls(self, join, which, nulls);
+    return probe_nulls(self, which, nulls);
 }
 
-static bool probe_group(lane *self, group *records, void *context)
+typedef struct {
+    joiner *self;
+    const probing *with;
+} probe_pass;
+
+static bool probe_group(stage_context *context, group *records, void *visitor)
 {
-    const probing *with = context;
+    (void)context;
+    const probe_pass *pass = visitor;
     uint16_t picks[GROUP_ROWS];
     selection keyed;
-    return take_keyed(self, with->join, side_other(with->build), records, picks, &keyed) &&
-           probe_records(self, with, keyed);
+    return take_keyed(pass->self, side_other(pass->with->build), records, picks, &keyed) &&
+           probe_records(pass->self, pass->with, keyed);
 }
 
-static bool build_whole(lane *self, const task *work, side which, hash_table *table)
+static bool build_whole(joiner *self, const task *work, side which, hash_table *table)
 {
-    uint64_t count = pile_size(work->sides[which]).records;
+    uint64_t count = partition_size(work->sides[which]).records;
     span records;
     void *buckets;
-    return pile_load(self, work->sides[which], hash_table_bucket_bytes(count), &records, &buckets) &&
-           probe_build(self, work->join, which, table, records, count, buckets);
+    return partition_load(self->context, work->sides[which], hash_table_bucket_bytes(count), &records,
+                          &buckets) &&
+           probe_build(self, which, table, records, count, buckets);
 }
 
-static bool join_in_memory(lane *self, const task *work, side build)
+static bool join_in_memory(joiner *self, const task *work, side build)
 {
     hash_table table = {0};
-    probing with = {work->join, build, &table, 1, false};
+    probing with = {build, &table, 1, false};
     side other = side_other(build);
     /* Building a side is what checks it for repeats. */
-    bool ok = !self->run->plan->joins[work->join].unique[other] || build_whole(self, work, other, &table);
+    bool ok = !self->shared->plan->unique[other] || build_whole(self, work, other, &table);
     hash_table_free(&table);
-    ok = ok && build_whole(self, work, build, &table) && visit_side(self, work, other, probe_group, &with) &&
-         probe_tail(self, work->join, build, &table);
+    ok = ok && build_whole(self, work, build, &table) &&
+         visit_side(self, work, other, probe_group, &(probe_pass){self, &with}) &&
+         probe_tail(self, build, &table);
     hash_table_free(&table);
     return ok;
 }
 
-static bool join_block(lane *self, const task *work, probing with, span block, uint64_t count)
+static bool join_block(joiner *self, const task *work, probing with, span block, uint64_t count)
 {
     static const uint8_t first_entry = 1;
     hash_table table = {0};
     with.tables = &table;
-    self->counts.joins[work->join].blocks++;
-    bool ok = probe_build(self, work->join, with.build, &table, block, count,
-                          lane_table(self, hash_table_bucket_bytes(count))->data);
-    if (ok && (!with.is_repeat || self->run->joins[work->join].pair.field_count))
-        ok = visit_side(self, work, side_other(with.build), probe_group, &with);
+    joiner_counts(self)->blocks++;
+    bool ok = probe_build(self, with.build, &table, block, count,
+                          stage_table(self->context, hash_table_bucket_bytes(count))->data);
+    if (ok && (!with.is_repeat || self->shared->pair.field_count))
+        ok = visit_side(self, work, side_other(with.build), probe_group, &(probe_pass){self, &with});
     else if (ok) /* there are no pairs to give, and the block's one key is known to match */
         for (size_t i = 0; i < table.bucket_count; i++)
             hash_table_add_marks(&table, i, (span){&first_entry, 1});
-    ok = ok && probe_tail(self, work->join, with.build, &table);
+    ok = ok && probe_tail(self, with.build, &table);
     hash_table_free(&table);
     return ok;
 }
 
 /* The other side is no smaller, so it is not empty. */
-static bool join_in_blocks(lane *self, const task *work, side build)
+static bool join_in_blocks(joiner *self, const task *work, side build)
 {
-    size_t half = self->run->limits.table_bytes / 2;
-    pile stored = work->sides[build];
-    observe_heavy_key(self, work->join, build, work->only_key, pile_size(stored).records,
-                      pile_size(work->sides[side_other(build)]).records);
-    pile_reader reader = pile_open(self, store_open(stored.records, stored.part), half);
-    probing with = {work->join, build, NULL, 1, false};
+    size_t half = self->context->limits->table_bytes / 2;
+    stored_partition stored = work->sides[build];
+    observe_heavy_key(&self->observer, build, work->only_key, partition_size(stored).records,
+                      partition_size(work->sides[side_other(build)]).records);
+    partition_reader reader = partition_open(self->context, store_open(stored.records, stored.part), half);
+    probing with = {build, NULL, 1, false};
     bool ok = true;
     for (uint64_t count = 1; ok && count; with.is_repeat = true) {
         span block;
-        group_prepare(&self->source, width_of(self, work, build));
-        ok = pile_next_block(self, &reader, &self->source, half / grant_cost((part_size){0, 1}), &block,
-                             &count) &&
+        group_prepare(&self->context->loaded, joiner_width(self, build));
+        ok = partition_next_block(self->context, &reader, &self->context->loaded,
+                                  half / grant_cost((part_size){0, 1}), &block, &count) &&
              (!count || join_block(self, work, with, block, count));
     }
-    pile_close(&reader);
+    partition_close(&reader);
     return ok;
 }
 
 typedef struct {
+    joiner *self;
     const task *work;
     side which;
     size_t parts; /* besides the last, which is the common key's */
     bytes common_key;
     uint64_t common_hash;
-    router out;
+    batcher out;
 } splitting;
 
 /* By a majority vote among the first records that have keys. A wrong guess costs only another split. */
@@ -130,12 +131,13 @@ static void choose_common_key(splitting *split, selection keyed)
     split->common_hash = keyed.records->hash[leader];
 }
 
-static bool split_group(lane *self, group *records, void *context)
+static bool split_group(stage_context *context, group *records, void *visitor)
 {
-    splitting *split = context;
+    (void)context;
+    splitting *split = visitor;
     uint16_t picks[GROUP_ROWS], parts[GROUP_ROWS];
     selection keyed;
-    if (!take_keyed(self, split->work->join, split->which, records, picks, &keyed))
+    if (!take_keyed(split->self, split->which, records, picks, &keyed))
         return false;
     if (keyed.count && !split->common_key.data)
         choose_common_key(split, keyed);
@@ -147,27 +149,28 @@ static bool split_group(lane *self, group *records, void *context)
         parts[keyed.picks[i]] =
             (uint16_t)(is_common ? split->parts : (hash * mixer >> 32) * split->parts >> 32);
     }
-    return router_add(self, &split->out, keyed, parts);
+    return batcher_add(&split->out, keyed, parts);
 }
 
-static bool join_piles(lane *self, const task *work);
+static bool join_sides(joiner *self, const task *work);
 
-static bool split_and_join(lane *self, const task *work, side too_large)
+static bool split_and_join(joiner *self, const task *work, side too_large)
 {
-    splitting split = {work, .parts = pile_split_parts(self, work->sides[too_large])};
-    task part = {work->join, .depth = work->depth + 1};
-    self->counts.joins[work->join].splits++;
+    splitting split = {self, work, .parts = partition_split_parts(self->context, work->sides[too_large])};
+    task part = {.depth = work->depth + 1};
+    joiner_counts(self)->splits++;
     bool ok = true;
     for (int turn = 0; ok && turn < 2; turn++) {
         split.which = turn ? side_other(too_large) : too_large;
-        part.sides[split.which].records = pile_begin_split(self, &split.out, split.parts + 1, split.which,
-                                                           &self->run->joins[work->join].spilled_bytes);
-        ok = pile_end_split(self, &split.out, visit_side(self, work, split.which, split_group, &split));
+        part.sides[split.which].records =
+            partition_begin_split(self->context, &split.out, split.parts + 1, split.which, self->shared->pool,
+                                  &self->shared->spilled_bytes);
+        ok = partition_end_split(&split.out, visit_side(self, work, split.which, split_group, &split));
     }
     for (size_t i = 0; ok && i <= split.parts; i++) {
         part.sides[SIDE_LEFT].part = part.sides[SIDE_RIGHT].part = i;
         part.only_key = i == split.parts ? bytes_span(&split.common_key) : (span){0};
-        ok = join_piles(self, &part);
+        ok = join_sides(self, &part);
     }
     store_free(part.sides[SIDE_LEFT].records);
     store_free(part.sides[SIDE_RIGHT].records);
@@ -175,33 +178,30 @@ static bool split_and_join(lane *self, const task *work, side too_large)
     return ok;
 }
 
-static bool join_piles(lane *self, const task *work)
+static bool join_sides(joiner *self, const task *work)
 {
-    const join_plan *plan = &self->run->plan->joins[work->join];
-    uint64_t left_cost = grant_cost(pile_size(work->sides[SIDE_LEFT]));
-    uint64_t right_cost = grant_cost(pile_size(work->sides[SIDE_RIGHT]));
+    const join_plan *plan = self->shared->plan;
+    uint64_t left_cost = grant_cost(partition_size(work->sides[SIDE_LEFT]));
+    uint64_t right_cost = grant_cost(partition_size(work->sides[SIDE_RIGHT]));
     if (!left_cost && !right_cost)
         return true;
     side build = left_cost < right_cost ? SIDE_LEFT : SIDE_RIGHT;
     for (int turn = 0; turn < 2; turn++) {
         side which = turn ? side_other(build) : build;
-        if (work->only_key.data && plan->unique[which] && pile_size(work->sides[which]).records > 1)
-            return probe_fail_repeated(self, work->join, which, work->only_key);
+        if (work->only_key.data && plan->unique[which] && partition_size(work->sides[which]).records > 1)
+            return probe_fail_repeated(self, which, work->only_key);
         bool is_built = which == build || plan->unique[which];
-        if (!work->only_key.data && is_built && !pile_fits(self, work->sides[which]))
+        if (!work->only_key.data && is_built && !partition_fits(self->context, work->sides[which]))
             return split_and_join(self, work, which);
     }
-    return pile_fits(self, work->sides[build]) ? join_in_memory(self, work, build)
-                                               : join_in_blocks(self, work, build);
+    return partition_fits(self->context, work->sides[build]) ? join_in_memory(self, work, build)
+                                                             : join_in_blocks(self, work, build);
 }
 
-bool reducer_finish_partition(lane *self, size_t partition)
+bool reducer_finish_partition(joiner *self, size_t partition, store *const stores[2], size_t place)
 {
-    job_run *run = self->run;
-    size_t join = run->step.join, place = partition_place(partition, run->members);
-    run_join *state = &run->joins[join];
-    if (state->copies.parts[partition].is_replicated)
-        return probe_tail(self, join, run->plan->joins[join].build, &state->copies.tables[partition]);
-    return join_piles(
-        self, &(task){join, {{state->sides[SIDE_LEFT], place}, {state->sides[SIDE_RIGHT], place}}, 0, {0}});
+    const replica *copies = &self->shared->copies;
+    if (copies->parts[partition].is_replicated)
+        return probe_tail(self, self->shared->plan->build, &copies->tables[partition]);
+    return join_sides(self, &(task){.sides = {{stores[SIDE_LEFT], place}, {stores[SIDE_RIGHT], place}}});
 }

@@ -1,6 +1,8 @@
 /* Finishes one partition of a join at its owner. */
 #pragma once
 
-#include "worker/run/lane.h"
+#include "worker/join/state.h"
 
-bool reducer_finish_partition(lane *self, size_t partition);
+/* `stores` has each side's, sealed, and `place` is the partition's among them. Neither is used for a
+ * replicated one. */
+bool reducer_finish_partition(joiner *self, size_t partition, store *const stores[2], size_t place);

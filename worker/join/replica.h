@@ -3,9 +3,8 @@
 #pragma once
 
 #include "worker/join/hash_table.h"
-
-typedef struct lane lane;
-typedef struct job_run job_run;
+#include "worker/stage/outbox.h"
+#include "worker/store/store.h"
 
 typedef struct {
     bool is_replicated;
@@ -26,11 +25,17 @@ typedef struct {
 bool replica_lay_out(replica *copies, const part_size *sizes, span replicated, uint64_t room_bytes);
 void replica_free(replica *copies);
 
-/* Every lane calls these, for the join of the run's phase, and they share out the partitions. */
-bool replica_share(lane *self);
-bool replica_build(lane *self);
+/* The workers that hold the replica. */
+typedef struct {
+    outbox *box;
+    size_t member, members;
+    size_t payload_bytes; /* the most to send at a time */
+} replica_holders;
+
+/* Copies a replicated partition that this worker owns from its store into every worker's replica. */
+bool replica_share(const replica *copies, size_t partition, store *loaded, replica_holders all, failure *why);
 /* Tells each partition's owner which of its keys were matched here. */
-bool replica_send_marks(job_run *run, size_t join);
+bool replica_send_marks(const replica *copies, replica_holders all);
 
 /* Both take what another worker sent, and return false if it is out of range. */
 bool replica_put_records(const replica *copies, uint64_t partition, uint64_t start, span records);

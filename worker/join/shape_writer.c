@@ -42,14 +42,14 @@ static void field_writer_init(field_writer *writer, const field_plan *field)
             (writer_step){.is_literal = true, .literal = {nothing, 0}};
 }
 
-void row_writer_init(row_writer *writer, const shape *result)
+void shape_writer_init(shape_writer *writer, const shape *result)
 {
-    *writer = (row_writer){allocate(result->field_count, sizeof(field_writer)), result->field_count};
+    *writer = (shape_writer){allocate(result->field_count, sizeof(field_writer)), result->field_count};
     for (size_t i = 0; i < result->field_count; i++)
         field_writer_init(&writer->fields[i], &result->fields[i]);
 }
 
-void row_writer_free(row_writer *writer)
+void shape_writer_free(shape_writer *writer)
 {
     for (size_t i = 0; i < writer->field_count; i++)
         free(writer->fields[i].steps);

@@ -23,11 +23,11 @@ typedef struct {
 typedef struct {
     field_writer *fields;
     size_t field_count; /* 0 if the join does not give this result */
-} row_writer;
+} shape_writer;
 
 /* It points into `result`. */
-void row_writer_init(row_writer *writer, const shape *result);
-void row_writer_free(row_writer *writer);
+void shape_writer_init(shape_writer *writer, const shape *result);
+void shape_writer_free(shape_writer *writer);
 
 /* Result i is made from pick i of each side. A side that the shape does not use is zeroed. */
 typedef struct {

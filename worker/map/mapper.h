@@ -1,8 +1,32 @@
-/* Reads a chunk: judges each row, and sends the good ones into the join as records. */
+/* The map stage: turns a chunk's rows into records, whatever their format. */
 #pragma once
 
-#include "worker/run/lane.h"
+#include "format/row_keys.h"
+#include "proto/plan/chunk.h"
+#include "worker/stage/context.h"
+#include "worker/stage/sink.h"
 
-/* Whether the counts and sizes in a chunk or a survey suit the table and the payload. */
-bool mapper_accepts(const table_plan *table, const message *task);
-bool mapper_read_chunk(lane *self, const message *task);
+/* Zeroed but for the first three members, it is ready. */
+typedef struct {
+    stage_context *context;
+    range_reader *files;
+    line_sink rejects;
+
+    row_reader *reader; /* of `table`, once one has been read */
+    size_t table;
+    key_maker keys;
+    arena made;
+    group records;
+} mapper;
+
+/* Which table a phase reads. */
+typedef struct {
+    size_t table;
+    bool is_first_pass; /* as in reader_settings */
+} map_input;
+
+/* Whether the counts and sizes in a chunk from the network suit the table and the text. */
+bool mapper_accepts(const table_format *table, const chunk *rows);
+bool mapper_read(mapper *self, map_input input, const chunk *rows, record_sink out);
+bool mapper_survey(mapper *self, map_input input, const input_file *file, survey *range);
+void mapper_free(mapper *self); /* it can still be used */

@@ -1,97 +1,81 @@
 #include "worker/run/lane.h"
 
-#include <stdlib.h>
+#include "storage/local/file_writer.h"
+#include "storage/local/part_writer.h"
+#include "worker/join/join.h"
+#include "worker/run/collector_writer.h"
 
-#define ARENA_BLOCK_BYTES (128 * KIB)
-
-void lane_init(lane *self, job_run *run)
+static output_writer *rows_writer(const run_state *run)
 {
-    *self = (lane){.run = run, .stages = allocate(run->plan->join_count + 1, sizeof(stage))};
-    tally_init(&self->counts, run->plan->table_count, 0);
+    const worker_settings *settings = run->settings;
+    /* A worker that can be lost needs a part for each unit. */
+    if (run->plan->parts_folder.size)
+        return part_writer_new((part_settings){&settings->files, &run->plan->parts_folder,
+                                               bytes_span(&run->plan->output.header), run->epoch,
+                                               &run->phases_begun, settings->embedded ? PART_BYTES : 0});
+    return settings->rows_file ? file_writer_new(settings->rows_file)
+                               : collector_writer_new(run->box, STREAM_ROWS);
 }
 
-void arena_free(arena *made)
+void lane_init(lane *self, run_state *run)
 {
-    while (made->block_count)
-        buffer_release(made->blocks[--made->block_count]);
-    free((void *)made->blocks);
-    *made = (arena){0};
+    size_t joins = run->plan->join_count;
+    *self = (lane){run, .joins = allocate(joins, sizeof(joiner)),
+                   .shuffles = allocate(joins + 1, sizeof(shuffler))};
+    stage_context *context = &self->context;
+    stage_context_init(context, run->plan, &run->limits, &run->cancelled, &run->long_row_turn);
+
+    output_writer *writers[STREAM_COUNT];
+    for (int which = 0; which < STREAM_COUNT; which++)
+        writers[which] =
+            which == STREAM_ROWS ? rows_writer(run) : collector_writer_new(run->box, (stream)which);
+    emitter_init(&self->emit, context, writers);
+    for (size_t i = 0; i <= joins; i++)
+        self->shuffles[i] = (shuffler){context, .target = &run->exchanges[i]};
+    self->sort = (sorter){context, &run->sorting, shuffler_sink(&self->shuffles[joins]),
+                          .out = emitter_rows(&self->emit)};
+
+    record_sink next = emitter_finishing(&self->emit, run->plan->output.ordered ? sorter_sink(&self->sort)
+                                                                                : emitter_rows(&self->emit));
+    for (size_t i = joins; i-- > 0; next = join_sink(&self->joins[i], SIDE_LEFT))
+        joiner_init(&self->joins[i], context, &run->joins[i],
+                    (join_sinks){shuffler_sink(&self->shuffles[i]), next, emitter_lines(&self->emit)});
+    self->map =
+        (mapper){context, data_file_reader_new(&run->settings->files), .rejects = emitter_lines(&self->emit)};
 }
 
 static void drop_buffers(lane *self)
 {
-    for (size_t i = 0; i <= self->run->plan->join_count; i++)
-        arena_free(&self->stages[i].made);
-    arena_free(&self->made);
-    buffer_release(self->text);
-    buffer_release(self->table);
-    self->text = self->table = NULL;
+    mapper_free(&self->map);
+    for (size_t i = 0; i < self->run->plan->join_count; i++)
+        joiner_free(&self->joins[i]);
+    stage_context_trim(&self->context);
 }
 
 void lane_free(lane *self)
 {
     drop_buffers(self);
-    for (stage *each = self->stages; each <= self->stages + self->run->plan->join_count; each++) {
-        group_free(&each->input);
-        group_free(&each->fetched);
-        router_free(&each->route);
-    }
-    free(self->stages);
-    group_free(&self->source);
-    tally_free(&self->counts);
-    outlet_free(&self->out);
-    scanned_rows_free(self->rows);
-    shared_file_close(&self->file);
+    self->map.files->release(self->map.files);
+    for (size_t i = 0; i <= self->run->plan->join_count; i++)
+        shuffler_free(&self->shuffles[i]);
+    sorter_free(&self->sort);
+    emitter_free(&self->emit);
+    stage_context_free(&self->context);
+    free(self->joins);
+    free(self->shuffles);
 }
 
 void lane_rest(lane *self)
 {
-    if (!self->holds_long_row)
-        return;
-    drop_buffers(self);
-    self->holds_long_row = false;
-    pthread_mutex_unlock(&self->run->long_row_lock);
+    if (self->context.permit.is_held)
+        drop_buffers(self);
+    long_row_permit_return(&self->context.permit);
 }
 
-void lane_will_hold(lane *self, size_t size)
+bool lane_flush(lane *self)
 {
-    const grant *limits = &self->run->limits;
-    if (self->holds_long_row || size <= size_max(limits->batch_bytes, limits->table_bytes / 8))
-        return;
-    pthread_mutex_lock(&self->run->long_row_lock);
-    self->holds_long_row = true;
-}
-
-buffer *lane_table(lane *self, size_t capacity)
-{
-    if (capacity > self->run->limits.table_bytes)
-        lane_will_hold(self, capacity);
-    if (!self->table || self->table->capacity < capacity) {
-        buffer_release(self->table);
-        self->table = buffer_new(capacity);
-    }
-    self->table->size = 0;
-    return self->table;
-}
-
-bool lane_fail_long_row(lane *self, const char *what)
-{
-    return row_fail_too_long(what, self->run->plan->row_limit_bytes, "", &self->why);
-}
-
-void arena_grow(lane *self, arena *made, size_t size)
-{
-    lane_will_hold(self, size);
-    buffer *block = buffer_new(size_max(size, buffer_fit(ARENA_BLOCK_BYTES)));
-    APPEND(made->blocks, made->block_count) = block;
-    made->next = block->data;
-    made->end = block->data + block->capacity;
-}
-
-void arena_clear(arena *made)
-{
-    if (made->block_count > 1)
-        arena_free(made);
-    else if (made->block_count)
-        made->next = made->blocks[0]->data;
+    for (size_t i = 0; i <= self->run->plan->join_count; i++)
+        if (!shuffler_flush(&self->shuffles[i]))
+            return false;
+    return sorter_flush(&self->sort);
 }

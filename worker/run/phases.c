@@ -1,291 +1,259 @@
 #include "worker/run/phases.h"
 
-#include "worker/join/reducer.h"
-#include "worker/map/mapper.h"
-#include "worker/map/survey.h"
-#include "worker/run/lane.h"
-#include "worker/sort/sorter.h"
+#include "worker/join/join.h"
 
-#include <stdlib.h>
-
-enum { SORT_SAMPLE_HALVINGS = 5 }; /* so that a small job does not sort its keys twice */
-enum { SMALL_TABLE_ROWS = 10000, LARGE_TABLE_SAMPLE_BYTES = 256 * 1024 };
-
-static void prepare_null_words(job_run *run)
+static exchange *current_exchange(const run_state *run)
 {
-    for (size_t i = 0; i < NULL_WORD_COUNT; i++) {
-        uint8_t scratch[4 * SLACK_BYTES];
-        bytes word = bytes_copy(span_of(null_words[i]));
-        run->null_word_keys[i] =
-            bytes_copy(key_part(&run->plan->keys, &(null_spellings){0}, bytes_span(&word), scratch));
-        run->null_word_hashes[i] = key_hash(bytes_span(&run->null_word_keys[i]), run->plan->seed);
-        bytes_free(&word);
-    }
+    return run->step.kind >= PHASE_SPREAD ? run_ranges(run) : &run->exchanges[run->step.join];
 }
 
-void phases_prepare(job_run *run)
+static side build_side(const run_state *run)
 {
-    const job *plan = run->plan;
-    run->stores = depot_new(run->limits.store_bytes, run->settings->temp_dir);
-    run->joins = allocate(plan->join_count, sizeof *run->joins);
-    for (size_t i = 0; i < plan->join_count; i++) {
-        run_join *join = &run->joins[i];
-        row_writer_init(&join->pair, &plan->joins[i].pair);
-        for (int which = 0; which < 2; which++) {
-            row_writer_init(&join->matched[which], &plan->joins[i].matched[which]);
-            row_writer_init(&join->unmatched[which], &plan->joins[i].unmatched[which]);
-            join->sides[which] = store_new(
-                run->stores, partition_places(plan->joins[i].partitions, run->members), &join->spilled_bytes);
-        }
-    }
-    run->unsorted = store_new(run->stores, 1, &run->sort_spilled_bytes);
-    tally_init(&run->counts, plan->table_count, run->limits.sample_bytes / 4 * 3);
-    run->sort_keys = (sample){.max_count = size_max(SORT_SAMPLE_KEYS / run->members, 256),
-                              .halvings = SORT_SAMPLE_HALVINGS,
-                              .max_bytes = run->limits.sample_bytes / 4};
-    prepare_null_words(run);
-    uint8_t quote = plan->output.format.quote;
-    bytes_append(&run->empty_row, (span){(uint8_t[]){quote, quote}, 2});
-    bytes_append(&run->empty_row, span_of(plan->output.crlf ? "\r\n" : "\n"));
+    return run->plan->joins[run->step.join].build;
 }
 
-static void drop_store(store **records)
+static replica *current_replica(const run_state *run)
 {
-    store_free(*records);
-    *records = NULL;
+    return &run->joins[run->step.join].copies;
 }
 
-static void drop_records(run_join *join)
+static replica_holders holders_of(const run_state *run, size_t payload_bytes)
 {
-    drop_store(&join->sides[SIDE_LEFT]);
-    drop_store(&join->sides[SIDE_RIGHT]);
-    replica_free(&join->copies);
+    return (replica_holders){run->box, run->member, run->members, buffer_fit(payload_bytes)};
 }
 
-void phases_free(job_run *run)
+static map_input current_input(const run_state *run)
 {
-    for (run_join *join = run->joins; join < run->joins + run->plan->join_count; join++) {
-        drop_records(join);
-        row_writer_free(&join->pair);
-        for (int which = 0; which < 2; which++) {
-            row_writer_free(&join->matched[which]);
-            row_writer_free(&join->unmatched[which]);
-        }
-    }
-    store_free(run->unsorted);
-    store_free(run->ranges);
-    depot_free(run->stores);
-    splitters_free(run->bounds);
-    tally_free(&run->counts);
-    sample_free(&run->sort_keys);
-    for (size_t i = 0; i < NULL_WORD_COUNT; i++)
-        bytes_free(&run->null_word_keys[i]);
-    bytes_free(&run->empty_row);
-    free(run->range_places);
-    free(run->loaded);
-    free(run->joins);
+    return (map_input){phase_table(run->plan, run->step), run->step.kind == PHASE_LOAD};
 }
 
-static bool begin_sharing(job_run *run, const message *begin)
+static chunk chunk_in(const message *task)
 {
-    const join_plan *plan = &run->plan->joins[run->step.join];
-    run_join *join = &run->joins[run->step.join];
+    return (chunk){task->task.sections, task->task.section_count, task->payload};
+}
+
+static bool begin_loading(run_state *run, const begin_message *begin)
+{
+    (void)begin;
+    exchange *target = current_exchange(run);
+    target->totals = allocate(target->partitions, sizeof *target->totals);
+    return true;
+}
+
+static bool map_chunk(lane *self, const message *task)
+{
+    const run_state *run = self->run;
+    chunk rows = chunk_in(task);
+    return mapper_read(&self->map, current_input(run), &rows,
+                       join_sink(&self->joins[run->step.join], phase_side(run->plan, run->step)));
+}
+
+static void end_loading(run_state *run, ended_message *ended)
+{
+    exchange *target = current_exchange(run);
+    ended->sizes = target->totals;
+    ended->size_count = target->partitions;
+    target->totals = NULL;
+}
+
+static bool begin_sharing(run_state *run, const begin_message *begin)
+{
+    exchange *target = current_exchange(run);
     uint64_t room = run->limits.replica_bytes;
     for (size_t i = 0; i < run->step.join; i++)
         room -= run->joins[i].copies.cost;
-    store_seal(join->sides[plan->build]);
-    return begin->size_count == plan->partitions && begin->replicated.size == plan->partitions &&
-           replica_lay_out(&join->copies, begin->sizes, bytes_span(&begin->replicated), room);
+    store_seal(target->stores[build_side(run)]);
+    return begin->size_count == target->partitions && begin->replicated.size == target->partitions &&
+           replica_lay_out(current_replica(run), begin->sizes, bytes_span(&begin->replicated), room);
 }
 
-bool phases_begin(job_run *run, const message *begin)
+/* A replicated partition that no other lane has taken. */
+static bool claim_replica(run_state *run, size_t *partition)
 {
-    run_join *join = &run->joins[run->step.join];
-    switch (run->step.kind) {
-    case PHASE_LOAD:
-        run->loaded = allocate(run->plan->joins[run->step.join].partitions, sizeof *run->loaded);
-        return true;
-    case PHASE_SHARE:
-        return begin_sharing(run, begin);
-    case PHASE_FINISH:
-        for (int which = 0; which < 2; which++)
-            if (join->sides[which])
-                store_seal(join->sides[which]);
-        return true;
-    case PHASE_SPREAD:
-        store_seal(run->unsorted);
-        run->range_count = size_max(begin->ranges, 1);
-        run->range_places = allocate(run->range_count, sizeof *run->range_places);
-        run->bounds = splitters_from_sample(&begin->keys, run->range_count);
-        run->ranges = store_new(run->stores, partition_places(run->range_count, run->members),
-                                &run->sort_spilled_bytes);
-        return true;
-    case PHASE_SORT:
-        store_seal(run->ranges);
-        for (size_t range = 0; run->settings->rows_file && range < run->range_count; range++)
-            run->range_places[range] = output_file_claim(run->settings->rows_file, run->range_places[range]);
-        return true;
-    default:
-        return true;
+    const replica *copies = current_replica(run);
+    while ((*partition = run->next_claim++) < copies->partitions)
+        if (copies->parts[*partition].is_replicated)
+            return !run->cancelled;
+    return false;
+}
+
+static bool share_replicas(lane *self)
+{
+    run_state *run = self->run;
+    replica_holders all =
+        holders_of(run, size_clamp(run->limits.transit_bytes / run->members, 32 * KIB, MIB));
+    for (size_t partition; claim_replica(run, &partition);)
+        if (partition_owner(partition, run->members) == run->member &&
+            !replica_share(current_replica(run), partition, current_exchange(run)->stores[build_side(run)],
+                           all, &self->context.why))
+            return false;
+    return true;
+}
+
+static void end_sharing(run_state *run, ended_message *ended)
+{
+    (void)ended;
+    if (current_replica(run)->is_whole)
+        exchange_drop(current_exchange(run), build_side(run));
+    else
+        store_unseal(current_exchange(run)->stores[build_side(run)]);
+}
+
+static bool index_replicas(lane *self)
+{
+    for (size_t partition; claim_replica(self->run, &partition);)
+        if (!join_index_replica(&self->joins[self->run->step.join], partition))
+            return false;
+    return true;
+}
+
+static bool seal_stores(run_state *run, const begin_message *begin)
+{
+    (void)begin;
+    for (int which = 0; which < 2; which++)
+        if (current_exchange(run)->stores[which])
+            store_seal(current_exchange(run)->stores[which]);
+    return true;
+}
+
+static bool finish_partition(lane *self, const message *task)
+{
+    const run_state *run = self->run;
+    return reducer_finish_partition(&self->joins[run->step.join], task->task.unit,
+                                    current_exchange(run)->stores,
+                                    partition_place(task->task.unit, run->members));
+}
+
+static void end_join(run_state *run, ended_message *ended)
+{
+    exchange_drop(current_exchange(run), SIDE_LEFT);
+    exchange_drop(current_exchange(run), SIDE_RIGHT);
+    replica_free(current_replica(run));
+    if (run->plan->output.ordered && run->step.join + 1 == run->plan->join_count) {
+        APPEND(ended->sizes, ended->size_count) = store_size(run->sorting.unsorted, 0);
+        ended->keys = run->sorting.keys;
+        run->sorting.keys = (sample){0};
     }
 }
 
-bool phases_accepts(const job_run *run, const message *task)
+static bool begin_spreading(run_state *run, const begin_message *begin)
 {
-    if (task->kind == MESSAGE_PARTITION) {
-        size_t partitions = run->step.kind == PHASE_FINISH ? run->plan->joins[run->step.join].partitions
-                            : run->step.kind == PHASE_SORT ? run->range_count
-                                                           : 0;
-        return task->unit < partitions && partition_owner(task->unit, run->members) == run->member;
-    }
-    if (!phase_reads_table(run->step))
+    exchange *ranges = run_ranges(run);
+    ranges->partitions = size_max(begin->ranges, 1);
+    ranges->stores[SIDE_LEFT] =
+        store_new(run->pool, partition_places(ranges->partitions, run->members), &run->sorting.spilled_bytes);
+    sort_state_choose_ranges(&run->sorting, &begin->keys, ranges->partitions);
+    if (run->settings->rows_file)
+        run->sorting.range_bytes = allocate(ranges->partitions, sizeof(uint64_t));
+    return true;
+}
+
+static bool spread_rows(lane *self)
+{
+    for (bool is_over = false; !is_over; lane_rest(self))
+        if (!sorter_spread_some(&self->sort, &is_over))
+            return false;
+    return true;
+}
+
+static void end_spreading(run_state *run, ended_message *ended)
+{
+    (void)ended;
+    store_free(run->sorting.unsorted);
+    run->sorting.unsorted = NULL;
+    /* From here on they say where each range goes in the file. */
+    uint64_t *places = run->sorting.range_bytes;
+    for (size_t range = 0; places && range < run->sorting.range_count; range++)
+        places[range] = output_file_claim(run->settings->rows_file, places[range]);
+}
+
+static bool sort_range(lane *self, const message *task)
+{
+    const run_state *run = self->run;
+    store *ranges = run_ranges(run)->stores[SIDE_LEFT];
+    size_t place = partition_place(task->task.unit, run->members);
+    self->context.rows_out = store_size(ranges, place).records;
+    if (run->sorting.range_bytes)
+        emitter_begin_unit(&self->emit, run->sorting.range_bytes[task->task.unit]);
+    return self->context.muted || sorter_sort_range(&self->sort, ranges, place);
+}
+
+/* Any of them may be NULL. */
+static const struct {
+    bool (*begin)(run_state *run, const begin_message *begin);
+    bool (*do_unit)(lane *self, const message *task);
+    bool (*share_work)(lane *self);                    /* on every lane, once the phase has no more tasks */
+    void (*end)(run_state *run, ended_message *ended); /* once other workers have stored all that was sent */
+} steps[PHASE_KIND_COUNT] = {
+    [PHASE_LOAD] = {begin_loading, map_chunk, NULL, end_loading},
+    [PHASE_SHARE] = {begin_sharing, NULL, share_replicas, end_sharing},
+    [PHASE_BUILD] = {NULL, NULL, index_replicas, NULL},
+    [PHASE_SCAN] = {NULL, map_chunk, NULL, NULL},
+    [PHASE_FINISH] = {seal_stores, finish_partition, NULL, end_join},
+    [PHASE_SPREAD] = {begin_spreading, NULL, spread_rows, end_spreading},
+    [PHASE_SORT] = {seal_stores, sort_range, NULL, NULL},
+};
+
+bool phases_begin(run_state *run, const begin_message *begin)
+{
+    return !steps[run->step.kind].begin || steps[run->step.kind].begin(run, begin);
+}
+
+bool phases_accepts(const run_state *run, const message *task)
+{
+    if (!steps[run->step.kind].do_unit || phase_reads_table(run->step) == (task->kind == MESSAGE_PARTITION))
         return false;
-    return mapper_accepts(&run->plan->tables[phase_table(run->plan, run->step)], task);
+    if (task->kind == MESSAGE_PARTITION)
+        return task->task.unit < current_exchange(run)->partitions &&
+               partition_owner(task->task.unit, run->members) == run->member;
+    const table_format *table = &run->plan->tables[current_input(run).table].format;
+    if (task->kind == MESSAGE_SURVEY)
+        return format_file_is_sound(table, &task->survey.file);
+    chunk rows = chunk_in(task);
+    return mapper_accepts(table, &rows);
 }
 
-static bool do_unit(lane *self, const message *task)
+static bool answer_survey(lane *self, const survey_message *question)
 {
-    if (task->kind == MESSAGE_CHUNK)
-        return mapper_read_chunk(self, task);
-    return self->run->step.kind == PHASE_FINISH ? reducer_finish_partition(self, task->unit)
-                                                : sorter_sort_range(self, task->unit);
+    message answer = {.kind = MESSAGE_SURVEYED, .survey.range = question->range};
+    return mapper_survey(&self->map, current_input(self->run), &question->file, &answer.survey.range) &&
+           outbox_send(self->run->box, TO_MASTER, answer);
 }
 
 bool phases_do_task(lane *self, const message *task)
 {
     if (task->kind == MESSAGE_SURVEY)
-        return survey_range(self, task);
-    outlet_begin(self, task->unit, task->muted);
-    return do_unit(self, task) && outlet_finish(self);
-}
-
-/* The store that takes this batch in this phase, if any does. */
-static store *store_for(const job_run *run, const message *batch)
-{
-    phase step = run->step;
-    if (batch->join == run->plan->join_count)
-        return step.kind == PHASE_SPREAD ? run->ranges : NULL;
-    if (batch->join > run->plan->join_count)
-        return NULL;
-    bool expected = batch->which == run->plan->joins[batch->join].build
-                        ? step.kind == PHASE_LOAD && step.join == batch->join
-                        : step.kind == PHASE_SCAN || (step.kind == PHASE_FINISH && step.join < batch->join);
-    return expected ? run->joins[batch->join].sides[batch->which] : NULL;
-}
-
-/* The join whose probing ends with this phase, or join_count. */
-static size_t join_finished_next(const job_run *run)
-{
-    if (run->step.kind == PHASE_SCAN)
-        return 0;
-    return run->step.kind == PHASE_FINISH ? run->step.join + 1 : run->plan->join_count;
-}
-
-bool phases_receive(job_run *run, const message *arrival, failure *why)
-{
-    span payload = buffer_span(arrival->payload);
-    if (arrival->kind == MESSAGE_REPLICA)
-        return (run->step.kind == PHASE_SHARE &&
-                replica_put_records(&run->joins[run->step.join].copies, arrival->unit, arrival->start,
-                                    payload)) ||
-               fail_damaged(why);
-    if (arrival->kind == MESSAGE_MARKS) {
-        size_t join = join_finished_next(run);
-        return (join < run->plan->join_count &&
-                replica_put_marks(&run->joins[join].copies, arrival->unit, arrival->start, payload)) ||
-               fail_damaged(why);
-    }
-    store *records = store_for(run, arrival);
-    if (!records || !batch_is_sound(payload, store_parts(records)))
-        return fail_damaged(why);
-    /* ZeroMQ's own memory is not kept: it would be fresh pages for every batch, and outside the budget. */
-    stored_batch batch = store_reserve(records, payload.size);
-    memcpy(batch.data, payload.data, payload.size);
-    store_count_batch(records, batch.data);
-    return store_add(records, batch, why);
-}
-
-static bool do_shared_work(lane *self)
-{
-    switch (self->run->step.kind) {
-    case PHASE_SHARE:
-        return replica_share(self);
-    case PHASE_BUILD:
-        return replica_build(self);
-    case PHASE_SPREAD:
-        return sorter_spread(self);
-    default:
-        return true;
-    }
+        return answer_survey(self, &task->survey);
+    stage_context *context = &self->context;
+    context->unit = task->task.unit;
+    context->muted = task->task.muted;
+    context->rows_mapped = context->rows_out = 0;
+    emitter_begin_unit(&self->emit, NO_OFFSET);
+    unit_receipt receipt = {0};
+    if (emitter_end_unit(&self->emit, steps[self->run->step.kind].do_unit(self, task), &receipt))
+        return outbox_send(
+            self->run->box, TO_MASTER,
+            (message){.kind = MESSAGE_DONE,
+                      .done = {context->unit, context->rows_mapped, context->rows_out, receipt}});
+    bytes_free(&receipt.part_name);
+    return false;
 }
 
 bool phases_end_lane(lane *self)
 {
-    bool is_last = self->run->phases_begun == phase_count(self->run->plan);
-    bool ok = do_shared_work(self) && (!is_last || outlet_close_part(self));
-    for (size_t i = 0; ok && i <= self->run->plan->join_count; i++)
-        ok = router_close(self, &self->stages[i].route);
-    return ok;
+    const run_state *run = self->run;
+    return (!steps[run->step.kind].share_work || steps[run->step.kind].share_work(self)) &&
+           (run->phases_begun < phase_count(run->plan) || emitter_close(&self->emit)) && lane_flush(self);
 }
 
-/* Small tables are sampled whole. Of a large one the master needs only a share from each worker. */
-static void shrink_samples(join_tally *counts, size_t members)
+bool phases_end_run(run_state *run, ended_message *ended)
 {
-    bool is_large[2];
-    for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++)
-        is_large[which] = counts->matched[which] + counts->unmatched[which] > SMALL_TABLE_ROWS;
-    sample *samples[] = {is_large[SIDE_LEFT] ? &counts->unmatched_keys[SIDE_LEFT] : NULL,
-                         is_large[SIDE_RIGHT] ? &counts->unmatched_keys[SIDE_RIGHT] : NULL,
-                         is_large[SIDE_LEFT] && is_large[SIDE_RIGHT] ? &counts->matched_keys : NULL};
-    for (size_t i = 0; i < COUNT_OF(samples); i++)
-        if (samples[i])
-            sample_shrink(samples[i], samples[i]->max_count / members, LARGE_TABLE_SAMPLE_BYTES / members);
-}
-
-static void add_up_counts(job_run *run, tally *total)
-{
-    *total = run->counts;
-    run->counts = (tally){0};
-    for (size_t i = 0; i < run->limits.lanes; i++)
-        tally_add(total, &run->lanes[i].counts);
-    for (size_t i = 0; i < total->join_count; i++) {
-        total->joins[i].spilled_bytes = run->joins[i].spilled_bytes;
-        shrink_samples(&total->joins[i], run->members);
-    }
-    total->sort_spilled_bytes = run->sort_spilled_bytes;
-}
-
-static void release_phase(job_run *run)
-{
-    run_join *join = &run->joins[run->step.join];
-    store **built = &join->sides[run->plan->joins[run->step.join].build];
-    if (run->step.kind == PHASE_SHARE && join->copies.is_whole)
-        drop_store(built);
-    else if (run->step.kind == PHASE_SHARE)
-        store_unseal(*built);
-    else if (run->step.kind == PHASE_FINISH)
-        drop_records(join);
-    else if (run->step.kind == PHASE_SPREAD)
-        drop_store(&run->unsorted);
-}
-
-bool phases_end_run(job_run *run, message *ended)
-{
-    size_t next_join = join_finished_next(run);
-    if ((next_join < run->plan->join_count && !replica_send_marks(run, next_join)) ||
-        !post_wait_stored(run->office))
+    size_t next = run_join_finished_next(run);
+    if ((next < run->plan->join_count &&
+         !replica_send_marks(&run->joins[next].copies, holders_of(run, run->limits.batch_bytes))) ||
+        !outbox_wait_stored(run->box))
         return false;
-    release_phase(run);
-    if (run->phases_begun == phase_count(run->plan)) {
-        add_up_counts(run, &ended->counts);
-    } else if (run->step.kind == PHASE_LOAD) {
-        ended->sizes = run->loaded;
-        ended->size_count = run->plan->joins[run->step.join].partitions;
-        run->loaded = NULL;
-    } else if (phase_at(run->plan, run->phases_begun).kind == PHASE_SPREAD) {
-        APPEND(ended->sizes, ended->size_count) = store_size(run->unsorted, 0);
-        ended->keys = run->sort_keys;
-        run->sort_keys = (sample){0};
-    }
+    if (steps[run->step.kind].end)
+        steps[run->step.kind].end(run, ended);
     return true;
 }

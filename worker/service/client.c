@@ -1,226 +1,229 @@
 #include "worker/service/client.h"
 
 #include "common/base/thread.h"
+#include "proto/plan/grant.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static void tell_master(tenant *guest, message *content)
+static void tell_master(client *self, message *content)
 {
-    content->epoch = guest->epoch;
-    if (!channel_send(&guest->master, content))
-        tenant_evict(guest, "its master is gone");
+    content->epoch = self->epoch;
+    if (!channel_send(&self->master, content))
+        client_drop(self, "its master is gone");
 }
 
-tenant *tenant_new(premises *host, const link_route *route, const message *hello)
+client *client_new(worker_state *worker, const link_route *route, const message *hello)
 {
-    tenant *guest = allocate(1, sizeof *guest);
-    *guest = (tenant){host,
-                      {.link = host->listener, .route = *route, .job_id = hello->job_id},
-                      size_max(hello->timeout_ms, 1),
-                      .since_seconds = clock_seconds()};
-    channel_accept(&guest->master, hello);
-    tell_master(guest, &(message){.kind = MESSAGE_WELCOME, .worker = host->facts});
-    return guest;
+    client *self = allocate(1, sizeof *self);
+    *self = (client){worker,
+                     {.link = worker->listener, .route = *route, .job_id = hello->job_id},
+                     size_max(hello->timeout_ms, 1),
+                     .since_seconds = clock_seconds()};
+    channel_accept(&self->master, hello);
+    tell_master(self, &(message){.kind = MESSAGE_WELCOME, .worker = worker->facts});
+    return self;
 }
 
-static void cancel_run(tenant *guest)
+static void cancel_run(client *self)
 {
-    if (guest->others)
-        run_cancel(guest->run);
-    peers_free(guest->others);
-    guest->others = NULL;
-    message_free(guest->start);
-    guest->start = NULL;
+    if (self->others)
+        run_cancel(self->run);
+    peers_free(self->others);
+    self->others = NULL;
+    message_free(self->start);
+    self->start = NULL;
 }
 
-void tenant_evict(tenant *guest, const char *reason)
+void client_drop(client *self, const char *reason)
 {
-    if (!guest->end)
-        guest->end = reason;
+    if (!self->end)
+        self->end = reason;
 }
 
-static void give_back_grant(tenant *guest)
+static void give_back_grant(client *self)
 {
-    guest->host->facts.free_bytes += guest->granted_bytes;
-    guest->host->facts.jobs -= guest->granted_bytes != 0;
-    guest->granted_bytes = 0;
+    self->worker->facts.free_bytes += self->granted_bytes;
+    self->worker->facts.jobs -= self->granted_bytes != 0;
+    self->granted_bytes = 0;
 }
 
 /* A job gets at most half of what is free, so that the next master need not wait for it. One that gets
  * nothing gives back what other workers granted it before it asks again, so jobs never wait for each other in
  * a ring. */
-static void grant_memory(tenant *guest, uint64_t wanted_bytes)
+static void grant_memory(client *self, uint64_t wanted_bytes)
 {
-    worker_facts *facts = &guest->host->facts;
-    give_back_grant(guest);
+    worker_facts *facts = &self->worker->facts;
+    give_back_grant(self);
     size_t most = facts->free_bytes, least = grant_least_bytes(facts->memory_bytes);
-    if (!guest->host->settings->embedded && most >= 2 * least)
+    if (!self->worker->settings->embedded && most >= 2 * least)
         most /= 2;
     if (wanted_bytes && most >= least) {
-        guest->granted_bytes = size_clamp(wanted_bytes, least, most);
-        facts->free_bytes -= guest->granted_bytes;
+        self->granted_bytes = size_clamp(wanted_bytes, least, most);
+        facts->free_bytes -= self->granted_bytes;
         facts->jobs++;
     }
-    if (wanted_bytes && !guest->granted_bytes)
-        guest->host->refused_ms = clock_ms();
+    if (wanted_bytes && !self->granted_bytes)
+        self->worker->refused_ms = clock_ms();
     if (wanted_bytes)
-        tell_master(guest, &(message){.kind = MESSAGE_GRANT, .bytes = guest->granted_bytes});
+        tell_master(self, &(message){.kind = MESSAGE_GRANT, .bytes = self->granted_bytes});
 }
 
-static bool take_start(tenant *guest, message *start)
+static bool take_start(client *self, message *start)
 {
-    cancel_run(guest);
-    if (!guest->granted_bytes || start->epoch <= guest->epoch || start->member >= start->member_count ||
-        !job_is_sound(&start->plan)) {
+    cancel_run(self);
+    if (!self->granted_bytes || start->epoch <= self->epoch ||
+        start->start.member >= start->start.member_count || !job_is_sound(&start->start.plan)) {
         message_free(start);
         return false;
     }
-    guest->start = start;
-    guest->epoch = start->epoch;
+    self->start = start;
+    self->epoch = start->epoch;
     return true;
 }
 
-static void take_goodbye(tenant *guest, exit_status status)
+static void take_goodbye(client *self, exit_status status)
 {
     static const char *const endings[] = {"done", "failed on its input", "cancelled", "failed"};
-    guest->is_done = status == STATUS_OK;
-    tenant_evict(guest, endings[status]);
+    self->is_done = status == STATUS_OK;
+    client_drop(self, endings[status]);
 }
 
 /* Those that are dealt with at once. */
-static bool take_notice(tenant *guest, const message *content)
+static bool take_notice(client *self, const message *content)
 {
-    if (content->kind == MESSAGE_RESERVE && !guest->epoch)
-        grant_memory(guest, content->bytes);
+    if (content->kind == MESSAGE_RESERVE && !self->epoch)
+        grant_memory(self, content->bytes);
     else if (content->kind == MESSAGE_GOODBYE)
-        take_goodbye(guest, content->status);
-    else if (content->kind == MESSAGE_CREDIT && guest->others && content->epoch == guest->epoch)
-        post_credit(guest->run->office, TO_MASTER, content->bytes);
+        take_goodbye(self, content->status);
+    else if (content->kind == MESSAGE_CREDIT && self->others && content->epoch == self->epoch)
+        outbox_credit(run_outbox(self->run), TO_MASTER, content->bytes);
     else
         return content->kind == MESSAGE_HEARTBEAT || content->kind == MESSAGE_CREDIT;
     return true;
 }
 
-void tenant_deliver(tenant *guest, message *content)
+void client_deliver(client *self, message *content)
 {
-    bool ok = !guest->end && channel_accept(&guest->master, content);
+    bool ok = !self->end && channel_accept(&self->master, content);
     if (ok && content->kind == MESSAGE_START) {
-        ok = take_start(guest, content);
-    } else if (ok && content->kind >= MESSAGE_BEGIN && content->kind <= MESSAGE_END && guest->others) {
-        ok = run_deliver(guest->run, content);
+        ok = take_start(self, content);
+    } else if (ok && content->kind >= MESSAGE_BEGIN && content->kind <= MESSAGE_END && self->others) {
+        ok = run_deliver(self->run, content);
     } else {
-        ok = ok && take_notice(guest, content);
+        ok = ok && take_notice(self, content);
         message_free(content);
     }
     if (!ok)
-        tenant_evict(guest, "its master broke the protocol");
+        client_drop(self, "its master broke the protocol");
 }
 
-static void send_post(tenant *guest)
+static void empty_outbox(client *self)
 {
-    message_queue queue = post_collect(guest->run->office);
-    for (message *content; (content = message_queue_pop(&queue));) {
-        if (message_is_between_workers(content->kind) || content->kind == MESSAGE_CREDIT) {
-            peers_send(guest->others, content);
+    queue waiting = outbox_collect(run_outbox(self->run));
+    for (message *content; (content = queue_pop(&waiting));) {
+        if (content->destination != TO_MASTER) {
+            peers_send(self->others, content);
             continue;
         }
-        guest->rows_mapped += content->rows_mapped;
-        guest->rows_out += content->rows_out;
-        tell_master(guest, content);
+        if (content->kind == MESSAGE_DONE) {
+            self->rows_mapped += content->done.rows_mapped;
+            self->rows_out += content->done.rows_out;
+        }
+        tell_master(self, content);
         message_free(content);
     }
 }
 
-static void start_run(tenant *guest)
+static void start_run(client *self)
 {
-    premises *host = guest->host;
-    guest->run = run_start(guest->start, guest->granted_bytes, host->settings, host->bell);
-    guest->others = peers_new(host->net, host->listener, guest->run, guest->timeout_ms);
-    guest->start = NULL;
-    guest->rows_mapped = guest->rows_out = 0;
-    tell_master(guest, &(message){.kind = MESSAGE_READY});
+    worker_state *worker = self->worker;
+    self->run = run_start(self->start, self->granted_bytes, worker->settings, worker->bell);
+    self->others = peers_new(worker->net, worker->listener, self->run, self->timeout_ms);
+    self->start = NULL;
+    self->rows_mapped = self->rows_out = 0;
+    tell_master(self, &(message){.kind = MESSAGE_READY});
 }
 
-int tenant_patience_ms(const tenant *guest)
+int client_patience_ms(const client *self)
 {
-    return guest->host->settings->embedded ? -1 : (int)heartbeat_interval_ms(guest->timeout_ms);
+    return self->worker->settings->embedded ? -1 : (int)heartbeat_interval_ms(self->timeout_ms);
 }
 
 /* A master whose machine still answers is suspended, and keeps its job until another needs the memory. */
-static bool must_give_up_on_master(const tenant *guest, uint64_t now_ms)
+static bool must_give_up_on_master(const client *self, uint64_t now_ms)
 {
     /* The master decides who is lost, so it must be the first to lose patience. */
-    uint64_t patience_ms = 3 * guest->timeout_ms, due_ms = guest->master.heard_ms + patience_ms;
-    return now_ms > due_ms && ((guest->granted_bytes && guest->host->refused_ms > due_ms) ||
-                               link_watch_host_is_gone(&guest->master.route, patience_ms));
+    uint64_t patience_ms = 3 * self->timeout_ms, due_ms = self->master.heard_ms + patience_ms;
+    return now_ms > due_ms && ((self->granted_bytes && self->worker->refused_ms > due_ms) ||
+                               link_watch_host_is_gone(&self->master.route, patience_ms));
 }
 
-static void keep_time(tenant *guest, uint64_t now_ms)
+static void keep_time(client *self, uint64_t now_ms)
 {
-    link_watch_listen(&guest->watch, &guest->master.route, now_ms, &guest->master.heard_ms);
-    if (must_give_up_on_master(guest, now_ms)) {
-        tenant_evict(guest, "its master is silent");
-        guest->farewell = STATUS_SYSTEM;
+    link_watch_listen(&self->watch, &self->master.route, now_ms, &self->master.heard_ms);
+    if (must_give_up_on_master(self, now_ms)) {
+        client_drop(self, "its master is silent");
+        self->last_status = STATUS_SYSTEM;
     }
-    if (now_ms >= guest->beat_ms) {
-        guest->beat_ms = now_ms + heartbeat_interval_ms(guest->timeout_ms);
-        tell_master(guest, &(message){.kind = MESSAGE_HEARTBEAT});
+    if (now_ms >= self->beat_ms) {
+        self->beat_ms = now_ms + heartbeat_interval_ms(self->timeout_ms);
+        tell_master(self, &(message){.kind = MESSAGE_HEARTBEAT});
     }
 }
 
 /* Closing large temporary files can take the disk longer than any master would wait for a heartbeat. */
-static void *sweep(void *context)
+static void *clean_up(void *context)
 {
-    tenant *guest = context;
-    run_free(guest->run);
-    guest->is_swept = true;
-    bell_ring(guest->host->bell);
+    client *self = context;
+    run_free(self->run);
+    self->is_cleaned = true;
+    bell_ring(self->worker->bell);
     return NULL;
 }
 
-static void finish_sweeping(tenant *guest)
+static void finish_cleaning(client *self)
 {
-    pthread_join(guest->sweeper, NULL);
-    guest->run = NULL;
-    guest->is_swept = guest->is_sweeping = false;
+    pthread_join(self->cleaner, NULL);
+    self->run = NULL;
+    self->is_cleaned = self->is_cleaning = false;
 }
 
-bool tenant_tend(tenant *guest, uint64_t now_ms)
+bool client_tend(client *self, uint64_t now_ms)
 {
-    if (guest->others) {
-        peers_tend(guest->others, now_ms);
-        send_post(guest);
+    if (self->others) {
+        peers_tend(self->others, now_ms);
+        empty_outbox(self);
     }
-    if (!guest->host->settings->embedded)
-        keep_time(guest, now_ms);
-    if (guest->end)
-        cancel_run(guest);
-    if (guest->is_swept)
-        finish_sweeping(guest);
-    if (guest->run && !guest->others && !guest->is_sweeping && run_has_stopped(guest->run)) {
-        guest->is_sweeping = true;
-        guest->sweeper = thread_start("sweeper", sweep, guest);
+    if (!self->worker->settings->embedded)
+        keep_time(self, now_ms);
+    if (self->end)
+        cancel_run(self);
+    if (self->is_cleaned)
+        finish_cleaning(self);
+    if (self->run && !self->others && !self->is_cleaning && run_has_stopped(self->run)) {
+        self->is_cleaning = true;
+        self->cleaner = thread_start("cleaner", clean_up, self);
     }
-    if (guest->start && !guest->run)
-        start_run(guest);
-    return guest->run || !guest->end;
+    if (self->start && !self->run)
+        start_run(self);
+    return self->run || !self->end;
 }
 
-void tenant_free(tenant *guest)
+void client_free(client *self)
 {
-    cancel_run(guest);
-    if (guest->is_sweeping)
-        finish_sweeping(guest);
-    else if (guest->run)
-        run_free(guest->run);
-    give_back_grant(guest);
-    if (guest->epoch && !guest->host->settings->embedded)
+    cancel_run(self);
+    if (self->is_cleaning)
+        finish_cleaning(self);
+    else if (self->run)
+        run_free(self->run);
+    give_back_grant(self);
+    if (self->epoch && !self->worker->settings->embedded)
         fprintf(stderr,
                 "job %016" PRIx64 ": %s after %.3f s, %" PRIu64 " rows mapped, %" PRIu64 " rows out\n",
-                guest->master.job_id, guest->end, clock_seconds() - guest->since_seconds, guest->rows_mapped,
-                guest->rows_out);
-    tell_master(guest, &(message){.kind = MESSAGE_GOODBYE, .status = guest->farewell});
-    free(guest);
+                self->master.job_id, self->end, clock_seconds() - self->since_seconds, self->rows_mapped,
+                self->rows_out);
+    tell_master(self, &(message){.kind = MESSAGE_GOODBYE, .status = self->last_status});
+    free(self);
 }

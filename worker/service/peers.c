@@ -1,6 +1,7 @@
 #include "worker/service/peers.h"
 
 #include "common/base/thread.h"
+#include "proto/link/channel.h"
 #include "proto/link/watch.h"
 
 #include <stdlib.h>
@@ -17,16 +18,29 @@ typedef struct {
 struct peers {
     network *net;
     job_run *run;
+    const start_message *start;
+    uint32_t epoch;
     uint64_t timeout_ms;
     peer *members;
     bool has_called;
 };
 
+peers *peers_new(network *net, net_link *listener, job_run *run, uint64_t timeout_ms)
+{
+    const message *start = run_start_message(run);
+    peers *others = allocate(1, sizeof *others);
+    *others = (peers){net,          run,        &start->start,
+                      start->epoch, timeout_ms, .members = allocate(start->start.member_count, sizeof(peer))};
+    for (size_t i = 0; i < others->start->member_count; i++)
+        others->members[i] = (peer){.out.job_id = start->job_id, .in = {listener, .job_id = start->job_id}};
+    return others;
+}
+
 void peers_free(peers *others)
 {
     if (!others)
         return;
-    for (size_t i = 0; i < others->run->members; i++)
+    for (size_t i = 0; i < others->start->member_count; i++)
         link_close(others->members[i].out.link);
     free(others->members);
     free(others);
@@ -36,22 +50,23 @@ void peers_free(peers *others)
 static void report_lost(peers *others, size_t member)
 {
     if (!others->members[member].is_lost)
-        post_send(others->run->office, TO_MASTER, (message){.kind = MESSAGE_PEER_LOST, .unit = member});
+        outbox_send(run_outbox(others->run), TO_MASTER,
+                    (message){.kind = MESSAGE_PEER_LOST, .lost_member = (uint32_t)member});
     others->members[member].is_lost = true;
 }
 
 static void send_to(peers *others, size_t member, message *content)
 {
     peer *other = &others->members[member];
-    content->epoch = others->run->start->epoch;
-    content->sender = (uint32_t)others->run->member;
-    content->member = (uint32_t)member;
+    content->epoch = others->epoch;
     if (content->kind == MESSAGE_CREDIT) {
         /* If this is lost, the other worker is the one to notice. */
         channel_send(&other->in, content);
         other->answered_ms = clock_ms();
         return;
     }
+    content->peer.sender = others->start->member;
+    content->peer.receiver = (uint32_t)member;
     if (!other->out.link || !channel_send(&other->out, content))
         report_lost(others, member);
 }
@@ -60,35 +75,25 @@ static void call(peers *others, size_t member)
 {
     peer *other = &others->members[member];
     failure why;
-    other->out.link = link_connect(others->net, &others->run->start->members[member], &why);
+    other->out.link = link_connect(others->net, &others->start->members[member], &why);
     other->out.heard_ms = other->pinged_ms = clock_ms();
     /* So the other worker knows the connection, and can watch it, before a long frame takes it up. */
     send_to(others, member, &(message){.kind = MESSAGE_PING});
 }
 
-peers *peers_new(network *net, net_link *listener, job_run *run, uint64_t timeout_ms)
-{
-    peers *others = allocate(1, sizeof *others);
-    *others = (peers){net, run, timeout_ms, .members = allocate(run->members, sizeof(peer))};
-    for (size_t i = 0; i < run->members; i++)
-        others->members[i] =
-            (peer){.out.job_id = run->start->job_id, .in = {listener, .job_id = run->start->job_id}};
-    return others;
-}
-
 void peers_send(peers *others, message *content)
 {
-    if (content->kind != MESSAGE_CREDIT && !others->members[content->member].out.link)
-        call(others, content->member);
-    send_to(others, content->member, content);
+    if (content->kind != MESSAGE_CREDIT && !others->members[content->destination].out.link)
+        call(others, content->destination);
+    send_to(others, content->destination, content);
     message_free(content);
 }
 
 void peers_deliver(peers *others, const link_route *route, message *content)
 {
-    job_run *run = others->run;
-    size_t sender = content->sender;
-    if (content->epoch != run->start->epoch || content->member != run->member || sender >= run->members) {
+    size_t sender = content->peer.sender;
+    if (content->epoch != others->epoch || content->peer.receiver != others->start->member ||
+        sender >= others->start->member_count) {
         message_free(content);
         return;
     }
@@ -96,7 +101,7 @@ void peers_deliver(peers *others, const link_route *route, message *content)
     other->in.route = *route;
     bool ok = !other->is_lost && channel_accept(&other->in, content);
     if (ok && content->kind != MESSAGE_PING) {
-        ok = run_deliver(run, content);
+        ok = run_deliver(others->run, content);
     } else {
         if (ok)
             send_to(others, sender, &(message){.kind = MESSAGE_CREDIT});
@@ -109,7 +114,7 @@ void peers_deliver(peers *others, const link_route *route, message *content)
 /* Looking at a link takes system calls, and most of the time most links have nothing to say. */
 static bool is_awaited(const peers *others, size_t member)
 {
-    return others->members[member].out.link && post_awaits_credit(others->run->office, member);
+    return others->members[member].out.link && outbox_awaits_credit(run_outbox(others->run), member);
 }
 
 static void tend_outgoing(peers *others, size_t member, uint64_t now_ms)
@@ -122,7 +127,7 @@ static void tend_outgoing(peers *others, size_t member, uint64_t now_ms)
     for (message *credit;
          (credit = message_receive(other->out.link, &other->out.route, &other->out.bytes_received));) {
         if (channel_accept(&other->out, credit) && credit->kind == MESSAGE_CREDIT)
-            post_credit(others->run->office, member, credit->bytes);
+            outbox_credit(run_outbox(others->run), member, credit->bytes);
         else
             report_lost(others, member);
         message_free(credit);
@@ -152,11 +157,10 @@ static void tend_incoming(peers *others, size_t member, uint64_t now_ms)
 /* The handshakes then overlap the first chunks. Workers that own no partition seldom need each other. */
 static void call_ahead(peers *others)
 {
-    const job_run *run = others->run;
     others->has_called = true;
-    for (size_t i = 0; i < run->members; i++)
-        if (i != run->member && !others->members[i].out.link &&
-            size_min(i, run->member) < run->plan->joins[0].partitions)
+    for (size_t i = 0; i < others->start->member_count; i++)
+        if (i != others->start->member && !others->members[i].out.link &&
+            size_min(i, others->start->member) < others->start->plan.joins[0].partitions)
             call(others, i);
 }
 
@@ -164,9 +168,9 @@ void peers_tend(peers *others, uint64_t now_ms)
 {
     /* Until the first phase begins, another worker may not have started the epoch, and would drop our words.
      */
-    if (others->run->phases_begun && !others->has_called)
+    if (run_has_begun(others->run) && !others->has_called)
         call_ahead(others);
-    for (size_t i = 0; i < others->run->members; i++) {
+    for (size_t i = 0; i < others->start->member_count; i++) {
         if (others->members[i].out.link)
             tend_outgoing(others, i, now_ms);
         if (others->members[i].in.received)
@@ -176,7 +180,7 @@ void peers_tend(peers *others, uint64_t now_ms)
 
 void peers_list_links(const peers *others, net_link ***links, size_t *count)
 {
-    for (size_t i = 0; i < others->run->members; i++)
+    for (size_t i = 0; i < others->start->member_count; i++)
         if (is_awaited(others, i))
             APPEND(*links, *count) = others->members[i].out.link;
 }

@@ -2,6 +2,7 @@
  * it. Only the service's thread uses these. */
 #pragma once
 
+#include "proto/link/link.h"
 #include "worker/run/run.h"
 
 typedef struct peers peers;
@@ -9,7 +10,7 @@ typedef struct peers peers;
 peers *peers_new(network *net, net_link *listener, job_run *run, uint64_t timeout_ms);
 void peers_free(peers *others); /* takes NULL */
 
-/* Sends what the run posted to content->member, and frees it. */
+/* Sends what the run queued for another worker, and frees it. */
 void peers_send(peers *others, message *content);
 /* Takes over a message for this run that came to the listener. */
 void peers_deliver(peers *others, const link_route *route, message *content);

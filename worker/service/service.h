@@ -2,7 +2,8 @@
  * touches a disk, so a busy worker still answers. */
 #pragma once
 
-#include "worker/run/run.h"
+#include "proto/link/link.h"
+#include "worker/run/settings.h"
 
 /* Serves until `stop` is readable. */
 void service_run(const worker_settings *settings, network *net, net_link *listener, int stop);

@@ -1,109 +1,153 @@
 #include "worker/sort/sorter.h"
 
-#include "worker/join/key_stats.h"
 #include "worker/sort/key_sort.h"
-#include "worker/stage/partition.h"
+#include "worker/store/stored_partition.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
-enum { SORT_FIELDS = 2, KEYS_FOR_EACH_RANGE = 16 };
+enum { KEYS_FOR_EACH_RANGE = 16 };
+enum { FIRST_HALVINGS = 5 }; /* so that a small job does not sort its keys twice */
 
-static router *output_router(lane *self)
+void sort_state_init(sort_state *state, store_pool *pool, size_t max_keys, size_t max_key_bytes)
 {
-    return &self->stages[self->run->plan->join_count].route;
+    *state =
+        (sort_state){pool, .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .keys = {.max_count = max_keys, .max_bytes = max_key_bytes, .halvings = FIRST_HALVINGS}};
+    state->unsorted = store_new(pool, 1, &state->spilled_bytes);
 }
 
-bool sorter_keep(lane *self, const group *rows)
+void sort_state_choose_ranges(sort_state *state, const sample *keys, size_t ranges)
+{
+    store_seal(state->unsorted);
+    state->range_count = ranges;
+    state->bounds = splitters_from_sample(keys, ranges);
+}
+
+void sort_state_free(sort_state *state)
+{
+    store_free(state->unsorted);
+    splitters_free(state->bounds);
+    sample_free(&state->keys);
+    free(state->range_bytes);
+}
+
+static bool keep(void *stage, group *rows)
 {
     static const uint16_t one_partition[GROUP_ROWS];
-    job_run *run = self->run;
-    for (size_t i = 0; sample_is_due(&self->sort_gap, &i, rows->count); i++) {
-        pthread_mutex_lock(&run->tally_lock);
-        self->sort_gap = sample_add(&run->sort_keys, group_field(rows, 0)[i]);
-        pthread_mutex_unlock(&run->tally_lock);
+    sorter *self = stage;
+    sort_state *shared = self->shared;
+    for (size_t i = 0; sample_is_due(&self->gap, &i, rows->count); i++) {
+        pthread_mutex_lock(&shared->lock);
+        self->gap = sample_add(&shared->keys, group_field(rows, FIELD_SORT_KEY)[i]);
+        pthread_mutex_unlock(&shared->lock);
     }
-    router *out = output_router(self);
-    if (!out->to.own)
-        router_open(self, out, (route){.own = run->unsorted, .partitions = 1, .is_local = true});
-    return router_add(self, out, group_all(rows), one_partition);
+    if (!self->batches.to.own)
+        batcher_open(&self->batches, self->context, (batch_route){.own = shared->unsorted, .partitions = 1});
+    return batcher_add(&self->batches, group_all(rows), one_partition);
+}
+
+record_sink sorter_sink(sorter *self)
+{
+    return (record_sink){self, keep, NULL};
+}
+
+bool sorter_flush(sorter *self)
+{
+    bool ok = batcher_finish(&self->batches);
+    sorter_free(self);
+    return ok;
+}
+
+void sorter_free(sorter *self)
+{
+    batcher_free(&self->batches);
 }
 
 typedef struct {
     const splitters *bounds;
-    router *out;
+    owner_sink out;
     uint64_t *row_bytes; /* or NULL: by range, added to */
 } ranging;
 
-static bool route_by_range(lane *self, group *rows, void *context)
+static bool route_by_range(stage_context *context, group *rows, void *visitor)
 {
-    const ranging *by = context;
+    (void)context;
+    const ranging *by = visitor;
     uint16_t ranges[GROUP_ROWS];
-    splitters_find(by->bounds, group_field(rows, 0), rows->count, ranges);
+    splitters_find(by->bounds, group_field(rows, FIELD_SORT_KEY), rows->count, ranges);
     for (size_t i = 0; by->row_bytes && i < rows->count; i++)
-        by->row_bytes[ranges[i]] += group_field(rows, 1)[i].size;
-    return router_add(self, by->out, group_all(rows), ranges);
+        by->row_bytes[ranges[i]] += group_field(rows, FIELD_ROW)[i].size;
+    return by->out.take(by->out.stage, SIDE_LEFT, group_all(rows), ranges);
 }
 
-bool sorter_spread(lane *self)
+bool sorter_spread_some(sorter *self, bool *is_over)
 {
-    job_run *run = self->run;
-    ranging by = {run->bounds, output_router(self), allocate(run->range_count, sizeof(uint64_t))};
-    router_open(self, by.out,
-                (route){run->ranges, run->range_count, .join = (uint32_t)run->plan->join_count});
-    bool ok = true;
-    for (store_reader claimed; ok && store_claim(run->unsorted, &claimed); lane_rest(self)) {
-        ok = pile_visit(self, claimed, SORT_FIELDS, route_by_range, &by);
-        store_release(&claimed);
-    }
-    pthread_mutex_lock(&run->tally_lock);
-    for (size_t range = 0; range < run->range_count; range++)
-        run->range_places[range] += by.row_bytes[range];
-    pthread_mutex_unlock(&run->tally_lock);
+    sort_state *shared = self->shared;
+    store_reader claimed;
+    if ((*is_over = !store_claim(shared->unsorted, &claimed)))
+        return true;
+    ranging by = {shared->bounds, self->owners,
+                  shared->range_bytes ? allocate(shared->range_count, sizeof(uint64_t)) : NULL};
+    bool ok = partition_visit(self->context, claimed, RESULT_FIELDS, route_by_range, &by);
+    store_release(&claimed);
+    pthread_mutex_lock(&shared->lock);
+    for (size_t range = 0; by.row_bytes && range < shared->range_count; range++)
+        shared->range_bytes[range] += by.row_bytes[range];
+    pthread_mutex_unlock(&shared->lock);
     free(by.row_bytes);
     return ok;
 }
 
-static bool list_keys(lane *self, span records, sort_entry *entries, uint64_t count)
+static inline span entry_key(span records, sort_entry entry)
+{
+    return (span){records.data + entry.key_at, entry.key_size};
+}
+
+static bool list_keys(stage_context *context, span records, sort_entry *entries, uint64_t count)
 {
     const uint8_t *start = records.data;
-    group *rows = &self->source;
-    group_prepare(rows, SORT_FIELDS);
+    group *rows = &context->loaded;
+    group_prepare(rows, RESULT_FIELDS);
     while (records.size) {
         records_read(&records, rows);
         if (!rows->count || rows->count > count)
-            return fail_damaged(&self->why);
+            return fail_damaged(&context->why, "a range to sort has malformed records, or too many");
         count -= rows->count;
         for (const span *key = group_field(rows, 0), *end = key + rows->count; key < end; key++)
             *entries++ = (sort_entry){0, (uint32_t)(key->data - start), (uint32_t)key->size};
     }
-    return !count || fail_damaged(&self->why);
+    return !count || fail_damaged(&context->why, "a range to sort has too few records");
 }
 
-static bool sort_in_memory(lane *self, pile stored)
+static bool sort_in_memory(sorter *self, stored_partition stored)
 {
-    uint64_t count = pile_size(stored).records;
+    stage_context *context = self->context;
+    uint64_t count = partition_size(stored).records;
     span records;
     void *room;
-    if (!pile_load(self, stored, 2 * count * sizeof(sort_entry), &records, &room) ||
-        !list_keys(self, records, room, count))
+    if (!partition_load(context, stored, 2 * count * sizeof(sort_entry), &records, &room) ||
+        !list_keys(context, records, room, count))
         return false;
     sort_entry *entries = room;
     key_sort(records.data, entries, entries + count, count);
-    group *rows = &self->source;
+    for (uint64_t i = 1; i < count; i++)
+        assert(span_compare(entry_key(records, entries[i - 1]), entry_key(records, entries[i])) <= 0);
+    group *rows = &context->loaded;
     for (uint64_t at = 0; at < count; at += rows->count) {
         rows->count = size_min(rows->capacity, count - at);
         for (size_t i = 0; i < rows->count; i++) {
             span row = record_field(records.data + entries[at + i].key_at + entries[at + i].key_size);
             __builtin_prefetch(row.data + SLACK_BYTES);
-            group_field(rows, 1)[i] = row;
+            group_field(rows, FIELD_ROW)[i] = row;
         }
-        if (run_is_cancelled(self->run) || !outlet_write(self, STREAM_ROWS, group_all(rows), 1, false))
+        if (stage_is_cancelled(context) || !self->out.take(self->out.stage, rows))
             return false;
     }
     return true;
 }
 
-/* Whole keys, not a sample's cut ones, so that any two of them divide the pile. */
+/* Whole keys, not a sample's cut ones, so that any two of them divide the range. */
 typedef struct {
     uint64_t gap, stride;
     size_t held_bytes;
@@ -111,7 +155,7 @@ typedef struct {
     size_t count;
 } picking;
 
-/* Keeps every second key, so that they stay spread over the pile however few there is room for. */
+/* Keeps every second key, so that they stay spread over the range however few there is room for. */
 static void thin_out(picking *picked)
 {
     size_t kept = 0;
@@ -127,25 +171,26 @@ static void thin_out(picking *picked)
     picked->stride *= 2;
 }
 
-static bool pick_keys(lane *self, group *rows, void *context)
+static bool pick_keys(stage_context *context, group *rows, void *visitor)
 {
-    picking *picked = context;
+    picking *picked = visitor;
     for (size_t i = 0; sample_is_due(&picked->gap, &i, rows->count); i++) {
         span key = group_field(rows, 0)[i];
-        lane_will_hold(self, key.size);
+        long_row_permit_take(&context->permit, key.size);
         APPEND(picked->keys, picked->count) = (span){bytes_copy(key).data, key.size};
         picked->held_bytes += key.size;
-        if (picked->count > 2 && picked->count % 2 && picked->held_bytes > self->run->limits.table_bytes / 4)
+        if (picked->count > 2 && picked->count % 2 && picked->held_bytes > context->limits->table_bytes / 4)
             thin_out(picked);
         picked->gap = picked->stride - 1;
     }
     return true;
 }
 
-static splitters *choose_bounds(lane *self, pile stored, size_t ranges)
+static splitters *choose_bounds(stage_context *context, stored_partition stored, size_t ranges)
 {
-    picking picked = {.stride = size_max(pile_size(stored).records / (ranges * KEYS_FOR_EACH_RANGE), 1)};
-    bool ok = pile_visit(self, store_open(stored.records, stored.part), SORT_FIELDS, pick_keys, &picked);
+    picking picked = {.stride = size_max(partition_size(stored).records / (ranges * KEYS_FOR_EACH_RANGE), 1)};
+    bool ok =
+        partition_visit(context, store_open(stored.records, stored.part), RESULT_FIELDS, pick_keys, &picked);
     splitters *bounds = ok ? splitters_new(picked.keys, picked.count, ranges) : NULL;
     for (size_t i = 0; i < picked.count; i++)
         free((void *)picked.keys[i].data);
@@ -153,35 +198,33 @@ static splitters *choose_bounds(lane *self, pile stored, size_t ranges)
     return bounds;
 }
 
-static bool sort_pile(lane *self, pile stored)
+static bool add_to_split(void *stage, side which, selection rows, const uint16_t *ranges)
 {
-    if (pile_fits(self, stored))
-        return sort_in_memory(self, stored);
-    size_t ranges = pile_split_parts(self, stored);
-    splitters *bounds = choose_bounds(self, stored, ranges);
-    if (!bounds)
-        return false;
-    self->counts.sort_splits++;
-    ranging by = {bounds, output_router(self), NULL};
-    store *split = pile_begin_split(self, by.out, ranges, SIDE_LEFT, &self->run->sort_spilled_bytes);
-    bool ok = pile_end_split(
-        self, by.out,
-        pile_visit(self, store_open(stored.records, stored.part), SORT_FIELDS, route_by_range, &by));
-    splitters_free(bounds);
-    for (size_t range = 0; ok && range < ranges; range++) {
-        pile part = {split, range};
-        /* Sort keys are unique, so only damage can keep them all together. */
-        ok = pile_size(part).records < pile_size(stored).records ? sort_pile(self, part)
-                                                                 : fail_damaged(&self->why);
-    }
-    store_free(split);
-    return ok;
+    (void)which;
+    return batcher_add(stage, rows, ranges);
 }
 
-bool sorter_sort_range(lane *self, size_t range)
+bool sorter_sort_range(sorter *self, store *ranges, size_t place)
 {
-    pile stored = {self->run->ranges, partition_place(range, self->run->members)};
-    self->out.rows_out = pile_size(stored).records;
-    self->out.next_offset = self->run->range_places[range];
-    return self->out.muted || sort_pile(self, stored);
+    stage_context *context = self->context;
+    stored_partition stored = {ranges, place};
+    if (partition_fits(context, stored))
+        return sort_in_memory(self, stored);
+    size_t parts = partition_split_parts(context, stored);
+    splitters *bounds = choose_bounds(context, stored, parts);
+    if (!bounds)
+        return false;
+    context->counts.sort_splits++;
+    ranging by = {bounds, {&self->batches, add_to_split}, NULL};
+    store *split = partition_begin_split(context, &self->batches, parts, SIDE_LEFT, self->shared->pool,
+                                         &self->shared->spilled_bytes);
+    bool ok = partition_end_split(&self->batches, partition_visit(context, store_open(ranges, place),
+                                                                  RESULT_FIELDS, route_by_range, &by));
+    splitters_free(bounds);
+    for (size_t part = 0; ok && part < parts; part++)
+        ok = store_size(split, part).records < partition_size(stored).records
+                 ? sorter_sort_range(self, split, part)
+                 : fail_damaged(&context->why, "rows to sort have the same key, which is unique");
+    store_free(split);
+    return ok;
 }

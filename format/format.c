@@ -1,0 +1,48 @@
+/* The list of formats. */
+#include "format/format.h"
+
+#include "format/text/delimited.h"
+#include "format/text/encoder.h"
+#include "format/text/tagged.h"
+
+row_reader *format_reader_new(const reader_settings *settings)
+{
+    static row_reader *(*const open[FORMAT_COUNT])(const reader_settings *) = {
+        [FORMAT_TEXT] = delimited_reader_new,
+        [FORMAT_TAGGED] = tagged_reader_new,
+    };
+    return open[settings->table->kind](settings);
+}
+
+row_encoder *format_encoder_new(const output_format *output, compression packing)
+{
+    return text_encoder_new(output, packing);
+}
+
+/* Spaces before a quote are skipped, so a space cannot be one. */
+static bool dialect_is_sound(const dialect *format)
+{
+    return (unsigned)format->quoting <= QUOTING_INSIDE && !is_line_end(format->separator) &&
+           !is_line_end(format->quote) && !(format->has_comment && is_line_end(format->comment)) &&
+           (format->quoting == QUOTING_NONE || (format->separator != format->quote && format->quote != ' '));
+}
+
+bool format_table_is_sound(const table_format *table)
+{
+    bool tag_is_sound = table->kind == FORMAT_TAGGED
+                            ? (table->tag == 'A' || table->tag == 'B') && table->columns == 2
+                            : !table->tag;
+    return (unsigned)table->kind < FORMAT_COUNT && tag_is_sound && dialect_is_sound(&table->dialect) &&
+           table->columns && table->columns <= MAX_COLUMNS;
+}
+
+bool format_file_is_sound(const table_format *table, const input_file *file)
+{
+    return (!file->order_count || file->order_count == table->columns) &&
+           file->most_fields <= SCANNER_ROW_FIELDS;
+}
+
+bool format_output_is_sound(const output_format *output)
+{
+    return dialect_is_sound(&output->dialect) && output->dialect.quoting != QUOTING_INSIDE && output->columns;
+}

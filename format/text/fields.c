@@ -1,0 +1,121 @@
+#include "format/text/fields.h"
+
+#include "format/text/convert.h"
+
+/* Fields `first` to `last` of a row that has them. */
+ALWAYS_INLINE span fields_of(const good_rows *rows, const uint8_t *text, size_t row, size_t first,
+                             size_t last)
+{
+    const uint32_t *ends = rows->ends + rows->first[row];
+    uint32_t start = first ? ends[first - 1] + 1 : rows->start[row];
+    return (span){text + start, ends[last] - start};
+}
+
+ALWAYS_INLINE span column_of(const good_rows *rows, size_t row, size_t column)
+{
+    size_t field = rows->order ? rows->order[column] : column;
+    return field < rows->fields[row] ? fields_of(rows, rows->text, row, field, field) : (span){rows->text, 0};
+}
+
+/* Fields `first` to `last` of every row, when all have them. */
+ALWAYS_INLINE void fill_fields(const good_rows *rows, size_t first, size_t last, span *restrict slots)
+{
+    for (size_t row = 0, count = rows->count; row < count; row++)
+        slots[row] = fields_of(rows, rows->text, row, first, last);
+}
+
+static span unquote(const good_rows *rows, span raw)
+{
+    span value = span_trim_spaces(raw);
+    if (!value.size || value.data[0] != rows->format->quote)
+        return value;
+    uint8_t *scratch = arena_room(rows->made, raw.size);
+    field_value field = field_read(rows->format, raw, scratch);
+    if (field.value.data == scratch)
+        rows->made->next += field.value.size;
+    return field.quoted ? field.value : value;
+}
+
+void fields_values(const good_rows *rows, size_t column, span *values)
+{
+    size_t count = rows->count, field = rows->order ? rows->order[column] : column;
+    if (!rows->any_irregular)
+        fill_fields(rows, field, field, values);
+    for (size_t row = 0; rows->any_irregular && row < count; row++)
+        values[row] = column_of(rows, row, column);
+    uint8_t quote = rows->format->quote;
+    for (span *value = values; value < values + count; value++)
+        if (UNLIKELY(value->size && (value->data[0] == ' ' || value->data[0] == quote ||
+                                     value->data[value->size - 1] == ' ')))
+            *value = unquote(rows, *value);
+}
+
+static span write_columns(const good_rows *rows, const dialect *out, size_t row, size_t column, size_t count)
+{
+    const dialect *in = rows->format;
+    bool keeps_bytes = !rows->irregular[row] && dialect_keeps_bytes(in, out);
+    size_t bound = 0, longest = 0;
+    for (size_t i = column; i < column + count; i++) {
+        size_t size = column_of(rows, row, i).size;
+        bound += field_write_bound(size) + 1;
+        longest = size_max(longest, size);
+    }
+    arena *made = rows->made;
+    uint8_t *start = arena_room(made, bound + longest), *to = start;
+    for (size_t i = column; i < column + count; i++) {
+        span raw = column_of(rows, row, i);
+        to = keeps_bytes ? copy_with_slack(to, raw) : field_convert(in, out, raw, start + bound, to);
+        *to++ = out->separator;
+    }
+    made->next = to;
+    return (span){start, (size_t)(to - start) - (count != 0)};
+}
+
+/* Changes the separators. True if that is all it takes: no quote, and no separator of the output, is there.
+ */
+ROW_LOOP static bool convert_separators(span text, const dialect *in, const dialect *out,
+                                        uint8_t *restrict to)
+{
+    uint8_t from = in->separator, into = out->separator, quote = in->quote, out_quote = out->quote, found = 0;
+    uint8_t clash = clashing_separator(in, out);
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = text.data[i];
+        found |= (uint8_t)((byte == quote) | (byte == out_quote) | (byte == clash));
+        to[i] = byte == from ? into : byte;
+    }
+    return !found;
+}
+
+static void convert_rows(good_rows *rows, const dialect *out)
+{
+    size_t last = rows->count - 1, start = rows->start[0];
+    span text = {rows->text + start, rows->ends[rows->first[last] + rows->fields[last] - 1] - start};
+    uint8_t *to = arena_room(rows->made, text.size);
+    rows->made->next += text.size;
+    rows->converted_is_clean = convert_separators(text, rows->format, out, to);
+    rows->converted = to;
+}
+
+void fields_render(good_rows *rows, const dialect *out, size_t column, size_t count, span *slots)
+{
+    const dialect *in = rows->format;
+    bool keeps_bytes = out == in || dialect_keeps_bytes(in, out), in_order = !rows->order && count;
+    size_t last = column + count - 1;
+    if (keeps_bytes && in_order && !rows->any_irregular) {
+        fill_fields(rows, column, last, slots);
+        return;
+    }
+    if (!keeps_bytes && in_order && !rows->converted)
+        convert_rows(rows, out);
+    for (size_t row = 0; row < rows->count; row++) {
+        bool is_whole = in_order && !rows->irregular[row];
+        span raw = is_whole ? fields_of(rows, rows->text, row, column, last) : (span){0};
+        if (is_whole && keeps_bytes)
+            slots[row] = raw;
+        else if (is_whole &&
+                 (rows->converted_is_clean || !has_marks(raw, in, out, clashing_separator(in, out))))
+            slots[row] = (span){rows->converted + (raw.data - rows->text - rows->start[0]), raw.size};
+        else
+            slots[row] = write_columns(rows, out, row, column, count);
+    }
+}

@@ -1,0 +1,60 @@
+#include "format/text/tagged.h"
+
+/* For a line that is not a tag and two fields. False if it ends the reading. */
+static bool judge(text_reader *self, size_t index)
+{
+    row_extent row;
+    if (!text_reader_row(self, index, &row))
+        return false;
+    if (row.form == ROW_COMMENT || !self->settings.is_first_pass)
+        return true;
+    span line = text_reader_span(self, &row);
+    if (!row_tag(line)) {
+        self->settings.counts->skipped++;
+        self->settings.counts->untagged += !row_is_blank(self->good.format, line);
+        return true;
+    }
+    fail(self->settings.why, STATUS_INPUT, "the line has the tag %c: but no tab", row_tag(line));
+    return text_reader_reject(self, &row);
+}
+
+static bool pick_rows(text_reader *self)
+{
+    const scanned_rows *rows = self->scanned;
+    good_rows *good = &self->good;
+    const uint8_t *text = self->text.data, own_tag = self->settings.table->tag;
+    uint32_t limit = (uint32_t)self->settings.row_limit_bytes;
+    size_t count = 0;
+    for (size_t i = 0, scanned = rows->count; i < scanned; i++) {
+        uint32_t start = rows->start[i], size = rows->end[i] - start,
+                 fields = rows->first[i + 1] - rows->first[i];
+        uint8_t tag = row_tag((span){text + start, size});
+        if (UNLIKELY(!((rows->form[i] == ROW_REGULAR) & (size <= limit) & (tag != 0) & (fields >= 2)))) {
+            if (!judge(self, i))
+                return false;
+            continue;
+        }
+        good->start[count] = start + TAG_BYTES;
+        good->first[count] = rows->first[i];
+        good->fields[count] = fields;
+        count += tag == own_tag;
+    }
+    good->count = count;
+    return true;
+}
+
+static void whole_lines(row_reader *base, span *lines)
+{
+    const good_rows *rows = &((text_reader *)base)->good;
+    for (size_t row = 0; row < rows->count; row++) {
+        uint32_t start = rows->start[row] - TAG_BYTES;
+        lines[row] = (span){rows->text + start, rows->ends[rows->first[row] + rows->fields[row] - 1] - start};
+    }
+}
+
+row_reader *tagged_reader_new(const reader_settings *settings)
+{
+    text_reader *self = text_reader_new(settings, pick_rows);
+    self->base.originals = whole_lines;
+    return &self->base;
+}

@@ -1,0 +1,44 @@
+/* The storage seam: where a worker's bytes come from, and where its output goes. Each reader and writer
+ * belongs to one thread, and is the first member of its implementation's state. */
+#pragma once
+
+#include "common/base/buffer.h"
+#include "common/base/failure.h"
+
+#define NO_OFFSET UINT64_MAX
+
+typedef struct {
+    bytes name; /* for messages: the path as the user would write it, not yet escaped */
+
+    /* For a file that workers read themselves; else `path` is empty. */
+    bytes path; /* absolute, links resolved */
+    uint64_t size, modified_ns;
+    uint64_t fingerprint; /* file_fingerprint() */
+} stored_file;
+
+typedef struct range_reader range_reader;
+
+struct range_reader {
+    /* Replaces what *text holds, which may be NULL, with `size` bytes from `offset` on, or those up to the
+     * end. Refuses a file that is not the one that the master saw. */
+    bool (*read)(range_reader *self, const stored_file *file, uint64_t offset, size_t size, buffer **text,
+                 failure *why);
+    void (*release)(range_reader *self);
+};
+
+/* What the master needs in order to commit a unit. */
+typedef struct {
+    uint64_t sent_bytes; /* to the collector */
+    bytes part_name;     /* of a part that the unit began */
+} unit_receipt;
+
+typedef struct output_writer output_writer;
+
+struct output_writer {
+    /* Takes over a frame of whole rows. `offset` is its place in a sorted file, or NO_OFFSET. */
+    bool (*write)(output_writer *self, uint64_t unit, uint64_t offset, buffer *frame, failure *why);
+    /* These two may be NULL. The first adds to the receipt, and the second follows the last unit. */
+    bool (*end_unit)(output_writer *self, unit_receipt *receipt, failure *why);
+    bool (*close)(output_writer *self, failure *why);
+    void (*release)(output_writer *self);
+};

@@ -1,0 +1,72 @@
+#include "worker/join/join.h"
+
+#include "worker/join/probe.h"
+
+#include <assert.h>
+
+static bool send_to_owners(joiner *self, side which, selection records)
+{
+    return self->sinks.owners.take(self->sinks.owners.stage, which, records, NULL);
+}
+
+static bool probe_or_send(joiner *self, side which, selection records)
+{
+    const replica *copies = &self->shared->copies;
+    probing with = {side_other(which), copies->tables, copies->partitions, false};
+    if (copies->is_whole)
+        return probe_records(self, &with, records);
+    if (copies->is_empty)
+        return send_to_owners(self, which, records);
+    uint16_t here[GROUP_ROWS], away[GROUP_ROWS];
+    size_t here_count = 0, away_count = 0;
+    for (size_t i = 0; i < records.count; i++) {
+        uint16_t row = here[here_count] = away[away_count] = records.picks[i];
+        bool is_here =
+            copies->parts[hash_partition(records.records->hash[row], copies->partitions)].is_replicated;
+        here_count += is_here;
+        away_count += !is_here;
+    }
+    return probe_records(self, &with, (selection){records.records, here, here_count}) &&
+           send_to_owners(self, which, (selection){records.records, away, away_count});
+}
+
+static bool take(joiner *self, side which, group *records)
+{
+    if (stage_is_cancelled(self->context))
+        return false;
+    assert(records->width == joiner_width(self, which));
+    group_hash(records, self->context->plan->seed);
+    bool is_build = which == self->shared->plan->build;
+    /* The later joins are not ready for what a build side's nulls make, so those wait for the tail. */
+    if (is_build && probe_keeps_unmatched(self->shared->plan, which))
+        return send_to_owners(self, which, group_all(records));
+    uint16_t picks[GROUP_ROWS];
+    selection nulls, others;
+    group_split_nulls(records, picks, &nulls, &others);
+    return probe_nulls(self, which, nulls) &&
+           (is_build ? send_to_owners : probe_or_send)(self, which, others);
+}
+
+static bool take_left(void *stage, group *records)
+{
+    return take(stage, SIDE_LEFT, records);
+}
+
+static bool take_right(void *stage, group *records)
+{
+    return take(stage, SIDE_RIGHT, records);
+}
+
+record_sink join_sink(joiner *self, side which)
+{
+    return (record_sink){self, which == SIDE_LEFT ? take_left : take_right, NULL};
+}
+
+bool join_index_replica(joiner *self, size_t partition)
+{
+    const replica *copies = &self->shared->copies;
+    const replica_part *part = &copies->parts[partition];
+    span records = {copies->memory->data + part->records_at, part->size.bytes};
+    return probe_build(self, self->shared->plan->build, &copies->tables[partition], records,
+                       part->size.records, copies->memory->data + part->buckets_at);
+}

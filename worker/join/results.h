@@ -1,0 +1,18 @@
+/* Makes a join's results from its pairs and lone records: the next join's records, or rows. */
+#pragma once
+
+#include "worker/join/shape_writer.h"
+#include "worker/stage/context.h"
+#include "worker/stage/sink.h"
+
+typedef struct {
+    stage_context *context;
+    size_t join;
+    record_sink out;
+    group records;
+    arena made; /* for their fields that cannot be borrowed */
+} result_maker;
+
+/* Nothing happens if the join has no such shape. */
+bool results_give(result_maker *self, const shape_writer *writer, const pairing *rows);
+void results_free(result_maker *self); /* it can still be used */

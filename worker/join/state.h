@@ -1,0 +1,51 @@
+/* The state of the join stage: what a worker's threads share of one join, and what each has of its own. */
+#pragma once
+
+#include "worker/join/key_stats.h"
+#include "worker/join/matcher.h"
+#include "worker/join/replica.h"
+#include "worker/join/results.h"
+
+typedef struct {
+    size_t index;
+    const join_plan *plan;
+    const matcher *match;
+    shape_writer pair, matched[2], unmatched[2];
+    replica copies; /* zeroed until the build side is loaded */
+    key_stats stats;
+    store_pool *pool; /* for partitions that must be split */
+    atomic_uint_least64_t spilled_bytes;
+} join_state;
+
+/* `counts` takes the join's samples. */
+void join_state_init(join_state *state, const job *plan, size_t index, store_pool *pool, join_tally *counts,
+                     outbox *box);
+void join_state_free(join_state *state);
+
+typedef struct {
+    owner_sink owners; /* for records that must wait for their partition */
+    record_sink results;
+    line_sink unmatched;
+} join_sinks;
+
+typedef struct {
+    stage_context *context;
+    join_state *shared;
+    join_sinks sinks;
+    result_maker results;
+    key_observer observer;
+    group fetched; /* from the build side */
+} joiner;
+
+void joiner_init(joiner *self, stage_context *context, join_state *shared, join_sinks sinks);
+void joiner_free(joiner *self); /* it can still be used */
+
+static inline join_tally *joiner_counts(const joiner *self)
+{
+    return &self->context->counts.joins[self->shared->index];
+}
+
+static inline size_t joiner_width(const joiner *self, side which)
+{
+    return job_record_fields(self->context->plan, self->shared->index, which);
+}
