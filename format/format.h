@@ -48,6 +48,8 @@ struct row_reader {
     /* Whole rows as a side file has them, less the line end. */
     void (*originals)(row_reader *self, span *rows);
     void (*positions)(row_reader *self, uint64_t *positions);
+    /* Puts the place of one row of the last next(), as FILE:LINE, before the cause that is in `why`. */
+    void (*locate)(row_reader *self, size_t row);
 
     /* Turns the question into its answer. */
     bool (*survey)(row_reader *self, const input_file *file, survey *range);

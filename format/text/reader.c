@@ -7,7 +7,10 @@
 
 static void count_lines_to(text_reader *self, uint32_t offset)
 {
-    self->line += scanner_count_lines((span){self->text.data + self->counted, offset - self->counted});
+    if (offset >= self->counted)
+        self->line += scanner_count_lines((span){self->text.data + self->counted, offset - self->counted});
+    else
+        self->line -= scanner_count_lines((span){self->text.data + offset, self->counted - offset});
     self->counted = offset;
 }
 
@@ -131,6 +134,12 @@ static void positions(row_reader *base, uint64_t *found)
         found[row] = self->position + self->good.start[row];
 }
 
+static void locate(row_reader *base, size_t row)
+{
+    text_reader *self = (text_reader *)base;
+    fail_at(self, self->good.start[row]);
+}
+
 static bool answer_survey(row_reader *base, const input_file *file, survey *range)
 {
     text_reader *self = (text_reader *)base;
@@ -148,7 +157,8 @@ static void release(row_reader *base)
 text_reader *text_reader_new(const reader_settings *settings, bool (*pick_rows)(text_reader *self))
 {
     text_reader *self = allocate(1, sizeof *self);
-    self->base = (row_reader){begin, next, values, render, originals, positions, answer_survey, release};
+    self->base =
+        (row_reader){begin, next, values, render, originals, positions, locate, answer_survey, release};
     self->settings = *settings;
     self->pick_rows = pick_rows;
     self->scanned = scanned_rows_new();

@@ -53,20 +53,22 @@ static row_reader *reader_for(mapper *self, map_input input)
     self->made.permit = &context->permit;
     self->keys = (key_maker){&plan->keys,      &table->nulls, table->key_columns,
                              table->key_count, &self->made,   .row_limit_bytes = plan->row_limit_bytes};
-    return self->reader = format_reader_new(&(reader_settings){
-               .table = &table->format,
-               .output = &plan->output.format,
-               .row_limit_bytes = plan->row_limit_bytes,
-               .read_bytes = buffer_fit(size_min(context->limits->batch_bytes, MOST_READ_BYTES)),
-               .files = self->files,
-               .made = &self->made,
-               .counts = &context->counts.tables[input.table],
-               .is_first_pass = input.is_first_pass,
-               .cancelled = context->cancelled,
-               .why = &context->why,
-               .reject = reject,
-               .context = self,
-           });
+    self->reader = format_reader_new(&(reader_settings){
+        .table = &table->format,
+        .output = &plan->output.format,
+        .row_limit_bytes = plan->row_limit_bytes,
+        .read_bytes = buffer_fit(size_min(context->limits->batch_bytes, MOST_READ_BYTES)),
+        .files = self->files,
+        .made = &self->made,
+        .counts = &context->counts.tables[input.table],
+        .is_first_pass = input.is_first_pass,
+        .cancelled = context->cancelled,
+        .why = &context->why,
+        .reject = reject,
+        .context = self,
+    });
+    self->sieve = (row_sieve){self->reader, reject, .context = self};
+    return self->reader;
 }
 
 static void fill_positions(mapper *self, span *slots)
@@ -112,12 +114,14 @@ static bool map_section(mapper *self, record_sink out)
         if (!records->count)
             return true;
         assert(records->count <= max_rows);
-        context->counts.tables[self->table].rows += records->count;
         context->rows_mapped += records->count;
+        row_sieve_start(&self->sieve, records->count);
         if (!key_maker_fill(&self->keys, self->reader, records, &context->why))
             return false;
         fill_slots(self, table);
-        if (!out.take(out.stage, records))
+        row_sieve_apply(&self->sieve, records);
+        context->counts.tables[self->table].rows += records->count;
+        if (records->count && !out.take(out.stage, records))
             return false;
     }
 }

@@ -3,6 +3,7 @@
 
 #include "format/row_keys.h"
 #include "proto/plan/chunk.h"
+#include "worker/map/row_sieve.h"
 #include "worker/stage/context.h"
 #include "worker/stage/sink.h"
 
@@ -14,6 +15,7 @@ typedef struct {
 
     row_reader *reader; /* of `table`, once one has been read */
     size_t table;
+    row_sieve sieve;
     key_maker keys;
     arena made;
     group records;
