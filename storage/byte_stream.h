@@ -14,6 +14,9 @@ struct byte_stream {
     void (*release)(byte_stream *self); /* or NULL */
     byte_stream *below;                 /* owned, or NULL */
     const char *name;
+    /* Reads from any place, and leaves the stream where it is. Returns fewer than `size` bytes only at the
+     * end, or -1. NULL unless these are the stored bytes of a regular file or an object. */
+    ssize_t (*read_at)(byte_stream *self, uint8_t *to, size_t size, uint64_t offset, failure *why);
 
     uint64_t offset; /* of the first byte not yet taken */
     bool ended;      /* nothing follows the look-ahead */

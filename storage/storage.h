@@ -24,7 +24,18 @@ struct range_reader {
     bool (*read)(range_reader *self, const stored_file *file, uint64_t offset, size_t size, buffer **text,
                  failure *why);
     void (*release)(range_reader *self);
+    /* See range_reader_expect(). NULL for a storage that answers at once. */
+    void (*expect)(range_reader *self, const stored_file *file, uint64_t offset, uint64_t size);
 };
+
+/* Says that a range will soon be read, front to back, so that a distant storage can fetch it meanwhile and in
+ * long requests. Several may be read in turns. */
+static inline void range_reader_expect(range_reader *files, const stored_file *file, uint64_t offset,
+                                       uint64_t size)
+{
+    if (files->expect)
+        files->expect(files, file, offset, size);
+}
 
 /* What the master needs in order to commit a unit. */
 typedef struct {

@@ -11,7 +11,7 @@ static void add_piece(const listed_file *file, uint64_t offset, size_t size, byt
     if (!stored)
         return;
     uint8_t *to = bytes_reserve(rows, size);
-    ssize_t got = file_read_at(file_stream_descriptor(stored), to, size, offset);
+    ssize_t got = stored->read_at(stored, to, size, offset, &later);
     byte_stream_free(stored);
     span piece = whole_lines((span){to, got > 0 ? (size_t)got : 0}, size);
     size_t start = 0;

@@ -129,6 +129,6 @@ static void release(range_reader *base)
 range_reader *data_file_reader_new(const data_access *access)
 {
     file_reader *self = allocate(1, sizeof *self);
-    *self = (file_reader){{read_range, release}, .access = access};
+    *self = (file_reader){{.read = read_range, .release = release}, .access = access};
     return &self->base;
 }

@@ -41,6 +41,14 @@ static ssize_t read_file(byte_stream *base, uint8_t *to, size_t size, failure *w
     return is_last && !check_unchanged(self, why) ? -1 : got;
 }
 
+static ssize_t read_at(byte_stream *base, uint8_t *to, size_t size, uint64_t offset, failure *why)
+{
+    ssize_t got = file_read_at(((file_source *)base)->fd, to, size, offset);
+    if (got < 0)
+        fail_to_read(base->name, why);
+    return got;
+}
+
 static void close_file(byte_stream *base)
 {
     close(file_stream_descriptor(base));
@@ -55,7 +63,8 @@ byte_stream *file_stream_open(const listed_file *file, failure *why)
         return NULL;
     }
     file_source *self = allocate(1, sizeof *self);
-    *self = (file_source){{.produce = read_file, .release = close_file, .name = file->path}, file, fd, 0};
+    *self = (file_source){
+        {.produce = read_file, .release = close_file, .name = file->path, .read_at = read_at}, file, fd, 0};
     if (check_unchanged(self, why))
         return &self->base;
     byte_stream_free(&self->base);
