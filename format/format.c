@@ -1,6 +1,7 @@
 /* The list of formats. */
 #include "format/format.h"
 
+#include "format/constants.h"
 #include "format/text/delimited.h"
 #include "format/text/encoder.h"
 #include "format/text/tagged.h"
@@ -11,7 +12,9 @@ row_reader *format_reader_new(const reader_settings *settings)
         [FORMAT_TEXT] = delimited_reader_new,
         [FORMAT_TAGGED] = tagged_reader_new,
     };
-    return open[settings->table->kind](settings);
+    const table_format *table = settings->table;
+    return table->has_constants ? constants_reader_new(settings, open[table->kind])
+                                : open[table->kind](settings);
 }
 
 row_encoder *format_encoder_new(const output_format *output, compression packing)
@@ -33,13 +36,20 @@ bool format_table_is_sound(const table_format *table)
                             ? (table->tag == 'A' || table->tag == 'B') && table->columns == 2
                             : !table->tag;
     return (unsigned)table->kind < FORMAT_COUNT && tag_is_sound && dialect_is_sound(&table->dialect) &&
-           table->columns && table->columns <= MAX_COLUMNS;
+           table->added_columns < table->columns && (table->has_constants || !table->added_columns) &&
+           table->columns <= MAX_COLUMNS;
 }
 
 bool format_file_is_sound(const table_format *table, const input_file *file)
 {
-    return (!file->order_count || file->order_count == table->columns) &&
-           file->most_fields <= SCANNER_ROW_FIELDS;
+    uint32_t columns = table->columns - table->added_columns;
+    if (file->order_count && file->order_count != columns)
+        return false;
+    uint32_t width = input_file_width(file, columns);
+    for (size_t i = 0; i < file->order_count; i++)
+        if (file->order[i] >= width && !(file->order[i] == NO_FIELD && table->has_constants))
+            return false;
+    return width && file->most_fields <= SCANNER_ROW_FIELDS;
 }
 
 bool format_output_is_sound(const output_format *output)

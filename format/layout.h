@@ -11,7 +11,9 @@ typedef struct {
     uint32_t columns;
     dialect dialect;
     bool pad;
-    uint8_t tag; /* 'A' or 'B' for tagged lines, which have two columns; else 0 */
+    uint8_t tag;            /* 'A' or 'B' for tagged lines, which have two columns; else 0 */
+    uint32_t added_columns; /* the last of `columns`, which no file holds */
+    bool has_constants;     /* some file may lack some column */
 } table_format;
 
 typedef struct {
@@ -26,12 +28,30 @@ static inline span output_line_end(const output_format *output)
     return span_of(output->crlf ? "\r\n" : "\n");
 }
 
+#define NO_FIELD UINT32_MAX
+
+/* The value, in every row, of a column that a file does not hold. */
+typedef struct {
+    uint32_t column;
+    bytes value;
+} file_constant;
+
 typedef struct {
     stored_file stored;
     uint32_t most_fields; /* see row_width */
-    uint32_t *order;      /* the field that holds each of the table's columns; NULL if they are in order */
+    /* The field that holds each of the table's columns but the added ones, or NO_FIELD. NULL if they are all
+     * there, in order. */
+    uint32_t *order;
     size_t order_count;
+    file_constant *constants;
+    size_t constant_count;
 } input_file;
+
+/* How many of a table's own `columns` the file holds. */
+uint32_t input_file_width(const input_file *file, uint32_t columns);
+/* Empty for a column that has no value. It has SLACK_BYTES after it. */
+span input_file_constant(const input_file *file, size_t column);
+void input_file_free(input_file *file); /* all but its name */
 
 /* A position is a file's index in its table, then an offset in that file's text. */
 enum { POSITION_OFFSET_BITS = 44, MAX_FILES = 1000000 };

@@ -96,20 +96,30 @@ static void convert_rows(good_rows *rows, const dialect *out)
     rows->converted = to;
 }
 
+/* Whether the columns are neighbours in the file too. */
+static bool are_in_order(const good_rows *rows, size_t column, size_t count)
+{
+    for (size_t i = 0; rows->order && i < count; i++)
+        if (rows->order[column + i] == NO_FIELD || rows->order[column + i] != rows->order[column] + i)
+            return false;
+    return count;
+}
+
 void fields_render(good_rows *rows, const dialect *out, size_t column, size_t count, span *slots)
 {
     const dialect *in = rows->format;
-    bool keeps_bytes = out == in || dialect_keeps_bytes(in, out), in_order = !rows->order && count;
-    size_t last = column + count - 1;
+    bool keeps_bytes = out == in || dialect_keeps_bytes(in, out),
+         in_order = are_in_order(rows, column, count);
+    size_t first = in_order && rows->order ? rows->order[column] : column, last = first + count - 1;
     if (keeps_bytes && in_order && !rows->any_irregular) {
-        fill_fields(rows, column, last, slots);
+        fill_fields(rows, first, last, slots);
         return;
     }
     if (!keeps_bytes && in_order && !rows->converted)
         convert_rows(rows, out);
     for (size_t row = 0; row < rows->count; row++) {
         bool is_whole = in_order && !rows->irregular[row];
-        span raw = is_whole ? fields_of(rows, rows->text, row, column, last) : (span){0};
+        span raw = is_whole ? fields_of(rows, rows->text, row, first, last) : (span){0};
         if (is_whole && keeps_bytes)
             slots[row] = raw;
         else if (is_whole &&

@@ -52,8 +52,8 @@ static void begin(row_reader *base, const file_section *section, span text)
     uint64_t size = section->file.stored.size;
     self->file = &section->file;
     self->good.order = section->file.order;
-    self->width = (row_width){table->columns, (uint32_t)size_max(section->file.most_fields, table->columns),
-                              table->pad};
+    uint32_t width = input_file_width(self->file, table->columns);
+    self->width = (row_width){width, (uint32_t)size_max(section->file.most_fields, width), table->pad};
     self->text = text.data ? text : span_of("");
     self->used = self->counted = 0;
     self->position = section->position;
@@ -124,7 +124,7 @@ static void render(row_reader *base, size_t column, size_t count, span *slots)
 static void originals(row_reader *base, span *rows)
 {
     text_reader *self = (text_reader *)base;
-    fields_render(&self->good, self->good.format, 0, self->width.columns, rows);
+    fields_render(&self->good, self->good.format, 0, self->settings.table->columns, rows);
 }
 
 static void positions(row_reader *base, uint64_t *found)

@@ -21,12 +21,12 @@ static bool read_text(const surveyor *self, uint64_t offset, size_t size, bool *
 static bool starts_good_rows(const table_format *table, const input_file *file, span text, uint32_t at,
                              bool more)
 {
+    uint32_t width = input_file_width(file, table->columns);
     for (int tried = 0; tried < ROWS_TO_TRY && at < text.size; tried++) {
         row_extent row = row_scan(&table->dialect, text, at, more, NULL, 0);
         if (row.form == ROW_UNFINISHED)
             return tried > 0;
-        if (row.form != ROW_REGULAR || row.fields < table->columns ||
-            row.fields > size_max(file->most_fields, table->columns))
+        if (row.form != ROW_REGULAR || row.fields < width || row.fields > size_max(file->most_fields, width))
             return false;
         at = row.next;
     }

@@ -4,7 +4,20 @@
 
 #include <stdlib.h>
 
-enum { FOR, DELIMITER, QUOTE, NO_HEADER, COLUMNS, PAD, SKIP_ROWS, COMMENT, ENCODING, NULL_TEXT };
+enum {
+    FOR,
+    DELIMITER,
+    QUOTE,
+    NO_HEADER,
+    COLUMNS,
+    UNION,
+    FILE_COLUMN,
+    PAD,
+    SKIP_ROWS,
+    COMMENT,
+    ENCODING,
+    NULL_TEXT
+};
 
 static const flag input_table[] = {
     [FOR] = {"for", "N", "apply the input options after it to table N alone", .kind = FLAG_NUMBER, .least = 1,
@@ -16,6 +29,9 @@ static const flag input_table[] = {
     [NO_HEADER] = {"no-header", NULL, "the first row is data", .repeats = true},
     [COLUMNS] = {"columns", "NAMES", "there is no header, and these are the names", .kind = FLAG_TEXT,
                  .repeats = true},
+    [UNION] = {"union", NULL, "take the columns of all of a table's files", .repeats = true},
+    [FILE_COLUMN] = {"file-column", "NAME", "add a column that holds each row's file", .kind = FLAG_TEXT,
+                     .repeats = true},
     [PAD] = {"pad", NULL, "take a short row's missing fields as empty", .repeats = true},
     [SKIP_ROWS] = {"skip-rows", "N", "skip the first N lines of each file", .kind = FLAG_NUMBER,
                    .repeats = true},
@@ -69,6 +85,12 @@ static bool take_for_table(input_options *input, const flag_value *value, failur
         return true;
     case COLUMNS:
         return take_columns(input, value, why);
+    case UNION:
+        input->unite = true;
+        return true;
+    case FILE_COLUMN:
+        input->file_column = value->text;
+        return *value->text || fail(why, STATUS_USAGE, "--file-column needs a name");
     case PAD:
         input->pad = true;
         return true;

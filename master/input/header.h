@@ -22,7 +22,3 @@ bool header_find(preview *front, const dialect *format, const table_request *req
 
 /* The fields of the row last seen: their values, or with `raw` their bytes. */
 bytes *header_names(const preview *front, const dialect *format, const row_extent *row, bool raw);
-void header_names_free(bytes *names, size_t count); /* takes NULL */
-
-/* Sets the order of a file whose header has these names. The reason for a failure names no file. */
-bool header_line_up(const table *input, const bytes *names, size_t count, input_file *file, failure *why);

@@ -14,7 +14,6 @@ typedef struct {
     listing *list;
     bool is_in_glob;
     void *matched; /* a tree of matched_file, for the glob at hand */
-    bool has_warned;
 } lister;
 
 typedef struct {
@@ -70,26 +69,11 @@ static bool add_file(lister *state, const char *path, const struct stat *status,
                 MAX_FILES);
 }
 
-static void warn_of_partitions(lister *state, const char *path)
-{
-    const char *name = basename(path), *equals = strchr(name, '=');
-    if (state->has_warned || !equals || equals == name || !state->request->warn)
-        return;
-    state->has_warned = true;
-    char *text = string_printf("%s: key=value folders add no columns; only what is in the files is read",
-                               show_path(path).text);
-    state->request->warn(state->request->warn_context, text);
-    free(text);
-}
-
 static bool add_entry(void *context, const char *path, const struct stat *status, failure *why)
 {
     if (!status)
         return fail_to_read(path, why);
-    if (!S_ISDIR(status->st_mode))
-        return add_file(context, path, status, why);
-    warn_of_partitions(context, path);
-    return true;
+    return S_ISDIR(status->st_mode) || add_file(context, path, status, why);
 }
 
 static bool add_found(lister *state, const char *path, const struct stat *status, failure *why)

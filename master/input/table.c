@@ -1,6 +1,7 @@
 #include "master/input/table.h"
 
 #include "format/text/recode.h"
+#include "master/input/columns.h"
 #include "master/input/detect.h"
 #include "master/input/header.h"
 #include "master/input/table_file.h"
@@ -69,13 +70,12 @@ static void keep_first_rows(table_file *file, first_file *first)
 static bool read_first_file(table *input, first_file *first, failure *why)
 {
     const window_budget windows = {.most_bytes = input->files->request->memory_bytes};
-    bool ok = true, is_empty = true;
-    for (size_t i = 0; ok && is_empty && i < input->file_count; i++) {
+    bool ok = true, unites = input->files->request->options->unite;
+    for (size_t i = 0; ok && (first->index == SIZE_MAX || unites) && i < input->file_count; i++) {
         table_file file;
         ok = table_file_open(&file, input, i, &windows, -1, why);
-        is_empty = file.is_empty;
         input->files->has_text |= file.has_text;
-        if (ok && !is_empty)
+        if (ok && !file.is_empty && first->index == SIZE_MAX)
             keep_first_rows(&file, first);
         table_file_close(&file);
     }
@@ -174,7 +174,8 @@ static bool fill_table(table *input, failure *why)
         input->columns = 2;
     }
     first_file first = {.index = SIZE_MAX};
-    if (!read_first_file(input, &first, why) || !name_columns(input, why))
+    if (!read_first_file(input, &first, why) || !name_columns(input, why) ||
+        !columns_add_constants(input, why))
         return false;
     estimate_size(input, &first);
     files->is_open = true;
@@ -207,8 +208,7 @@ void table_free(table *input)
     table_files *files = input->files;
     for (size_t i = 0; i < input->file_count; i++) {
         file_state *state = &files->states[i];
-        free(state->description.order);
-        bytes_free(&state->description.stored.path);
+        input_file_free(&state->description);
         if (state->pipe)
             pipe_state_close(state->pipe);
         free(state->pipe);
@@ -217,8 +217,8 @@ void table_free(table *input)
     listing_free(&files->list);
     bytes_free(&files->first_rows);
     free(files);
-    header_names_free(input->names, input->columns);
-    header_names_free(input->raw_names, input->columns);
+    columns_free_names(input->names, input->columns);
+    columns_free_names(input->raw_names, input->columns);
     free(input);
 }
 

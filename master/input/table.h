@@ -20,6 +20,8 @@ typedef struct {
     uint64_t skip_rows;
     const char *encoding; /* or NULL */
     null_spellings nulls;
+    bool unite;              /* --union */
+    const char *file_column; /* or NULL */
 } input_options;
 
 typedef struct {
@@ -42,9 +44,11 @@ typedef struct {
 typedef struct table_files table_files;
 
 typedef struct {
-    const char *name;         /* its first path, as given */
-    dialect format;           /* `quote` is '"' even where quotes are data */
-    uint32_t columns;         /* 0 for a table with no header and no bytes */
+    const char *name;       /* its first path, as given */
+    dialect format;         /* `quote` is '"' even where quotes are data */
+    uint32_t columns;       /* 0 for a table with no header and no bytes */
+    uint32_t added_columns; /* as in table_format */
+    bool has_constants;
     bool has_names;           /* from a header or --columns */
     bytes *names;             /* each column's; column1, column2, ... without them */
     bytes *raw_names;         /* the header's fields as they stand in the file; NULL without a header */

@@ -1,6 +1,7 @@
 #include "master/input/table_file.h"
 
 #include "format/text/recode.h"
+#include "master/input/columns.h"
 #include "master/input/detect.h"
 #include "master/input/header.h"
 
@@ -98,15 +99,10 @@ static bool take_names(table_file *file, const row_extent *header)
     if (state->is_described)
         return true;
     bytes *names = header_names(&file->front, &input->format, header, false);
-    if (input->columns == 0) {
-        input->columns = header->fields;
-        input->names = names;
-        input->raw_names = header_names(&file->front, &input->format, header, true);
-        return true;
-    }
-    bool ok = header_line_up(input, names, header->fields, &state->description, file->front.why);
-    header_names_free(names, header->fields);
-    return ok || preview_fail_at(&file->front, header->start);
+    bytes *raw_names =
+        input->files->is_open ? NULL : header_names(&file->front, &input->format, header, true);
+    return columns_take_names(input, file->index, names, raw_names, header->fields, file->front.why) ||
+           preview_fail_at(&file->front, header->start);
 }
 
 static bool pass_header(table_file *file, uint32_t titles)
@@ -130,7 +126,8 @@ static void pass_table_start(table_file *file)
     const table_request *request = input->files->request;
     preview *front = &file->front;
     const dialect lines = dialect_of_lines(request->options);
-    bool has_header = options_have_header(request->options), is_first = !input->files->is_open;
+    bool has_header = options_have_header(request->options),
+         is_first = !input->files->is_open && !input->files->has_dialect;
     row_extent row;
     uint8_t separator;
     if (!preview_first_row(front, &lines, &row))
@@ -141,6 +138,8 @@ static void pass_table_start(table_file *file)
     if (!preview_first_row(front, &input->format, &row) || (has_header && !pass_header(file, is_declared)))
         return;
     file->is_empty = false;
+    if (is_first)
+        input->files->has_dialect = true;
     if (is_first && !has_header) {
         size_t named = request->options->column_count;
         if (!named && !preview_check_columns(front, &input->format, &row))
@@ -149,8 +148,11 @@ static void pass_table_start(table_file *file)
     }
     file_state *state = &input->files->states[file->index];
     bool has_rows = preview_first_row(front, &input->format, &row);
+    uint32_t width = input_file_width(&state->description, state->description.order
+                                                               ? (uint32_t)state->description.order_count
+                                                               : input->columns - input->added_columns);
     if (!state->is_described)
-        state->description.most_fields = has_rows ? detect_most_fields(input->columns, &row) : input->columns;
+        state->description.most_fields = has_rows ? detect_most_fields(width, &row) : width;
     state->is_described = true;
 }
 

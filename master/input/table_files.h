@@ -19,7 +19,8 @@ struct table_files {
     uint64_t stored_bytes; /* of the regular files */
     bool has_pipe;
     bool has_text; /* some file that table_open() looked at has, if only lines that are skipped */
-    bool is_open;  /* table_open() has settled the dialect and the columns */
+    bool has_dialect;
+    bool is_open; /* table_open() has settled the dialect and the columns */
 
     bytes first_rows; /* data rows from the start of the first file that is not empty */
     bool first_rows_are_all;

@@ -36,6 +36,8 @@ static table_plan plan_table(const schema *layout, size_t index)
                    layout->tables[index].source->format, given->pad,
                    spec->tagged ? (uint8_t)('A' + index) : 0},
     };
+    input.format.added_columns = layout->tables[index].source->added_columns;
+    input.format.has_constants = layout->tables[index].source->has_constants;
     for (size_t i = 0; i < given->nulls.count; i++)
         APPEND(input.nulls.spellings, input.nulls.count) = bytes_copy(bytes_span(&given->nulls.spellings[i]));
     const schema_join *join = &layout->joins[entry_join(index)];

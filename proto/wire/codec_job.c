@@ -20,6 +20,8 @@ static void codec_table(codec *wire, table_plan *table)
     codec_dialect(wire, &table->format.dialect);
     CODEC_FLAG(wire, table->format.pad);
     CODEC(wire, table->format.tag);
+    CODEC(wire, table->format.added_columns);
+    CODEC_FLAG(wire, table->format.has_constants);
     CODEC_ARRAY(wire, table->nulls.spellings, table->nulls.count, MAX_COLUMNS);
     for (size_t i = 0; i < table->nulls.count; i++)
         codec_bytes(wire, &table->nulls.spellings[i]);

@@ -11,7 +11,12 @@ static void codec_file(codec *wire, input_file *file)
     CODEC(wire, file->most_fields);
     CODEC_ARRAY(wire, file->order, file->order_count, MAX_COLUMNS);
     for (size_t i = 0; i < file->order_count; i++)
-        CODEC_UP_TO(wire, file->order[i], file->order_count - 1);
+        CODEC(wire, file->order[i]);
+    CODEC_ARRAY(wire, file->constants, file->constant_count, MAX_COLUMNS);
+    for (size_t i = 0; i < file->constant_count; i++) {
+        CODEC(wire, file->constants[i].column);
+        codec_bytes(wire, &file->constants[i].value);
+    }
 }
 
 static void codec_sections(codec *wire, task_message *task)

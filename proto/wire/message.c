@@ -32,8 +32,7 @@ message *message_decode(span header, buffer *payload)
 static void free_file(input_file *file)
 {
     bytes_free(&file->stored.name);
-    bytes_free(&file->stored.path);
-    free(file->order);
+    input_file_free(file);
 }
 
 static void free_body(message *content)

@@ -30,7 +30,7 @@ static bool is_passed_over(const char *pattern, const char *name)
 {
     bool is_dots = strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
     return pattern_has_wildcard(pattern) && walk_passes_over(name) &&
-           (is_dots || pattern[*pattern == '\\'] != *name);
+           (is_dots || !strchr("._", *name) || pattern[*pattern == '\\'] != *name);
 }
 
 static int stops_glob(const char *path, int error)

@@ -5,9 +5,12 @@
 
 #include <sys/stat.h>
 
+/* Hive names a column that has no name _c0, and `hadoop fs -put` marks a file that is not whole yet. */
 static inline bool walk_passes_over(const char *name)
 {
-    return name[0] == '.' || name[0] == '_';
+    const char *ending = strrchr(name, '.');
+    return name[0] == '.' || (name[0] == '_' && !strchr(name, '=')) ||
+           (ending && strcmp(ending, "._COPYING_") == 0);
 }
 
 /* `status` is what a link leads to. It is NULL, with the cause in errno, if that cannot be found. */

@@ -284,14 +284,14 @@ static void folders_are_listed_and_lined_up(void **state)
     assert_true(run->chunks == 1 && run->first.size == 6 && run->last.first_line == 3);
     assert_memory_equal(run->last.file.order, ((uint32_t[]){2, 0, 1}), 3 * sizeof(uint32_t));
     assert_int_equal(run->last.position >> POSITION_OFFSET_BITS, 2);
-    assert_int_equal(scanner_count_lines(bytes_span(&run->warnings)), 2);
+    assert_int_equal(scanner_count_lines(bytes_span(&run->warnings)), 1);
     trial_free(run);
 
     run = trial_new("t/*[2S]", "id");
     expect_rows(run, "r,s,2\n");
     trial_free(run);
-    put_file("t/z", "id,x,w\n");
-    expect_failure(trial_new("t", "id"), STATUS_INPUT, "t/z:1: the header adds the column 'w'");
+    put_file("t/y=2/z", "id,x,x,w\n");
+    expect_failure(trial_new("t", "id"), STATUS_INPUT, "t/y=2/z:1: the header adds the column 'w'");
 }
 
 static bytes random_table(uint64_t *dice, size_t rows)

@@ -12,13 +12,14 @@
 
 static inline table_plan example_table(void)
 {
-    return (table_plan){bytes_copy(span_of("a.csv")),
-                        {FORMAT_TAGGED, 2, {';', '\'', QUOTING_RFC, true, '#'}, true, 'B'},
-                        .nulls = {.spellings = ON_HEAP(bytes, TEXT("NA")), .count = 1},
-                        .key_columns = ON_HEAP(uint32_t, 1),
-                        .key_count = 1,
-                        .slots = ON_HEAP(slot_plan, {SLOT_TEXT, 1, 1}, {SLOT_ROW, 0, 2}),
-                        .slot_count = 2};
+    return (table_plan){
+        bytes_copy(span_of("a.csv")),
+        {FORMAT_TAGGED, 2, {';', '\'', QUOTING_RFC, true, '#'}, true, 'B', .has_constants = true},
+        .nulls = {.spellings = ON_HEAP(bytes, TEXT("NA")), .count = 1},
+        .key_columns = ON_HEAP(uint32_t, 1),
+        .key_count = 1,
+        .slots = ON_HEAP(slot_plan, {SLOT_TEXT, 1, 1}, {SLOT_ROW, 0, 2}),
+        .slot_count = 2};
 }
 
 /* It serves any join of the example, so its second field has one piece. */
@@ -82,7 +83,12 @@ static inline tally example_tally(void)
 
 static inline input_file example_file(void)
 {
-    return (input_file){{TEXT("a.csv"), TEXT("/data/a.csv"), 1 << 30, 2, 3}, 3, ON_HEAP(uint32_t, 1, 0), 2};
+    return (input_file){{TEXT("a.csv"), TEXT("/data/a.csv"), 1 << 30, 2, 3},
+                        3,
+                        ON_HEAP(uint32_t, 1, 0),
+                        2,
+                        ON_HEAP(file_constant, {2, TEXT("x")}),
+                        1};
 }
 
 /* Sets the members that proto/wire/message.h says the kind carries. */
@@ -167,8 +173,9 @@ static inline bool dialects_equal(const dialect *a, const dialect *b)
 static inline bool tables_equal(const table_plan *a, const table_plan *b)
 {
     bool same = SAME_BY(dialects_equal, format.dialect) && SAME(format.kind) && SAME(format.tag) &&
-                SAME(format.columns) && SAME(format.pad) && SAME(nulls.count) &&
-                SAME_ARRAY(key_columns, key_count) && SAME_ARRAY(slots, slot_count);
+                SAME(format.columns) && SAME(format.pad) && SAME(format.added_columns) &&
+                SAME(format.has_constants) && SAME(nulls.count) && SAME_ARRAY(key_columns, key_count) &&
+                SAME_ARRAY(slots, slot_count);
     for (size_t i = 0; same && i < a->nulls.count; i++)
         same = SAME_TEXT(nulls.spellings[i]);
     return same;
@@ -247,7 +254,8 @@ static inline bool files_equal(const input_file *a, const input_file *b)
 {
     return SAME_TEXT(stored.name) && SAME(most_fields) && SAME_ARRAY(order, order_count) &&
            SAME_TEXT(stored.path) && SAME(stored.size) && SAME(stored.modified_ns) &&
-           SAME(stored.fingerprint);
+           SAME(stored.fingerprint) && SAME(constant_count) && SAME(constants[0].column) &&
+           SAME_TEXT(constants[0].value);
 }
 
 static inline bool starts_equal(const start_message *a, const start_message *b)

@@ -121,7 +121,6 @@ static void values_out_of_range_are_refused(void **state)
     ASSERT_REFUSED(MESSAGE_BATCH, peer.which = SIDE_RIGHT + 1);
     ASSERT_REFUSED(MESSAGE_BEGIN, begin.ranges = MAX_PARTITIONS + 1);
     ASSERT_REFUSED(MESSAGE_BEGIN, begin.sizes[0].records = 401);
-    ASSERT_REFUSED(MESSAGE_CHUNK, task.sections[1].file.order[0] = 2);
     ASSERT_REFUSED(MESSAGE_SURVEY, survey.file.stored.size = UINT64_MAX);
     ASSERT_REFUSED(MESSAGE_ENDED, ended.keys.halvings = 64);
 }
