@@ -41,6 +41,7 @@ static inline void range_reader_expect(range_reader *files, const stored_file *f
 typedef struct {
     uint64_t sent_bytes; /* to the collector */
     bytes part_name;     /* of a part that the unit began */
+    uint64_t part_bytes; /* its size, or 0 if later units may add to it */
 } unit_receipt;
 
 typedef struct output_writer output_writer;

@@ -42,7 +42,8 @@ static void settle_job(driver *self, unsigned *max_tasks)
     plan->row_limit_bytes = (uint32_t)least_row_limit(self->team, means);
     bool workers_see_files = means->has_workers ? means->shared_storage : !plan->output.ordered;
     if (workers_see_files && request->spec->output.path && destination_is_folder(request->spec->output.path))
-        plan->parts_folder = bytes_copy(span_of(destination_staging(request->outputs[STREAM_ROWS])));
+        plan->parts_folder =
+            bytes_copy(span_of(destination_staging(request->outputs[STREAM_ROWS], means->has_workers)));
     capacity room = measure_cluster(self->team, plan, max_tasks);
     budget_size_output(means, room, plan);
     placement_init(&self->where, plan, request->tables, request->notes, means->plan, room);

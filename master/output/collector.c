@@ -88,9 +88,9 @@ static bool add(collector *self, message *content)
         unit_named(self, content->kind == MESSAGE_DONE ? content->done.unit : content->output.unit);
     if (content->kind == MESSAGE_DONE) {
         bool is_whole = held->received_bytes == content->done.receipt.sent_bytes;
-        held->part_name = content->done.receipt.part_name;
-        content->done.receipt.part_name = (bytes){0};
-        if (!held->received_bytes && !held->part_name.size) /* it may be muted, and so never commit */
+        held->receipt = content->done.receipt;
+        content->done.receipt = (unit_receipt){0};
+        if (!held->received_bytes && !held->receipt.part_name.size) /* it may be muted, and so never commit */
             forget(self, held);
         return is_whole || fail(&self->why, STATUS_SYSTEM, "a worker's rows did not all arrive");
     }
@@ -108,8 +108,8 @@ static bool commit(collector *self, uint64_t unit)
 {
     held_unit *held = unit_named(self, unit);
     bool ok = held_unit_drain(held, write_frame, self, &self->why) &&
-              (!held->part_name.size || destination_adopt(self->settings.outputs[STREAM_ROWS],
-                                                          (const char *)held->part_name.data, &self->why));
+              (!held->receipt.part_name.size ||
+               destination_adopt(self->settings.outputs[STREAM_ROWS], &held->receipt, &self->why));
     forget(self, held);
     self->next_in_order = unit + 1;
     if (ok && self->in_order && self->is_final)

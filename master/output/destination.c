@@ -1,11 +1,10 @@
-/* Nothing is synced to disk: the promise is against a failed job, not against a power cut. */
 #include "master/output/destination.h"
 
 #include "master/output/destination_path.h"
 #include "proto/plan/job.h"
-#include "storage/local/file.h"
 #include "storage/local/pending_file.h"
 #include "storage/local/pending_folder.h"
+#include "storage/local/stream_target.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,60 +13,43 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PIPE_BYTES MIB
-
-typedef enum { TO_STREAM, TO_FILE, TO_FOLDER } destination_kind;
-
-/* The stream, file or part that is being written. */
-typedef struct {
-    int fd;            /* or -1 */
-    output_file *file; /* NULL for a stream */
-    bool has_header;
-} open_output;
-
 struct destination {
-    destination_kind kind;
-    shown name;
+    output_target *target;
+    const target_calls *calls;
     buffer *header; /* compressed */
-    open_output current;
-    bool finished;
+    bool is_begun;  /* the file, or a part, is open and has its header */
+    bool has_parts;
+    uint64_t part_bytes; /* in the open part */
 
-    /* Guards the rest, and so every change to a name on disk. It is never held during a write, which may
-     * block. */
+    /* Held for every call that changes a name, and never for a write, which may block. */
     pthread_mutex_t lock;
     bool abandoned;
-    pending_file file;
-    pending_folder folder;
 };
 
-/* Takes the lock either way. False if the output was abandoned. */
-static bool lock_names(destination *out)
+/* Takes the lock either way. */
+static bool lock_names(destination *out, failure *why)
 {
     pthread_mutex_lock(&out->lock);
     errno = ECANCELED;
-    return !out->abandoned;
+    return !out->abandoned || fail_to_write(&out->target->name, why);
 }
 
 static bool unlock_names(destination *out, bool result)
 {
-    int cause = errno;
     pthread_mutex_unlock(&out->lock);
-    errno = cause;
     return result;
 }
 
-static bool begin_output(destination *out, int fd)
+static output_target *open_stream(int fd, const shown *name, failure *why)
 {
-    out->current = (open_output){.fd = fd};
-    if (fd < 0)
-        return false;
-    if (out->kind != TO_STREAM)
-        out->current.file = output_file_new(fd, out->name);
-    /* A pipe of the usual 64 KiB makes writer and reader take turns. */
-    int pipe_bytes = fcntl(fd, F_GETPIPE_SZ);
-    if (pipe_bytes > 0 && pipe_bytes < (int)PIPE_BYTES)
-        fcntl(fd, F_SETPIPE_SZ, (int)PIPE_BYTES);
-    return true;
+    if (fd >= 0)
+        return stream_target_new(fd, *name);
+    if (errno == EISDIR)
+        fail(why, STATUS_SYSTEM, "cannot write to %s: it is a folder; name a file, or give -o %s/ for parts",
+             name->text, name->text);
+    else
+        fail_to_write(name, why);
+    return NULL;
 }
 
 /* A copy shares the descriptor's position, and its appending, with whoever gave it to us. */
@@ -80,160 +62,166 @@ static int copy_inherited(int fd)
     return -1;
 }
 
-static int open_path(destination *out, const char *path)
+static output_target *open_path(const char *path, failure *why)
 {
+    shown name = show_path(path);
     int fd;
-    char *target = destination_follow(path, &fd);
-    if (!target)
-        return -1;
+    char *followed = destination_follow(path, &fd);
     /* The kernel follows the links here, and may forbid one that a stranger left in a shared folder. */
     struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (fd >= 0) {
-        fd = copy_inherited(fd);
-    } else if (exists && !S_ISREG(status.st_mode)) {
-        fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
-    } else if (exists || errno == ENOENT) {
-        out->kind = TO_FILE;
-        fd = pending_file_open(&out->file, target);
-    }
-    free(target);
-    return fd;
+    bool exists = followed && stat(path, &status) == 0;
+    output_target *target = NULL;
+    if (followed && fd >= 0)
+        target = open_stream(copy_inherited(fd), &name, why);
+    else if (exists && !S_ISREG(status.st_mode))
+        target = open_stream(open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC), &name, why);
+    else if (exists || errno == ENOENT)
+        target = pending_file_open(followed, name, why);
+    else
+        fail_to_write(&name, why);
+    free(followed);
+    return target;
 }
 
-static bool open_kind(destination *out, const char *path, failure *why)
+static output_target *open_target(const char *path, failure *why)
 {
-    bool is_standard = !path || strcmp(path, "-") == 0;
-    out->name = show_path(is_standard ? "standard output" : path);
-    if (!is_standard && destination_is_folder(path)) {
-        out->kind = TO_FOLDER;
-        return pending_folder_open(&out->folder, path, why);
-    }
-    if (begin_output(out, is_standard ? copy_inherited(STDOUT_FILENO) : open_path(out, path)))
-        return true;
-    if (errno == EISDIR)
-        return fail(why, STATUS_SYSTEM,
-                    "cannot write to %s: it is a folder; name a file, or give -o %s/ for parts",
-                    out->name.text, out->name.text);
-    return fail_to_write(&out->name, why);
+    if (!path || strcmp(path, "-") == 0)
+        return open_stream(copy_inherited(STDOUT_FILENO), &(shown){"standard output"}, why);
+    return destination_is_folder(path) ? pending_folder_open(path, why) : open_path(path, why);
 }
 
 destination *destination_open(const char *path, span header, failure *why)
 {
-    destination *out = allocate(1, sizeof *out);
-    out->current.fd = -1;
-    pthread_mutex_init(&out->lock, NULL);
-    if (!open_kind(out, path, why)) {
-        destination_free(out);
+    /* An empty header is compressed too, so that an empty output is a valid file. */
+    buffer *packed = compress_text(destination_packing(path), header);
+    output_target *target = open_target(path, why);
+    if (!target) {
+        buffer_release(packed);
         return NULL;
     }
-    /* An empty header is compressed too, so that an empty output is a valid file. */
-    out->header = compress_text(destination_packing(path), header);
+    destination *out = allocate(1, sizeof *out);
+    *out = (destination){target, target->calls, packed, .lock = PTHREAD_MUTEX_INITIALIZER};
     return out;
 }
 
-static bool append(const open_output *to, span text)
+static bool begin_file(destination *out, failure *why)
 {
-    return to->file ? output_file_append(to->file, text) : file_write(to->fd, text);
+    if (out->is_begun)
+        return true;
+    if (out->calls->begin_part &&
+        !unlock_names(out, lock_names(out, why) && out->calls->begin_part(out->target, why)))
+        return false;
+    out->is_begun = out->has_parts = true;
+    out->part_bytes = out->header->size;
+    return out->calls->write(out->target, buffer_span(out->header), why);
 }
 
-static bool put_rows(destination *out, span rows)
+static bool end_file(destination *out, bool must_sync, failure *why)
 {
-    if (out->kind == TO_FOLDER && out->current.fd < 0 &&
-        !unlock_names(out, lock_names(out) && begin_output(out, pending_folder_add(&out->folder))))
-        return false;
-    if (!out->current.has_header && !append(&out->current, buffer_span(out->header)))
-        return false;
-    out->current.has_header = true;
-    return append(&out->current, rows);
-}
-
-/* On NFS it is close() that reports a full disk. */
-static bool end_output(destination *out)
-{
-    open_output ended = out->current;
-    out->current = (open_output){.fd = -1};
-    bool is_cut = output_file_end(ended.file);
-    return ended.fd < 0 || (close(ended.fd) == 0 && is_cut);
+    bool was_begun = out->is_begun;
+    out->is_begun = false;
+    return !was_begun || !out->calls->flush || out->calls->flush(out->target, must_sync, why);
 }
 
 bool destination_write(destination *out, span rows, failure *why)
 {
     if (!rows.size)
         return true;
-    bool ok = put_rows(out, rows);
-    if (ok && out->kind == TO_FOLDER && output_file_size(out->current.file) >= PART_BYTES)
-        ok = end_output(out);
-    return ok || fail_to_write(&out->name, why);
+    if (!begin_file(out, why) || !out->calls->write(out->target, rows, why))
+        return false;
+    out->part_bytes += rows.size;
+    return !out->calls->begin_part || out->part_bytes < PART_BYTES || end_file(out, false, why);
 }
 
 bool destination_share(destination *out, output_file **file, failure *why)
 {
-    *file = out->kind == TO_FILE ? out->current.file : NULL;
-    return !*file || put_rows(out, (span){0}) || fail_to_write(&out->name, why);
+    *file = out->target->file;
+    return !*file || begin_file(out, why);
 }
 
-const char *destination_staging(const destination *out)
+const char *destination_staging(destination *out, bool for_other_users)
 {
-    return out->folder.staging;
+    const char *place = out->calls->staging(out->target, lock_names(out, &(failure){0}) && for_other_users);
+    unlock_names(out, true);
+    return place;
 }
 
-bool destination_adopt(destination *out, const char *name, failure *why)
+bool destination_adopt(destination *out, const unit_receipt *receipt, failure *why)
 {
-    if (!end_output(out))
-        return fail_to_write(&out->name, why);
-    return unlock_names(out, lock_names(out) && pending_folder_adopt(&out->folder, name)) ||
-           fail(why, STATUS_SYSTEM, "cannot take the part %s into %s: %m", show_path(name).text,
-                out->name.text);
+    if (!out->calls->adopt)
+        return fail(why, STATUS_SYSTEM, "a worker wrote a part that was not asked for");
+    out->has_parts = true;
+    return end_file(out, false, why) &&
+           unlock_names(out, lock_names(out, why) && out->calls->adopt(out->target, receipt, why));
 }
 
-static bool finish_names(destination *out)
+bool destination_replaces(const destination *out)
 {
-    if (out->kind == TO_FOLDER)
-        return pending_folder_finish(&out->folder);
-    return out->kind == TO_STREAM || pending_file_finish(&out->file, out->current.fd);
+    return out->target->stake != STAKE_NONE;
 }
 
-bool destination_finish(destination *out, failure *why)
+bool destination_flush(destination *out, bool must_sync, failure *why)
 {
-    if (out->finished)
-        return true;
-    bool has_parts = out->folder.parts > 0;
-    out->finished = (has_parts || put_rows(out, (span){0})) &&
-                    unlock_names(out, lock_names(out) && finish_names(out)) && end_output(out);
-    return out->finished || fail_to_write(&out->name, why);
+    return (out->has_parts || begin_file(out, why)) && end_file(out, must_sync, why);
 }
 
-static bool publish_names(destination *out)
+bool destination_prepare(destination *out, failure *why)
 {
-    if (out->kind == TO_FOLDER)
-        return pending_folder_publish(&out->folder);
-    return out->kind == TO_STREAM || pending_file_publish(&out->file);
+    return unlock_names(out, lock_names(out, why) &&
+                                 (!out->calls->prepare || out->calls->prepare(out->target, why)));
 }
 
-bool destination_publish(destination *out, failure *why)
+static bool roll_back(destination *out, failure *why)
 {
-    return destination_finish(out, why) &&
-           (unlock_names(out, lock_names(out) && publish_names(out)) || fail_to_write(&out->name, why));
+    pthread_mutex_lock(&out->lock);
+    out->abandoned = true;
+    return unlock_names(out, !out->calls->roll_back || out->calls->roll_back(out->target, why));
+}
+
+/* What replaces nothing goes first. If the process is killed half way, rows may then be in two places, but
+ * never in none. */
+static size_t order_commits(destination *const *outs, size_t count, destination **ordered)
+{
+    size_t taken = 0;
+    for (commit_stake stake = STAKE_NONE; stake <= STAKE_IRREVOCABLE; stake++)
+        for (size_t i = count; i-- > 0;)
+            if (outs[i] && outs[i]->calls->commit && outs[i]->target->stake == stake)
+                ordered[taken++] = outs[i];
+    return taken;
+}
+
+bool destination_commit(destination *const *outs, size_t count, failure *why)
+{
+    destination **ordered = (destination **)allocate(count, sizeof *ordered);
+    count = order_commits(outs, count, ordered);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        destination *out = ordered[i];
+        ok = unlock_names(out, lock_names(out, why) && out->calls->commit(out->target, i + 1 == count, why));
+    }
+    for (size_t i = count; i-- > 0;) {
+        failure worse;
+        if (ok && ordered[i]->calls->keep)
+            ordered[i]->calls->keep(ordered[i]->target);
+        if (!ok && !roll_back(ordered[i], &worse)) {
+            failure first = *why;
+            fail(why, first.status, "%s; %s", first.text, worse.text);
+        }
+    }
+    free((void *)ordered);
+    return ok;
 }
 
 void destination_abandon(destination *out)
 {
-    lock_names(out);
-    out->abandoned = true;
-    pending_file_drop(&out->file);
-    pending_folder_drop(&out->folder);
-    unlock_names(out, true);
+    roll_back(out, &(failure){0});
 }
 
 void destination_free(destination *out)
 {
     if (!out)
         return;
-    /* First, or NFS would keep the open file under another name, and its folder with it. */
-    end_output(out);
-    destination_abandon(out);
-    pending_folder_free(&out->folder);
+    out->calls->release(out->target);
     buffer_release(out->header);
     pthread_mutex_destroy(&out->lock);
     free(out);

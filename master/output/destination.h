@@ -1,10 +1,10 @@
 /* Where output goes: standard output, a device or pipe, a file, or a folder of parts. A file or folder
- * appears whole at destination_publish(), or not at all. One thread uses it at a time. */
+ * appears whole at destination_commit(), or not at all. One thread uses it at a time. */
 #pragma once
 
 #include "common/base/failure.h"
 #include "storage/codec/compress.h"
-#include "storage/local/output_file.h"
+#include "storage/output_target.h"
 
 #include <sys/stat.h>
 
@@ -20,23 +20,25 @@ bool destination_paths_clash(const char *a, const char *b);
 bool destination_find_file(const char *path, struct stat *file);
 
 /* NULL or "-" is standard output. `header` is plain text, and starts the file or each part, compressed as the
- * name asks. Nothing is written to a stream before the first destination_write() or destination_finish(). */
+ * name asks. Nothing is written to a stream before the first destination_write() or destination_flush(). */
 destination *destination_open(const char *path, span header, failure *why);
 /* Takes whole rows, already compressed as the name asks. A folder starts a new part every so often. */
 bool destination_write(destination *out, span rows, failure *why);
 
-/* Writes a file's header, and gives the file for other threads to write rows in until destination_finish().
+/* Writes a file's header, and gives the file for other threads to write rows in until destination_flush().
  * It is NULL for any other kind of output. */
 bool destination_share(destination *out, output_file **file, failure *why);
-/* For a folder: the absolute path of the place inside it where others may write parts. */
-const char *destination_staging(const destination *out);
-/* Takes a finished part, named relative to destination_staging(), as the folder's next one. */
-bool destination_adopt(destination *out, const char *name, failure *why);
+/* For a folder: the absolute path of the place inside it where workers may write parts. */
+const char *destination_staging(destination *out, bool for_other_users);
+/* Takes a part that a worker wrote there as the folder's next one. */
+bool destination_adopt(destination *out, const unit_receipt *receipt, failure *why);
 
-/* Does all that can fail for want of space, so that several outputs can then be published together.
- * From here until it is published, a file has a hidden name that SIGKILL would leave behind. */
-bool destination_finish(destination *out, failure *why);
-bool destination_publish(destination *out, failure *why);
-/* Removes whatever was not published, and folders that were made for it. Safe while another thread writes. */
+/* Publishing takes these three steps. Each is taken for all of a job's outputs before the next. */
+bool destination_flush(destination *out, bool must_sync, failure *why);
+bool destination_prepare(destination *out, failure *why);
+/* All appear, or none does. `outs` may hold NULLs. */
+bool destination_commit(destination *const *outs, size_t count, failure *why);
+bool destination_replaces(const destination *out);
+/* Removes whatever was not committed, and folders that were made for it. Safe while another thread writes. */
 void destination_abandon(destination *out);
 void destination_free(destination *out); /* abandons it first; takes NULL */

@@ -35,7 +35,7 @@ void held_unit_free(held_unit *held)
 {
     drop_frames(held);
     free(held->frames);
-    bytes_free(&held->part_name);
+    bytes_free(&held->receipt.part_name);
 }
 
 bool held_unit_add(held_unit *held, stream which, buffer *frame, failure *why)

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     holding *room;
     uint64_t unit, received_bytes;
-    bytes part_name; /* of rows that the worker wrote itself */
+    unit_receipt receipt; /* of rows that the worker wrote itself */
     struct held_frame *frames;
     size_t frame_count;
     temp_file later_frames; /* once memory has run out */

@@ -71,19 +71,27 @@ static bool write_report(const char *path, span report, failure *why)
     return ok;
 }
 
+/* A file that is replaced may be a table, whose rows then exist only in the job's outputs. */
+static bool must_sync_rows(void)
+{
+    for (size_t which = 0; which < STREAM_COUNT; which++)
+        if (outputs[which] && destination_replaces(outputs[which]))
+            return true;
+    return false;
+}
+
 bool outputs_publish(const job_spec *spec, span report, failure *why)
 {
-    bool ok = !spec->report || write_report(spec->report, report, why);
+    bool ok = !spec->report || write_report(spec->report, report, why), must_sync = must_sync_rows();
     for (size_t i = 0; ok && i < OUTPUT_COUNT; i++)
-        ok = !outputs[i] || destination_finish(outputs[i], why);
+        ok = !outputs[i] || destination_flush(outputs[i], must_sync && i < STREAM_COUNT, why);
+    for (size_t i = 0; ok && i < OUTPUT_COUNT; i++)
+        ok = !outputs[i] || destination_prepare(outputs[i], why);
     outputs_yield_to_signal();
     pthread_mutex_lock(&lock);
-    /* The rows go last, so that any failure leaves -o as it was. */
-    for (size_t i = OUTPUT_COUNT; ok && i-- > 0;)
-        ok = !outputs[i] || destination_publish(outputs[i], why);
-    is_published = ok;
+    is_published = ok && destination_commit(outputs, OUTPUT_COUNT, why);
     pthread_mutex_unlock(&lock);
-    return ok;
+    return is_published;
 }
 
 void outputs_close(void)

@@ -28,9 +28,12 @@ static void end_by_signal(void)
     if (number != SIGPIPE || isatty(STDERR_FILENO))
         last_step();
     signal(number, SIG_DFL);
-    kill(getpid(), number);
-    for (;;)
-        pause();
+    sigset_t ending;
+    sigemptyset(&ending);
+    sigaddset(&ending, number);
+    pthread_sigmask(SIG_UNBLOCK, &ending, NULL);
+    raise(number);
+    _exit(128 + number); /* process 1 is spared any signal that it does not handle */
 }
 
 static void *guard(void *unused)

@@ -146,6 +146,7 @@ static void codec_to_master(codec *wire, message *content)
         CODEC(wire, content->done.rows_out);
         CODEC(wire, content->done.receipt.sent_bytes);
         codec_bytes(wire, &content->done.receipt.part_name);
+        CODEC(wire, content->done.receipt.part_bytes);
         break;
     case MESSAGE_FAILED:
         CODEC(wire, content->failed.unit);

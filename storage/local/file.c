@@ -46,6 +46,13 @@ bool file_write_at(int fd, span text, uint64_t offset)
     return true;
 }
 
+bool file_close(int *fd)
+{
+    int closed = *fd;
+    *fd = -1;
+    return closed < 0 || close(closed) == 0;
+}
+
 static int open_nameless(const char *folder)
 {
     int fd = open(folder, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);

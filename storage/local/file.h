@@ -10,6 +10,9 @@
 ssize_t file_read_at(int fd, void *to, size_t size, uint64_t offset);
 bool file_write(int fd, span text);
 bool file_write_at(int fd, span text, uint64_t offset);
+/* Closes *fd unless it is -1, which it then becomes. On NFS it is this that reports a full disk. Success
+ * leaves errno as it was. */
+bool file_close(int *fd);
 
 /* A private file with no name, so that it vanishes however the process ends. Zeroed but for `folder`, it
  * is empty and takes no descriptor. One thread appends at a time; any may read what is there. */

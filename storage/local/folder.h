@@ -22,5 +22,8 @@ bool folder_make(const char *path, mode_t mode, made_folders *made);
 void folder_unmake(made_folders *made);
 void folder_keep(made_folders *made);
 
+/* Puts the changes to its names on disk. */
+bool folder_sync(const char *path);
+
 /* Removes a folder and as much as it can of what is below it. Follows no links. */
 void folder_remove(const char *path);

@@ -14,22 +14,24 @@
 #define MOST_AHEAD_BYTES (32 * MIB)
 /* A mapped file takes memory a huge page at a time, which a short one would waste. */
 #define MAPPED_FROM_BYTES (8 * MIB)
+/* The disk is given this much at a time, and as much is left alone, since threads may still be filling it. */
+#define WRITE_BEHIND_BYTES (8 * MIB)
 /* One mapping serves for the whole file, since each new one would stop every thread's page faults. */
 #define MAPPING_BYTES ((size_t)256 << 30)
 
 struct output_file {
     int fd;
     shown name;
-    atomic_uint_least64_t claimed_bytes, reserved_bytes;
-    bool reserves;
+    atomic_uint_least64_t claimed_bytes, reserved_bytes, flushed_bytes;
+    bool reserves, writes_behind;
     pthread_mutex_t reserving;
     uint8_t *mapping; /* or NULL */
 };
 
 output_file *output_file_new(int fd, shown name)
 {
-    /* On these, writing to reserved blocks costs less, cannot find the disk full, and replacing a file does
-     * not wait for the disk. Elsewhere reserving can do harm: it turns off btrfs's compression. */
+    /* On these, writing to reserved blocks costs less, and cannot find the disk full. Elsewhere reserving can
+     * do harm: it turns off btrfs's compression. */
     struct statfs filesystem;
     bool reserves = fstatfs(fd, &filesystem) == 0 &&
                     (filesystem.f_type == EXT4_SUPER_MAGIC || filesystem.f_type == XFS_SUPER_MAGIC);
@@ -57,6 +59,19 @@ void output_file_map(output_file *file)
         return;
     madvise(mapping, MAPPING_BYTES, MADV_HUGEPAGE);
     file->mapping = mapping;
+}
+
+void output_file_write_behind(output_file *file)
+{
+    file->writes_behind = true;
+}
+
+static void start_writeback(output_file *file, uint64_t written_end)
+{
+    uint64_t from = file->flushed_bytes;
+    if (file->writes_behind && written_end >= from + 2 * WRITE_BEHIND_BYTES &&
+        atomic_compare_exchange_strong(&file->flushed_bytes, &from, from + WRITE_BEHIND_BYTES))
+        sync_file_range(file->fd, (off_t)from, WRITE_BEHIND_BYTES, SYNC_FILE_RANGE_WRITE);
 }
 
 uint64_t output_file_claim(output_file *file, uint64_t size)
@@ -104,6 +119,7 @@ bool output_file_write_at(output_file *file, uint64_t offset, span text)
         offset += piece.size;
         text = span_from(text, piece.size);
     }
+    start_writeback(file, end);
     return file_write_at(file->fd, text, offset);
 }
 
@@ -125,6 +141,8 @@ bool output_file_end(output_file *file)
         munmap(file->mapping, MAPPING_BYTES);
     /* A reservation that failed may have lengthened it too. */
     bool ok = ftruncate(file->fd, (off_t)file->claimed_bytes) == 0;
+    if (ok && file->writes_behind)
+        sync_file_range(file->fd, (off_t)file->flushed_bytes, 0, SYNC_FILE_RANGE_WRITE);
     free(file);
     return ok;
 }

@@ -17,6 +17,8 @@ const shown *output_file_name(const output_file *file);
 /* The kernel takes one write() to a file at a time. This lets the threads copy into its pages instead, which
  * takes more CPU in all. Call it before they start. */
 void output_file_map(output_file *file);
+/* For a file that will be synced: the disk starts on it while it is still being filled. */
+void output_file_write_behind(output_file *file);
 /* Returns where the next `size` bytes of the file start. */
 uint64_t output_file_claim(output_file *file, uint64_t size);
 bool output_file_write_at(output_file *file, uint64_t offset, span text);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -36,10 +37,15 @@ static bool open_part(part_writer *self, uint64_t unit, failure *why)
         return false;
     bytes_printf(&self->name, "%" PRIu32 "-%zu-%" PRIx64, given->epoch, *given->phase, unit);
     self->fd = openat(folder, (const char *)self->name.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (self->fd >= 0)
+    if (self->fd >= 0) {
         self->file = output_file_new(self->fd, self->label);
-    else
+        output_file_write_behind(self->file);
+        /* The master may be another user, and it decides who else can reach the part. */
+        if (!given->access->is_own_process)
+            fchmod(self->fd, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
+    } else {
         bytes_free(&self->name);
+    }
     bool ok =
         (self->file && output_file_append(self->file, given->header)) || fail_to_write(&self->label, why);
     close(folder);
@@ -61,7 +67,10 @@ static bool end_unit(output_writer *base, unit_receipt *receipt, failure *why)
     part_writer *self = (part_writer *)base;
     receipt->part_name = self->name;
     self->name = (bytes){0};
-    return !self->file || output_file_size(self->file) < self->settings.part_bytes || close_part(base, why);
+    if (!self->file || output_file_size(self->file) < self->settings.part_bytes)
+        return true;
+    receipt->part_bytes = output_file_size(self->file);
+    return close_part(base, why);
 }
 
 static void release(output_writer *base)

@@ -1,20 +1,8 @@
-/* A file that takes its name only when it is whole. A call that fails leaves the cause in
- * errno. */
+/* A file that takes its name only when it is whole. One that replaces another is on disk by then, and gives
+ * everybody the access that they had. */
 #pragma once
 
-#include "common/base/bytes.h"
+#include "storage/output_target.h"
 
-/* Zeroed means none. */
-typedef struct {
-    char *target;
-    char *hidden; /* its name beside the target, if it has one yet */
-} pending_file;
-
-/* Returns the descriptor to write, or -1. It has the mode of the file that it will replace, and where
- * possible its owner. `target` is not a link. */
-int pending_file_open(pending_file *file, const char *target);
-/* Gives it a hidden name, after which the descriptor can be closed. */
-bool pending_file_finish(pending_file *file, int fd);
-bool pending_file_publish(pending_file *file);
-/* Removes it unless it was published. */
-void pending_file_drop(pending_file *file);
+/* Refuses a file that could not be replaced. `path` is not a link. */
+output_target *pending_file_open(const char *path, shown name, failure *why);

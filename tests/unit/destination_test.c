@@ -17,10 +17,15 @@ static destination *start(const char *path)
     return out;
 }
 
+static bool prepare(destination *out)
+{
+    return destination_flush(out, false, &why) && destination_prepare(out, &why);
+}
+
 static void publish(destination *out)
 {
-    assert_true(destination_finish(out, &why));
-    assert_true(destination_publish(out, &why));
+    assert_true(prepare(out));
+    assert_true(destination_commit(&out, 1, &why));
     destination_free(out);
 }
 
@@ -78,9 +83,9 @@ static void a_file_is_replaced_whole_or_not_at_all(void **state)
     destination *out = start("out");
     assert_true(destination_write(out, span_of("1\n"), &why));
     assert_lists(".", "out");
-    assert_true(destination_finish(out, &why));
+    assert_true(prepare(out));
     destination_abandon(out);
-    assert_false(destination_publish(out, &why));
+    assert_false(destination_commit(&out, 1, &why));
     destination_free(out);
     assert_lists(".", "out");
     assert_holds("out", "old\n");
@@ -118,7 +123,7 @@ static void bad_paths_are_refused(void **state)
     assert_refused("kept/", STATUS_USAGE, "not a folder");
     assert_lists(".", "kept loop");
     destination *out = start("/dev/full");
-    assert_false(destination_finish(out, &why));
+    assert_false(prepare(out));
     assert_failure(&why, STATUS_SYSTEM, "/dev/full: No space");
     destination_free(out);
 }
@@ -181,23 +186,65 @@ static void a_folder_rolls_its_parts(void **state)
     assert_holds("a/b/part-00001", "h\nlast\n");
 }
 
-static void a_folder_adopts_only_staged_files(void **state)
+static bool adopt(destination *out, const char *name, uint64_t size)
+{
+    unit_receipt receipt = {.part_name = bytes_copy(span_of(name)), .part_bytes = size};
+    bool ok = destination_adopt(out, &receipt, &why);
+    bytes_free(&receipt.part_name);
+    return ok;
+}
+
+static destination *start_with_staged_files(void)
+{
+    destination *out = start("out/");
+    assert_int_equal(destination_staging(out, true)[0], '/');
+    unlink("staged");
+    assert_int_equal(symlink(destination_staging(out, true), "staged"), 0);
+    put_file("staged/won", "h\n2\n");
+    put_file("staged/lost", "h\n2\n");
+    assert_int_equal(
+        mkdir("staged/folder", 0777) | symlink("../../mine", "staged/link") | link("mine", "staged/twin"), 0);
+    return out;
+}
+
+static void a_folder_adopts_only_whole_staged_files(void **state)
 {
     (void)state;
-    destination *out = start("out/");
-    assert_int_equal(destination_staging(out)[0], '/');
-    assert_int_equal(mkdir("out/_tmp/1", 0777) | symlink("../../../mine", "out/_tmp/1/link"), 0);
-    put_file("mine", "kept\n");
-    put_file("out/_tmp/1/won", "h\n2\n");
-    put_file("out/_tmp/1/lost", "h\n2\n");
-    const char *wrong[] = {"../../mine", "1/link", "1", "", "1/absent"};
-    for (size_t i = 0; i < COUNT_OF(wrong); i++)
-        assert_false(destination_adopt(out, wrong[i], &why));
-    assert_true(destination_adopt(out, "1/won", &why));
+    put_file("mine", "h\n3\n");
+    const char *wrong[] = {"../../../mine", "link", "twin", "folder", "", "..", "absent"};
+    for (size_t i = 0; i < COUNT_OF(wrong); i++) {
+        destination *out = start_with_staged_files();
+        assert_false(adopt(out, wrong[i], 4));
+        destination_free(out);
+    }
+    destination *out = start_with_staged_files();
+    assert_false(adopt(out, "won", 8));
+    assert_failure(&why, STATUS_SYSTEM, "it has 4 bytes here, but its worker wrote 8");
+    destination_free(out);
+
+    out = start_with_staged_files();
+    assert_true(adopt(out, "won", 4));
     publish(out);
     assert_lists("out", "_SUCCESS part-00000");
     assert_holds("out/part-00000", "h\n2\n");
-    assert_holds("mine", "kept\n");
+    assert_holds("mine", "h\n3\n");
+}
+
+static void a_failed_commit_undoes_those_before_it(void **state)
+{
+    (void)state;
+    put_file("last", "old\n");
+    put_file("replaced", "old\n");
+    destination *outs[] = {start("last"), start("replaced"), start("new"), start("parts/")};
+    for (size_t i = 0; i < COUNT_OF(outs); i++)
+        assert_true(prepare(outs[i]));
+    assert_int_equal(unlink("last") | mkdir("last", 0777), 0);
+    assert_false(destination_commit(outs, COUNT_OF(outs), &why));
+    assert_failure(&why, STATUS_SYSTEM, "last: Is a directory");
+    assert_lists(".", "last replaced");
+    assert_holds("replaced", "old\n");
+    for (size_t i = 0; i < COUNT_OF(outs); i++)
+        destination_free(outs[i]);
 }
 
 static void *abandon(void *out)
@@ -215,7 +262,7 @@ static void abandoning_leaves_only_what_was_there(void **state)
         destination *out = start(paths[i % COUNT_OF(paths)]);
         pthread_t thread = thread_start("abandon", abandon, out);
         if (destination_write(out, span_of("1\n"), &why))
-            destination_finish(out, &why);
+            prepare(out);
         pthread_join(thread, NULL);
         assert_lists("old", "");
         destination_free(out);
@@ -245,7 +292,8 @@ int main(void)
         SANDBOXED(streams_are_written_in_place),
         SANDBOXED(an_empty_compressed_file_is_valid),
         SANDBOXED(a_folder_rolls_its_parts),
-        SANDBOXED(a_folder_adopts_only_staged_files),
+        SANDBOXED(a_folder_adopts_only_whole_staged_files),
+        SANDBOXED(a_failed_commit_undoes_those_before_it),
         SANDBOXED(abandoning_leaves_only_what_was_there),
         SANDBOXED(paths_clash_however_they_are_spelled),
     };

@@ -124,7 +124,7 @@ static inline message example_body(message_kind kind)
     case MESSAGE_OUTPUT:
         return (message){.output = {1, STREAM_REJECTS}};
     case MESSAGE_DONE:
-        return (message){.done = {1, 3, 4, {2, TEXT("part-1")}}};
+        return (message){.done = {1, 3, 4, {2, TEXT("part-1"), 5}}};
     case MESSAGE_FAILED:
         return (message){.failed = {NO_UNIT, STATUS_INPUT, TEXT("a.csv: line 2")}};
     case MESSAGE_ENDED:
@@ -316,7 +316,8 @@ static inline bool bodies_from_workers_equal(const message *a, const message *b)
         return SAME(output.unit) && SAME(output.which);
     case MESSAGE_DONE:
         return SAME(done.unit) && SAME(done.rows_mapped) && SAME(done.rows_out) &&
-               SAME(done.receipt.sent_bytes) && SAME_TEXT(done.receipt.part_name);
+               SAME(done.receipt.sent_bytes) && SAME_TEXT(done.receipt.part_name) &&
+               SAME(done.receipt.part_bytes);
     case MESSAGE_FAILED:
         return SAME(failed.unit) && SAME(failed.status) && SAME_TEXT(failed.text);
     case MESSAGE_ENDED:
