@@ -1,0 +1,316 @@
+#include "common/key/compared.h"
+
+#include "common/key/moment.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <endian.h>
+
+bool value_rules_set_zone(value_rules *rules, const char *text, failure *why)
+{
+    bytes padded = bytes_copy(span_of(text));
+    rules->has_zone = moment_read_offset(bytes_span(&padded), &rules->zone_seconds);
+    bytes_free(&padded);
+    return rules->has_zone ||
+           fail(why, STATUS_USAGE, "--time-zone takes UTC or an offset such as +01:00, not '%s'",
+                show(span_of(text)).text);
+}
+
+bool value_rules_set_format(value_rules *rules, const char *text, failure *why)
+{
+    if (!strchr(text, '%'))
+        return fail(why, STATUS_USAGE, "--time-format takes a format such as %%d/%%m/%%Y, not '%s'",
+                    show(span_of(text)).text);
+    /* strptime() would ignore a zone's name, and take seconds to the zone of whichever machine reads them. */
+    for (const char *mark = text; (mark = strchr(mark, '%')) && mark[1]; mark += 2)
+        if (mark[1] == 'Z' || (mark[1] == 's' && strcmp(text, "%s") != 0))
+            return fail(why, STATUS_USAGE, "--time-format: %s",
+                        mark[1] == 'Z'
+                            ? "%Z cannot be read; write the zone's name in its place, and give its "
+                              "offset with --time-zone"
+                            : "%s must be the whole format");
+    bytes_free(&rules->time_format);
+    rules->time_format = bytes_copy(span_of(text));
+    return true;
+}
+
+value_rules value_rules_copy(const value_rules *rules)
+{
+    value_rules copy = *rules;
+    copy.time_format = rules->time_format.size ? bytes_copy(bytes_span(&rules->time_format)) : (bytes){0};
+    return copy;
+}
+
+void value_rules_free(value_rules *rules)
+{
+    bytes_free(&rules->time_format);
+}
+
+/* From one to eight digits. */
+ALWAYS_INLINE bool read_digits(const uint8_t *text, size_t count, uint64_t *value)
+{
+    uint64_t word = (load_u64(text) ^ EACH_BYTE('0')) << 8 * (8 - count);
+    bool are_digits = !((word | (word + EACH_BYTE(6))) & EACH_BYTE(0xf0));
+    word = (word * (10 * 256 + 1) >> 8) & 0x00ff00ff00ff00ff;
+    word = (word * (100 * 65536 + 1) >> 16) & 0x0000ffff0000ffff;
+    *value = word * (10000 * ((uint64_t)1 << 32) + 1) >> 32;
+    return are_digits;
+}
+
+static const uint64_t powers_of_ten[9] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+
+/* From one to 18 digits. */
+ALWAYS_INLINE bool read_integer(span text, uint64_t *value)
+{
+    if (text.size - 1 >= 18)
+        return false;
+    size_t at = (text.size - 1) % 8 + 1;
+    bool ok = read_digits(text.data, at, value);
+    for (uint64_t more; at < text.size; at += 8) {
+        ok &= read_digits(text.data + at, 8, &more);
+        *value = *value * powers_of_ten[8] + more;
+    }
+    return ok;
+}
+
+static uint8_t *read_other_number(span text, uint8_t *to)
+{
+    bool is_negative = text.size && text.data[0] == '-';
+    span digits = span_from(text, is_negative);
+    const uint8_t *point = memchr(digits.data, '.', digits.size);
+    size_t before = point ? (size_t)(point - digits.data) : digits.size,
+           after = digits.size - before - !!point;
+    uint64_t whole, fraction = 0;
+    if (!read_integer((span){digits.data, before}, &whole) ||
+        (point && !read_integer((span){point + 1, after}, &fraction)))
+        return ordinal_put_decimal(text, 1, 0, to);
+    for (size_t missing = 18 - after, step; missing; missing -= step)
+        fraction *= powers_of_ten[step = size_min(missing, 8)];
+    if (!is_negative)
+        return ordinal_put((int64_t)whole, fraction, to);
+    return ordinal_put(-(int64_t)whole - (fraction != 0), fraction ? ORDINAL_FRACTION_ONE - fraction : 0, to);
+}
+
+ALWAYS_INLINE uint8_t *read_number(span text, uint8_t *to)
+{
+    uint64_t value;
+    return LIKELY(read_integer(text, &value)) ? ordinal_put((int64_t)value, 0, to)
+                                              : read_other_number(text, to);
+}
+
+/* A part with a leading zero is refused, since some programs read it as octal. */
+ALWAYS_INLINE uint8_t *read_ipv4(span text, uint8_t *to)
+{
+    uint64_t address = 0, number;
+    size_t at = 0;
+    for (int part = 0; part < 4; part++) {
+        uint64_t digits = word_between(load_u64(text.data + at), '0', '9') & word_inside(text.size - at);
+        size_t count = (size_t)__builtin_ctzll(~(digits & 0x808080) & EACH_BYTE(0x80)) / 8;
+        if (!count)
+            return NULL;
+        read_digits(text.data + at, count, &number);
+        bool is_padded = (count > 1) & (text.data[at] == '0');
+        at += count;
+        if (is_padded || number > UINT8_MAX ||
+            (part < 3 ? at == text.size || text.data[at++] != '.' : at != text.size))
+            return NULL;
+        address = address << 8 | number;
+    }
+    return ordinal_put((int64_t)address, 0, to);
+}
+
+static uint8_t *read_ipv6(span text, uint8_t *to)
+{
+    char terminated[INET6_ADDRSTRLEN];
+    uint8_t address[16], digits[39];
+    if (text.size >= sizeof terminated || memchr(text.data, 0, text.size))
+        return NULL;
+    *(char *)mempcpy(terminated, text.data, text.size) = 0;
+    if (inet_pton(AF_INET6, terminated, address) != 1)
+        return NULL;
+    enum { DIGITS_AT_ONCE = 13 };
+    const uint64_t divisor = powers_of_ten[8] * powers_of_ten[DIGITS_AT_ONCE - 8];
+    ordinal_head rest = ordinal_head_of((span){address, sizeof address});
+    for (size_t at = sizeof digits; at; rest /= divisor)
+        for (uint64_t low = (uint64_t)(rest % divisor), i = 0; i < DIGITS_AT_ONCE; i++, low /= 10)
+            digits[--at] = (uint8_t)('0' + low % 10);
+    uint8_t made[sizeof digits + 32], *end = ordinal_put_decimal((span){digits, sizeof digits}, 1, 0, made);
+    return mempcpy(to, made, (size_t)(end - made));
+}
+
+static bool counts_seconds(const value_rules *rules)
+{
+    return span_equal(bytes_span(&rules->time_format), span_of("%s"));
+}
+
+static bool read_formatted(const value_rules *rules, span text, moment *read)
+{
+    const char *format = (const char *)rules->time_format.data;
+    /* A table may have columns in ISO's form too, unless the format could be taken for that. */
+    return (!counts_seconds(rules) && moment_read_as(text, format, read)) ||
+           (!strstr(format, "%Y-%d") && moment_read_iso(text, read));
+}
+
+ALWAYS_INLINE value_kind read_time(const value_rules *rules, span text, uint8_t **to)
+{
+    moment read;
+    uint8_t *end;
+    if (UNLIKELY(rules->time_format.size) && counts_seconds(rules) && (end = read_number(text, *to))) {
+        *to = end;
+        return KIND_TIME;
+    }
+    if (!(rules->time_format.size ? read_formatted(rules, text, &read) : moment_read_iso(text, &read)))
+        return KIND_NONE;
+    read.seconds -= read.has_date && !read.has_offset ? rules->zone_seconds : 0;
+    *to = ordinal_put(read.seconds, read.nanoseconds * (ORDINAL_FRACTION_ONE / 1000000000), *to);
+    return !read.has_date                       ? KIND_TIME_OF_DAY
+           : read.has_offset || rules->has_zone ? KIND_TIME
+                                                : KIND_LOCAL_TIME;
+}
+
+ALWAYS_INLINE uint8_t *read_as(const value_rules *rules, value_kind kind, span text, uint8_t *to)
+{
+    if (UNLIKELY(text.size > MAX_COMPARED_BYTES))
+        return NULL;
+    if (kind == KIND_NUMBER)
+        return read_number(text, to);
+    if (kind == KIND_ADDRESS) {
+        uint8_t *end = read_ipv4(text, to);
+        return end ? end : read_ipv6(text, to);
+    }
+    if (kind == KIND_TEXT)
+        return ordinal_put_text(text, to);
+    return kind != KIND_NONE && read_time(rules, text, &to) == kind ? to : NULL;
+}
+
+uint8_t *compared_read(const value_rules *rules, value_kind kind, span text, uint8_t *to)
+{
+    return read_as(rules, kind, kind == KIND_TEXT ? text : span_trim_spaces(text), to);
+}
+
+static bool is_null(const null_spellings *nulls, span text)
+{
+    return !key_part(&(key_rules){0}, nulls, text, NULL).size;
+}
+
+ALWAYS_INLINE size_t read_all(const value_rules *rules, const null_spellings *nulls, span *values,
+                              size_t count, arena *made, value_kind kind)
+{
+    bool may_read_as_value = nulls->count || kind == KIND_TEXT;
+    for (size_t i = 0; i < count; i++) {
+        span text = values[i];
+        uint8_t *to = arena_room(made, MAX_ORDINAL_BYTES);
+        uint8_t *end = may_read_as_value && is_null(nulls, text) ? to : read_as(rules, kind, text, to);
+        if (UNLIKELY(!end) && !(end = is_null(nulls, text) ? to : compared_read(rules, kind, text, to)))
+            return i;
+        values[i] = (span){to, (size_t)(end - to)};
+        made->next = end;
+    }
+    return count;
+}
+
+ROW_LOOP size_t compared_read_all(const value_rules *rules, const null_spellings *nulls, value_kind kind,
+                                  span *values, size_t count, arena *made)
+{
+    return kind == KIND_NUMBER ? read_all(rules, nulls, values, count, made, KIND_NUMBER)
+                               : read_all(rules, nulls, values, count, made, kind);
+}
+
+value_kind compared_kind(const value_rules *rules, span text)
+{
+    /* Times come first, since a --time-format may be all digits. */
+    static const value_kind kinds[] = {KIND_LOCAL_TIME, KIND_TIME, KIND_TIME_OF_DAY, KIND_NUMBER,
+                                       KIND_ADDRESS};
+    uint8_t scratch[MAX_ORDINAL_BYTES];
+    if (rules->as_text)
+        return KIND_TEXT;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (compared_read(rules, kinds[i], text, scratch))
+            return kinds[i];
+    return KIND_NONE;
+}
+
+const char *compared_kind_name(value_kind kind)
+{
+    static const char *const names[KIND_COUNT] = {[KIND_NONE] = "a number, a time or an address",
+                                                  [KIND_NUMBER] = "a number",
+                                                  [KIND_LOCAL_TIME] = "a time with no offset",
+                                                  [KIND_TIME] = "a time with an offset",
+                                                  [KIND_TIME_OF_DAY] = "a time of day",
+                                                  [KIND_ADDRESS] = "an address",
+                                                  [KIND_TEXT] = "text"};
+    return names[kind];
+}
+
+static bool are_pair(value_kind a, value_kind b, value_kind one, value_kind other)
+{
+    return (a == one && b == other) || (a == other && b == one);
+}
+
+bool compared_kinds_meet(value_kind a, value_kind b)
+{
+    return a == b || are_pair(a, b, KIND_NUMBER, KIND_ADDRESS);
+}
+
+/* Appends the usual formats that read the text, and returns how many. */
+static size_t list_formats(span text, bytes *to)
+{
+    static const char *const dates[] = {
+        "%d/%m/%y", "%m/%d/%y", "%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d",  "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y",
+        "%Y-%m-%d", "%d-%b-%y", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%d/%b/%Y", "%Y-%m",    ""};
+    static const char *const clocks[] = {"",          " %H:%M",       " %H:%M:%S",   " %H:%M:%S.%f",
+                                         " %I:%M %p", " %I:%M:%S %p", ":%H:%M:%S %z"};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(dates) * COUNT_OF(clocks) && count < 2; i++) {
+        const char *date = dates[i / COUNT_OF(clocks)], *clock = clocks[i % COUNT_OF(clocks)];
+        bytes format = {0};
+        bytes_printf(&format, "%s%s", date, clock + (!*date && *clock));
+        moment read;
+        const int64_t year_1000 = -30610224000; /* %Y takes two digits too */
+        if (moment_read_as(text, (const char *)format.data, &read) && read.seconds > year_1000)
+            bytes_printf(to, "%s--time-format '%s'", count++ ? " or " : "", (const char *)format.data);
+        bytes_free(&format);
+    }
+    return count;
+}
+
+static void advise(const value_rules *rules, value_kind kind, span text, bytes *to)
+{
+    bool has_digit = false;
+    for (size_t i = 0; i < text.size; i++)
+        has_digit |= isdigit(text.data[i]) != 0;
+    if (list_formats(text, to))
+        bytes_printf(to, " reads such times");
+    else if (has_digit && rules->time_format.size)
+        bytes_printf(to, "it does not fit --time-format '%s'", show(bytes_span(&rules->time_format)).text);
+    else if (kind == KIND_NONE)
+        bytes_printf(to, "%s--compare text compares bytes",
+                     has_digit ? "--time-format reads other forms of time, and "
+                               : "--null names a word for no value, and ");
+    else if (has_digit && kind != KIND_NUMBER && kind != KIND_ADDRESS)
+        bytes_printf(to, "--time-format reads other forms of time");
+    else
+        bytes_printf(to, has_digit ? "--rejects sets such rows aside"
+                                   : "--null names a word for no value, and --rejects sets such rows aside");
+}
+
+bool compared_fail(const value_rules *rules, value_kind kind, span text, failure *why)
+{
+    if (text.size > MAX_COMPARED_BYTES)
+        return fail(why, STATUS_INPUT, "'%s' is over the limit of %d bytes for a compared value",
+                    show(text).text, MAX_COMPARED_BYTES);
+    value_kind found = compared_kind(rules, text);
+    if (found != KIND_NONE)
+        return fail(why, STATUS_INPUT, "'%s' is %s, not %s; %s", show(text).text, compared_kind_name(found),
+                    compared_kind_name(kind),
+                    are_pair(kind, found, KIND_TIME, KIND_LOCAL_TIME)
+                        ? "--time-zone gives the offset of times that have none"
+                        : "--rejects sets such rows aside");
+    bytes advice = {0};
+    advise(rules, kind, text, &advice);
+    bool is_time = kind == KIND_TIME || kind == KIND_LOCAL_TIME;
+    fail(why, STATUS_INPUT, "'%s' is not %s; %s", show(text).text,
+         is_time ? "a time" : compared_kind_name(kind), (const char *)advice.data);
+    bytes_free(&advice);
+    return false;
+}
