@@ -152,9 +152,9 @@ static void assign_partitions(scheduler *s)
         /* Units that run far ahead of their turn would pile up at the collector. */
         uint64_t reach =
             s->style == TASKS_IN_ORDER ? s->settled + worker->max_tasks * s->view.member_count : UINT64_MAX;
-        for (uint64_t next; worker->tasks < worker->max_tasks &&
-                            (next = partition_at_place(worker->next_place, i, s->view.member_count)) <
-                                size_min(s->partitions, reach);
+        for (uint64_t next;
+             worker->tasks < worker->max_tasks &&
+             (next = worker->next_place * s->view.member_count + i) < size_min(s->partitions, reach);
              worker->next_place++)
             assign(s, s->view.members[i], next, 1, 0);
     }

@@ -14,24 +14,26 @@ static inline void part_size_add(part_size *sum, part_size more)
     sum->records += more.records;
 }
 
-/* Neighbours have different owners, so that ranges are sorted side by side though written in turn. */
-static inline size_t partition_owner(size_t partition, size_t members)
-{
-    return partition % members;
-}
+/* All that decides who owns what. The master sends it, and each worker deals the same hands from it. */
+typedef struct {
+    uint32_t *shares; /* by member, in proportion to its pace */
+    size_t share_count;
+    bytes finished; /* a flag for each partition that an earlier epoch committed; none past its end */
+} division;
 
-/* A partition's place among its owner's, and how many places each owner has. */
-static inline size_t partition_place(size_t partition, size_t members)
-{
-    return partition / members;
-}
+typedef struct {
+    uint16_t owner, place; /* a member, and the partition's number among that member's */
+    bool is_finished;      /* so its records go nowhere */
+} partition_home;
 
-static inline size_t partition_places(size_t partitions, size_t members)
-{
-    return (partitions + members - 1) / members;
-}
+typedef struct {
+    size_t partitions, members;
+    partition_home *homes; /* by partition */
+    uint32_t *places;      /* by member: how many it owns */
+} ownership;
 
-static inline size_t partition_at_place(size_t place, size_t member, size_t members)
-{
-    return place * members + member;
-}
+/* Owners take turns, so that ranges are sorted side by side though written in order. With no `terms`, the
+ * shares are equal. */
+ownership ownership_deal(size_t partitions, size_t members, const division *terms);
+void ownership_free(ownership *owners);
+void division_free(division *terms);

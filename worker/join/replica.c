@@ -46,7 +46,7 @@ static bool send_piece(outbox *box, size_t to, message_kind kind, size_t partiti
 bool replica_share(const replica *copies, size_t partition, store *loaded, replica_holders all, failure *why)
 {
     const replica_part *part = &copies->parts[partition];
-    size_t place = partition_place(partition, all.members), most = all.payload_bytes;
+    size_t place = all.owners->homes[partition].place, most = all.payload_bytes;
     if (store_size(loaded, place).bytes != part->size.bytes)
         return fail_damaged(why, "a partition is not as large as its senders said");
     store_reader reader = store_open(loaded, place);
@@ -66,7 +66,7 @@ bool replica_send_marks(const replica *copies, replica_holders all)
     size_t most = all.payload_bytes;
     for (size_t partition = 0; partition < copies->partitions; partition++) {
         const hash_table *table = &copies->tables[partition];
-        size_t owner = partition_owner(partition, all.members);
+        size_t owner = all.owners->homes[partition].owner;
         for (size_t at = 0; owner != all.member && at < table->bucket_count; at += most) {
             size_t count = size_min(most, table->bucket_count - at);
             buffer *marks = buffer_new(count);

@@ -29,6 +29,7 @@ void replica_free(replica *copies);
 typedef struct {
     outbox *box;
     size_t member, members;
+    const ownership *owners;
     size_t payload_bytes; /* the most to send at a time */
 } replica_holders;
 

@@ -7,6 +7,11 @@ static exchange *current_exchange(const run_state *run)
     return run->step.kind >= PHASE_SPREAD ? run_ranges(run) : &run->exchanges[run->step.join];
 }
 
+static partition_home home_of(const run_state *run, size_t partition)
+{
+    return current_exchange(run)->owners.homes[partition];
+}
+
 static side build_side(const run_state *run)
 {
     return run->plan->joins[run->step.join].build;
@@ -17,9 +22,10 @@ static replica *current_replica(const run_state *run)
     return &run->joins[run->step.join].copies;
 }
 
-static replica_holders holders_of(const run_state *run, size_t payload_bytes)
+static replica_holders holders_of(const run_state *run, size_t join, size_t payload_bytes)
 {
-    return (replica_holders){run->box, run->member, run->members, buffer_fit(payload_bytes)};
+    return (replica_holders){run->box, run->member, run->members, &run->exchanges[join].owners,
+                             buffer_fit(payload_bytes)};
 }
 
 static map_input current_input(const run_state *run)
@@ -36,7 +42,7 @@ static bool begin_loading(run_state *run, const begin_message *begin)
 {
     (void)begin;
     exchange *target = current_exchange(run);
-    target->totals = allocate(target->partitions, sizeof *target->totals);
+    target->totals = allocate(target->owners.partitions, sizeof *target->totals);
     return true;
 }
 
@@ -52,7 +58,7 @@ static void end_loading(run_state *run, ended_message *ended)
 {
     exchange *target = current_exchange(run);
     ended->sizes = target->totals;
-    ended->size_count = target->partitions;
+    ended->size_count = target->owners.partitions;
     target->totals = NULL;
 }
 
@@ -63,7 +69,8 @@ static bool begin_sharing(run_state *run, const begin_message *begin)
     for (size_t i = 0; i < run->step.join; i++)
         room -= run->joins[i].copies.cost;
     store_seal(target->stores[build_side(run)]);
-    return begin->size_count == target->partitions && begin->replicated.size == target->partitions &&
+    return begin->size_count == target->owners.partitions &&
+           begin->replicated.size == target->owners.partitions &&
            replica_lay_out(current_replica(run), begin->sizes, bytes_span(&begin->replicated), room);
 }
 
@@ -81,9 +88,9 @@ static bool share_replicas(lane *self)
 {
     run_state *run = self->run;
     replica_holders all =
-        holders_of(run, size_clamp(run->limits.transit_bytes / run->members, 32 * KIB, MIB));
+        holders_of(run, run->step.join, size_clamp(run->limits.transit_bytes / run->members, 32 * KIB, MIB));
     for (size_t partition; claim_replica(run, &partition);)
-        if (partition_owner(partition, run->members) == run->member &&
+        if (home_of(run, partition).owner == run->member &&
             !replica_share(current_replica(run), partition, current_exchange(run)->stores[build_side(run)],
                            all, &self->context.why))
             return false;
@@ -120,8 +127,7 @@ static bool finish_partition(lane *self, const message *task)
 {
     const run_state *run = self->run;
     return reducer_finish_partition(&self->joins[run->step.join], task->task.unit,
-                                    current_exchange(run)->stores,
-                                    partition_place(task->task.unit, run->members));
+                                    current_exchange(run)->stores, home_of(run, task->task.unit).place);
 }
 
 static void end_join(run_state *run, ended_message *ended)
@@ -138,13 +144,12 @@ static void end_join(run_state *run, ended_message *ended)
 
 static bool begin_spreading(run_state *run, const begin_message *begin)
 {
-    exchange *ranges = run_ranges(run);
-    ranges->partitions = size_max(begin->ranges, 1);
-    ranges->stores[SIDE_LEFT] =
-        store_new(run->pool, partition_places(ranges->partitions, run->members), &run->sorting.spilled_bytes);
-    sort_state_choose_ranges(&run->sorting, &begin->keys, ranges->partitions);
+    size_t ranges = size_max(begin->ranges, 1);
+    exchange_open(run_ranges(run), ownership_deal(ranges, run->members, NULL), 1, run->pool,
+                  &run->sorting.spilled_bytes);
+    sort_state_choose_ranges(&run->sorting, &begin->keys, ranges);
     if (run->settings->rows_file)
-        run->sorting.range_bytes = allocate(ranges->partitions, sizeof(uint64_t));
+        run->sorting.range_bytes = allocate(ranges, sizeof(uint64_t));
     return true;
 }
 
@@ -171,7 +176,7 @@ static bool sort_range(lane *self, const message *task)
 {
     const run_state *run = self->run;
     store *ranges = run_ranges(run)->stores[SIDE_LEFT];
-    size_t place = partition_place(task->task.unit, run->members);
+    size_t place = home_of(run, task->task.unit).place;
     self->context.rows_out = store_size(ranges, place).records;
     if (run->sorting.range_bytes)
         emitter_begin_unit(&self->emit, run->sorting.range_bytes[task->task.unit]);
@@ -204,8 +209,8 @@ bool phases_accepts(const run_state *run, const message *task)
     if (!steps[run->step.kind].do_unit || phase_reads_table(run->step) == (task->kind == MESSAGE_PARTITION))
         return false;
     if (task->kind == MESSAGE_PARTITION)
-        return task->task.unit < current_exchange(run)->partitions &&
-               partition_owner(task->task.unit, run->members) == run->member;
+        return task->task.unit < current_exchange(run)->owners.partitions &&
+               home_of(run, task->task.unit).owner == run->member;
     const table_format *table = &run->plan->tables[current_input(run).table].format;
     if (task->kind == MESSAGE_SURVEY)
         return format_file_is_sound(table, &task->survey.file);
@@ -250,7 +255,7 @@ bool phases_end_run(run_state *run, ended_message *ended)
 {
     size_t next = run_join_finished_next(run);
     if ((next < run->plan->join_count &&
-         !replica_send_marks(&run->joins[next].copies, holders_of(run, run->limits.batch_bytes))) ||
+         !replica_send_marks(&run->joins[next].copies, holders_of(run, next, run->limits.batch_bytes))) ||
         !outbox_wait_stored(run->box))
         return false;
     if (steps[run->step.kind].end)

@@ -10,15 +10,11 @@ static void prepare_joins(run_state *run)
     run->joins = allocate(plan->join_count, sizeof *run->joins);
     run->exchanges = allocate(plan->join_count + 1, sizeof *run->exchanges);
     for (uint32_t i = 0; i <= plan->join_count; i++)
-        run->exchanges[i] =
-            (exchange){i, 0, run->member, run->members, run->box, .lock = PTHREAD_MUTEX_INITIALIZER};
+        run->exchanges[i] = (exchange){i, run->member, run->box, .lock = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < plan->join_count; i++) {
         join_state_init(&run->joins[i], plan, i, run->pool, &run->counts.joins[i], run->box);
-        run->exchanges[i].partitions = plan->joins[i].partitions;
-        for (int which = 0; which < 2; which++)
-            run->exchanges[i].stores[which] =
-                store_new(run->pool, partition_places(plan->joins[i].partitions, run->members),
-                          &run->joins[i].spilled_bytes);
+        exchange_open(&run->exchanges[i], ownership_deal(plan->joins[i].partitions, run->members, NULL), 2,
+                      run->pool, &run->joins[i].spilled_bytes);
     }
 }
 
@@ -45,11 +41,8 @@ void run_state_init(run_state *run, const message *start, size_t granted_bytes,
 
 void run_state_free(run_state *run)
 {
-    for (size_t i = 0; i <= run->plan->join_count; i++) {
-        exchange_drop(&run->exchanges[i], SIDE_LEFT);
-        exchange_drop(&run->exchanges[i], SIDE_RIGHT);
-        free(run->exchanges[i].totals);
-    }
+    for (size_t i = 0; i <= run->plan->join_count; i++)
+        exchange_free(&run->exchanges[i]);
     for (size_t i = 0; i < run->plan->join_count; i++)
         join_state_free(&run->joins[i]);
     sort_state_free(&run->sorting);

@@ -1,7 +1,5 @@
 #include "worker/store/batcher.h"
 
-#include "proto/wire/address.h"
-
 #include <assert.h>
 #include <stdlib.h>
 
@@ -18,27 +16,38 @@ static size_t usual_capacity(const stage_context *context, size_t members)
 
 void batcher_open(batcher *out, stage_context *context, batch_route to)
 {
-    size_t members = size_max(to.members, 1), places = partition_places(to.partitions, members);
+    size_t members = to.owners ? to.owners->members : 1;
     size_t max_count = usual_capacity(context, members) / USUAL_RECORD_BYTES;
     *out = (batcher){.context = context,
                      .to = to,
                      .members = members,
-                     .places = places,
+                     .first_bins = allocate(members + 1, sizeof(uint32_t)),
                      .max_count = max_count,
                      .starts = reallocate(NULL, max_count + 1, sizeof(uint32_t)),
                      .bins = reallocate(NULL, max_count, sizeof(uint16_t)),
                      .order = reallocate(NULL, max_count, sizeof(uint32_t)),
                      .bin_of = allocate(to.partitions, sizeof(uint16_t)),
-                     .sums = allocate(members * places, sizeof(batch_entry)),
-                     .passed = allocate(members * places, sizeof(part_count))};
+                     .sums = allocate(to.partitions, sizeof(batch_entry)),
+                     .passed = allocate(to.partitions, sizeof(part_count))};
     out->starts[0] = 0;
+    for (size_t i = 0; i < members; i++)
+        out->first_bins[i + 1] =
+            out->first_bins[i] + (to.owners ? to.owners->places[i] : (uint32_t)to.partitions);
     for (size_t i = 0; i < to.partitions; i++)
-        out->bin_of[i] = (uint16_t)(partition_owner(i, members) * places + partition_place(i, members));
+        out->bin_of[i] =
+            (uint16_t)(to.owners ? out->first_bins[to.owners->homes[i].owner] + to.owners->homes[i].place
+                                 : i);
+}
+
+static size_t places_of(const batcher *out, size_t owner)
+{
+    return out->first_bins[owner + 1] - out->first_bins[owner];
 }
 
 void batcher_free(batcher *out)
 {
     buffer_release(out->records);
+    free(out->first_bins);
     free(out->starts);
     free(out->bins);
     free(out->order);
@@ -51,8 +60,8 @@ void batcher_free(batcher *out)
 /* A counting sort. Afterwards each bin's `end` is its size in bytes. */
 static void sort_by_bin(batcher *out)
 {
-    size_t bins = out->members * out->places;
-    uint32_t next[MAX_PARTITIONS + MAX_WORKERS];
+    size_t bins = out->to.partitions;
+    uint32_t next[MAX_PARTITIONS];
     memset(out->sums, 0, bins * sizeof *out->sums);
     if (bins == 1) {
         out->sums[0] = (batch_entry){out->starts[out->count], (uint32_t)out->count};
@@ -68,17 +77,18 @@ static void sort_by_bin(batcher *out)
         out->order[next[out->bins[i]]++] = i;
 }
 
-ROW_LOOP static void write_batch(const batcher *out, const batch_entry *sums, const uint32_t *order,
-                                 uint8_t *batch)
+ROW_LOOP static void write_batch(const batcher *out, size_t owner, const uint32_t *order, uint8_t *batch)
 {
-    batch_entry *index = batch_start(batch, out->places);
+    const batch_entry *sums = out->sums + out->first_bins[owner];
+    size_t places = places_of(out, owner);
+    batch_entry *index = batch_start(batch, places);
     uint32_t end = 0, count = 0;
-    for (size_t place = 0; place < out->places; count += sums[place++].records)
+    for (size_t place = 0; place < places; count += sums[place++].records)
         index[place] = (batch_entry){end += sums[place].end, sums[place].records};
-    uint8_t *to = batch + batch_index_bytes(out->places);
+    uint8_t *to = batch + batch_index_bytes(places);
     const uint8_t *records = out->records->data;
     const uint32_t *starts = out->starts;
-    if (out->members * out->places == 1) {
+    if (out->to.partitions == 1) {
         memcpy(to, records, end);
         return;
     }
@@ -91,16 +101,15 @@ ROW_LOOP static void write_batch(const batcher *out, const batch_entry *sums, co
 
 static bool pass_on(batcher *out, size_t owner, const uint32_t *order, size_t record_bytes)
 {
-    const batch_entry *sums = out->sums + owner * out->places;
-    size_t size = batch_index_bytes(out->places) + record_bytes;
+    size_t size = batch_index_bytes(places_of(out, owner)) + record_bytes;
     if (owner == out->to.member) {
         stored_batch batch = store_reserve(out->to.own, size);
-        write_batch(out, sums, order, batch.data);
+        write_batch(out, owner, order, batch.data);
         assert(batch_is_sound((span){batch.data, size}, store_parts(out->to.own)));
         return store_add(out->to.own, batch, &out->context->why);
     }
     buffer *batch = buffer_new(size);
-    write_batch(out, sums, order, batch->data);
+    write_batch(out, owner, order, batch->data);
     batch->size = size;
     return out->to.send(out->to.context, owner, batch);
 }
@@ -115,7 +124,7 @@ static bool flush(batcher *out)
     bool ok = true;
     for (size_t owner = 0; ok && owner < out->members; owner++) {
         size_t size = 0, count = 0;
-        for (size_t bin = owner * out->places; bin < (owner + 1) * out->places; bin++) {
+        for (size_t bin = out->first_bins[owner]; bin < out->first_bins[owner + 1]; bin++) {
             size += out->sums[bin].end;
             count += out->sums[bin].records;
             part_count_add(&out->passed[bin], out->sums[bin].end, out->sums[bin].records);
@@ -187,7 +196,8 @@ bool batcher_add(batcher *out, selection records, const uint16_t *partitions)
         if (!out->records) {
             /* A batch's index comes out of the same room, so that whole batches fill a store's blocks. */
             size_t usual = usual_capacity(out->context, out->members);
-            set_room(out, usual - size_min(batch_index_bytes(out->places) + SLACK_BYTES, usual / 2));
+            set_room(out, usual - size_min(batch_index_bytes(places_of(out, out->to.member)) + SLACK_BYTES,
+                                           usual / 2));
         }
         size_t taken = put_some(out, records, partitions);
         if (!out->count) {
@@ -205,7 +215,7 @@ bool batcher_finish(batcher *out)
 {
     bool ok = flush(out);
     if (out->to.own)
-        store_count(out->to.own, out->passed + out->to.member * out->places);
+        store_count(out->to.own, out->passed + out->first_bins[out->to.member]);
     return ok;
 }
 

@@ -9,7 +9,8 @@ typedef struct {
     store *own;
     size_t partitions;
     side which;
-    size_t member, members; /* with no more than one, this worker owns every partition */
+    const ownership *owners; /* NULL if this worker owns every partition */
+    size_t member;
     bool (*send)(void *context, size_t owner, buffer *batch); /* takes over the batch */
     void *context;
 } batch_route;
@@ -18,7 +19,8 @@ typedef struct {
 typedef struct {
     stage_context *context;
     batch_route to;
-    size_t members, places;
+    size_t members;
+    uint32_t *first_bins; /* of each member, and of the next */
     buffer *records;
     size_t count, max_count;
     uint32_t *starts;   /* of each record, and of the next */
