@@ -83,6 +83,9 @@ static char *diagnose(const cluster *team, cluster_worker *worker, uint64_t now_
     link_state state = link_check(worker->line.link);
     if (state == LINK_REFUSED)
         return string_printf("refused the link: it has another secret, or only one side has --insecure");
+    if (state == LINK_HUNG_UP)
+        return string_printf("hung up, as a worker of version 0.1 or another program would; update masters "
+                             "and workers together");
     if (state == LINK_BROKEN)
         return string_printf("closed its link");
     link_watch_listen(&worker->watch, &worker->line.route, now_ms, &worker->line.heard_ms);

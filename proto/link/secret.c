@@ -23,6 +23,7 @@ enum {
     HEX_BYTES = 2 * sizeof(secret),
     LINE_BYTES = PREFIX_BYTES + HEX_BYTES,
     MAX_FILE_BYTES = 1024,
+    LINK_KEY_NUMBER = 3, /* version 0.1 made other keys from 1 and 2 */
 };
 
 char *secret_path(const char *given, failure *why)
@@ -120,12 +121,8 @@ bool secret_create(const char *path, bool *created, failure *why)
     return ok;
 }
 
-key_pair secret_derive(const secret *key, key_role role)
+void secret_derive_link_key(const secret *key, secret *link_key)
 {
-    uint8_t seed[crypto_box_SEEDBYTES];
-    key_pair pair;
-    crypto_kdf_derive_from_key(seed, sizeof seed, role, DERIVATION_CONTEXT, key->key);
-    crypto_box_seed_keypair(pair.public_key, pair.private_key, seed);
-    sodium_memzero(seed, sizeof seed);
-    return pair;
+    crypto_kdf_derive_from_key(link_key->key, sizeof link_key->key, LINK_KEY_NUMBER, DERIVATION_CONTEXT,
+                               key->key);
 }

@@ -14,12 +14,5 @@ bool secret_read(const char *path, secret *key, failure *why);
 /* Makes the file unless it exists, safely when several processes try at once. */
 bool secret_create(const char *path, bool *created, failure *why);
 
-typedef struct {
-    uint8_t public_key[32], private_key[32];
-} key_pair;
-
-/* The numbers go into the keys, so they are part of the secret's format. */
-typedef enum { ROLE_LISTENER = 1, ROLE_CALLER = 2 } key_role;
-
-/* The CURVE keys of every listener, or every caller, that shares the secret. */
-key_pair secret_derive(const secret *key, key_role role);
+/* The key that TLS gets, so that the secret itself could serve for something else too. */
+void secret_derive_link_key(const secret *key, secret *link_key);

@@ -8,6 +8,8 @@ enum {
     CHECK_INTERVAL_MS = 50,
     PAUSE_MS = 500, /* a loop that watches a link turns at least every 200 ms */
     UNANSWERED_TRIES = 2,
+    METER_INTERVAL_MS = 50,
+    SLOW_BYTES_PER_US = 150, /* a core compresses about twice as much */
 };
 
 /* All zeros where there is no connection. libzmq may have closed this one and reused its number, but then the
@@ -38,4 +40,26 @@ bool link_watch_host_is_gone(const link_route *route, uint64_t for_ms)
     struct tcp_info facts = connection_facts(route);
     return facts.tcpi_retransmits + facts.tcpi_probes >= UNANSWERED_TRIES &&
            facts.tcpi_last_ack_recv > for_ms;
+}
+
+uint64_t link_watch_arrived_bytes(int descriptor)
+{
+    return connection_facts(&(link_route){.descriptor = descriptor}).tcpi_bytes_received;
+}
+
+bool link_meter_is_slow(link_meter *meter, const link_route *route, uint64_t now_ms)
+{
+    uint64_t elapsed_ms = now_ms - meter->checked_ms;
+    if (elapsed_ms < METER_INTERVAL_MS)
+        return meter->is_slow;
+    struct tcp_info facts = connection_facts(route);
+    /* While the receiver's window is shut, it is the receiver that is slow. */
+    uint64_t sending_us = facts.tcpi_busy_time - size_min(facts.tcpi_rwnd_limited, facts.tcpi_busy_time);
+    uint64_t spent_us = sending_us - size_min(meter->sending_us, sending_us);
+    uint64_t acked_bytes = facts.tcpi_bytes_acked - size_min(meter->acked_bytes, facts.tcpi_bytes_acked);
+    /* A link that only waits for late acknowledgements is busy too, but has nothing queued. */
+    bool is_full = 2 * spent_us > 1000 * elapsed_ms && facts.tcpi_notsent_bytes;
+    bool is_slow = acked_bytes < spent_us * SLOW_BYTES_PER_US && (is_full || meter->is_slow);
+    *meter = (link_meter){now_ms, facts.tcpi_bytes_acked, sending_us, is_slow};
+    return is_slow;
 }

@@ -16,3 +16,15 @@ void link_watch_listen(link_watch *watch, const link_route *route, uint64_t now_
 /* Whether the machine at the other end has left what we sent unacknowledged for this long. The machine of a
  * process that is only suspended still answers. */
 bool link_watch_host_is_gone(const link_route *route, uint64_t for_ms);
+
+uint64_t link_watch_arrived_bytes(int descriptor);
+
+/* Zeroed, it has seen nothing. */
+typedef struct {
+    uint64_t checked_ms, acked_bytes, sending_us;
+    bool is_slow;
+} link_meter;
+
+/* Whether the network, and neither end, has lately been what limits the bytes that we send, and so much that
+ * compressing them pays. */
+bool link_meter_is_slow(link_meter *meter, const link_route *route, uint64_t now_ms);

@@ -147,5 +147,5 @@ def test_workers_send_nothing_to_one_with_another_secret(master, workers, strang
     assert f"{wire.address} lost its link with" in result.err
     from_workers = wire.streams[2:]
     assert from_workers
-    assert max(map(len, from_workers)) < 300  # a greeting and a hello
+    assert max(map(len, from_workers)) < 500  # a greeting and TLS's hello
     assert "job" not in stranger.log

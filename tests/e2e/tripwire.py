@@ -71,7 +71,7 @@ class AfterFrames:
 
     def judge(self, _flags, body):
         self._sizes.append(len(body))
-        self.count -= any(size > 100 for size in self._sizes[2:])  # two frames are the handshake
+        self.count -= any(size > 150 for size in self._sizes[3:])  # three frames are the handshakes
         return "before" if self.count < 0 else None
 
 

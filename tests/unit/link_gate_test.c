@@ -1,6 +1,5 @@
-/* What a listener lets in, tried with callers that link_connect() would never make. */
-#include "proto/link/link.h"
-
+/* What a secure listener lets in, tried with callers that link_connect() would never make. */
+#include "common/base/thread.h"
 #include "proto/link/network.h"
 #include "tests/unit/sandbox.h"
 
@@ -8,7 +7,7 @@
 
 enum { PATIENCE_MS = 60000 };
 
-static const secret ours = {{1}}, theirs = {{2}};
+static const secret ours = {{1}};
 static failure why;
 static network *net;
 static net_link *listener;
@@ -30,70 +29,49 @@ static int stop_listener(void **state)
     return 0;
 }
 
-/* It knows the listener's public key, and has its own keys from `key`. */
-static void *caller_new(const secret *key)
+/* Calls, lets `act` send, and waits until the listener hangs up. Nothing may get through. */
+static void await_hang_up(const char *events, void (*act)(void *caller))
 {
-    void *socket = network_socket(net, ZMQ_DEALER, &why);
-    key_pair own = secret_derive(key, ROLE_CALLER);
-    assert_true(network_prepare_tcp(net, socket, ROLE_CALLER, &where, &why));
-    zmq_setsockopt(socket, ZMQ_CURVE_PUBLICKEY, own.public_key, sizeof own.public_key);
-    zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, own.private_key, sizeof own.private_key);
-    return socket;
-}
-
-static void dial(void *socket)
-{
+    void *caller = network_socket(net, ZMQ_DEALER, &why), *monitor = network_socket(net, ZMQ_PAIR, &why);
+    assert_true(network_prepare_tcp(net, caller, false, &where, &why));
     char *endpoint = string_printf("tcp://%s", address_show(&where).text);
-    assert_int_equal(zmq_connect(socket, endpoint), 0);
-    free(endpoint);
-}
-
-static void the_public_key_is_not_enough(void **state)
-{
-    (void)state;
-    void *caller = caller_new(&theirs), *monitor = network_socket(net, ZMQ_PAIR, &why);
-    zmq_socket_monitor(caller, "inproc://verdict",
-                       ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
-    zmq_connect(monitor, "inproc://verdict");
-    dial(caller);
-    zmq_send(caller, "hello", 5, 0);
-    uint16_t event = 0;
-    zmq_recv(monitor, &event, sizeof event, 0);
-    assert_int_equal(event, ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
-    assert_false(link_receive(listener, &(packet){0}));
+    zmq_socket_monitor(caller, events, ZMQ_EVENT_DISCONNECTED);
+    zmq_connect(monitor, events);
+    assert_int_equal(zmq_connect(caller, endpoint), 0);
+    act(caller);
+    uint64_t start_ms = clock_ms();
+    for (uint16_t event; zmq_recv(monitor, &event, sizeof event, ZMQ_DONTWAIT) < 0;) {
+        assert_true(clock_ms() < start_ms + PATIENCE_MS);
+        assert_false(link_receive(listener, &(packet){0}));
+        link_wait(&listener, 1, NULL, 0, 5);
+    }
     zmq_socket_monitor(caller, NULL, 0);
     zmq_close(monitor);
     zmq_close(caller);
+    free(endpoint);
 }
 
-static void malformed_packets_are_passed_over(void **state)
+static void send_many_frames(void *caller)
+{
+    static const uint8_t frame[1000];
+    for (int left = 100; left-- > 0;)
+        zmq_send(caller, frame, sizeof frame, left ? ZMQ_SNDMORE : 0);
+}
+
+static void send_plain_text(void *caller)
+{
+    zmq_send(caller, "hello, listener", 15, 0);
+}
+
+static void a_stranger_may_send_little_and_stay_briefly(void **state)
 {
     (void)state;
-    const uint8_t slack[SLACK_BYTES + 1] = {[SLACK_BYTES] = 1};
-    const span payloads[] = {{slack, SLACK_BYTES - 1}, {slack, SLACK_BYTES + 1}};
-    void *caller = caller_new(&ours);
-    dial(caller);
-    for (size_t i = 0; i < COUNT_OF(payloads); i++) {
-        zmq_send(caller, "bad", 3, ZMQ_SNDMORE);
-        zmq_send(caller, payloads[i].data, payloads[i].size, 0);
-    }
-    for (int left = 5; left-- > 0;)
-        zmq_send(caller, slack, SLACK_BYTES, left ? ZMQ_SNDMORE : 0);
-    zmq_send(caller, "good", 4, 0);
-    packet got;
-    while (!link_receive(listener, &got))
-        link_wait(&listener, 1, NULL, 0, PATIENCE_MS);
-    assert_true(span_equal(buffer_span(got.header), span_of("good")));
-    assert_null(got.payload);
-    buffer_release(got.header);
-    zmq_close(caller);
+    await_hang_up("inproc://idle", send_plain_text);
+    await_hang_up("inproc://busy", send_many_frames);
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_public_key_is_not_enough),
-        cmocka_unit_test(malformed_packets_are_passed_over),
-    };
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_stranger_may_send_little_and_stay_briefly)};
     return cmocka_run_group_tests(tests, start_listener, stop_listener);
 }

@@ -18,6 +18,8 @@ typedef struct {
     int port_holder; /* 0 for an embedded link */
 } pair;
 
+static const pair *current;
+
 /* Binds a free port without listening, so that nothing takes it by chance while a listener is away. */
 static int hold_port(address *where)
 {
@@ -42,6 +44,7 @@ static pair pair_new(const secret *server_key, const secret *client_key)
 
 static void pair_free(pair *links)
 {
+    current = NULL;
     link_close(links->caller);
     link_close(links->listener);
     network_free(links->client);
@@ -55,11 +58,20 @@ static bool send_text(net_link *link, link_route route, const char *header, buff
     return link_send(link, &(packet){route, buffer_copy(span_of(header)), payload});
 }
 
+/* A link moves only while its owner waits on it, and here one thread owns both ends. */
+static void wait_on_both(net_link *link, int timeout_ms)
+{
+    net_link *both[] = {link, current && current->listener == link ? current->caller
+                              : current                            ? current->listener
+                                                                   : NULL};
+    link_wait(both, both[1] ? 2 : 1, NULL, 0, timeout_ms);
+}
+
 static packet await_text(net_link *link, const char *header)
 {
     packet got = {0};
     for (uint64_t end = clock_ms() + PATIENCE_MS; !link_receive(link, &got) && clock_ms() < end;)
-        link_wait(&link, 1, NULL, 0, PATIENCE_MS);
+        wait_on_both(link, PATIENCE_MS);
     assert_true(span_equal(buffer_span(got.header), span_of(header)));
     buffer_release(got.header);
     return got;
@@ -68,7 +80,7 @@ static packet await_text(net_link *link, const char *header)
 static void await_change(net_link *link, link_state from, link_state to)
 {
     for (uint64_t end = clock_ms() + PATIENCE_MS; link_check(link) == from && clock_ms() < end;)
-        link_wait(&link, 1, NULL, 0, PATIENCE_MS);
+        wait_on_both(link, PATIENCE_MS);
     assert_int_equal(link_check(link), to);
 }
 
@@ -83,6 +95,7 @@ static buffer *dirty_payload(size_t size)
 static void carries_packets_both_ways(void **state)
 {
     pair links = pair_new(*state, *state);
+    current = &links;
     const size_t sizes[] = {0, 1, 9000, MIB, LINK_MAX_FRAME_BYTES};
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         assert_true(send_text(links.caller, (link_route){0}, "data", dirty_payload(sizes[i])));
@@ -104,6 +117,7 @@ static void carries_packets_both_ways(void **state)
 static void a_small_payload_keeps_little_memory(void **state)
 {
     pair links = pair_new(*state, *state);
+    current = &links;
     await_change(links.caller, LINK_CONNECTING, LINK_UP);
     buffer *kept[1000];
     size_t before_bytes = mallinfo2().uordblks;
@@ -123,8 +137,11 @@ static void refuses_other_secrets(void **state)
     const secret *keys[][2] = {{&ours, &theirs}, {&ours, NULL}, {NULL, &ours}};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         pair links = pair_new(keys[i][0], keys[i][1]);
+        current = &links;
         send_text(links.caller, (link_route){0}, "hello", dirty_payload(10));
-        await_change(links.caller, LINK_CONNECTING, LINK_REFUSED);
+        while (link_check(links.caller) <= LINK_UP)
+            wait_on_both(links.caller, PATIENCE_MS);
+        assert_int_equal(link_check(links.caller), LINK_REFUSED);
         assert_false(send_text(links.caller, (link_route){0}, "hello", dirty_payload(10)));
         assert_false(link_receive(links.listener, &(packet){0}));
         pair_free(&links);
@@ -134,6 +151,7 @@ static void refuses_other_secrets(void **state)
 static void finds_a_late_listener_and_drops_nothing(void **state)
 {
     pair links = pair_new(*state, *state);
+    current = &links;
     link_close(links.caller);
     link_close(links.listener);
     network_free(links.server); /* which waits until the port is closed */
@@ -158,6 +176,7 @@ static void finds_a_late_listener_and_drops_nothing(void **state)
 static void stays_broken_but_keeps_what_arrived(void **state)
 {
     pair links = pair_new(*state, *state);
+    current = &links;
     send_text(links.caller, (link_route){0}, "hello", NULL);
     await_change(links.caller, LINK_CONNECTING, LINK_UP);
     send_text(links.listener, await_text(links.listener, "hello").route, "farewell", NULL);
@@ -178,6 +197,7 @@ static void stays_broken_but_keeps_what_arrived(void **state)
 static void a_listener_notices_a_caller_go(void **state)
 {
     pair links = pair_new(*state, *state);
+    current = &links;
     send_text(links.caller, (link_route){0}, "hello", NULL);
     await_change(links.caller, LINK_CONNECTING, LINK_UP);
     link_route route = await_text(links.listener, "hello").route;
@@ -195,6 +215,7 @@ static void a_listener_notices_a_caller_go(void **state)
 static void holds_a_link_to_each_of_the_most_workers(void **state)
 {
     pair links = pair_new(*state, *state);
+    current = &links;
     net_link *callers[MAX_WORKERS];
     for (size_t i = 0; i < MAX_WORKERS; i++) {
         callers[i] = link_connect(links.client, &links.where, &why);

@@ -14,8 +14,7 @@ static void assert_key(const uint8_t key[32], const char *expected)
     assert_string_equal(sodium_bin2hex(hex, sizeof hex, key, 32), expected);
 }
 
-/* Clusters hold such files, so these keys may never change. They were worked out without libsodium, from
- * BLAKE2b, SHA-512 and X25519. */
+/* Clusters hold such files. The key was worked out without libsodium, from BLAKE2b. */
 static void format_1_derives_fixed_keys(void **state)
 {
     (void)state;
@@ -23,11 +22,9 @@ static void format_1_derives_fixed_keys(void **state)
     failure why;
     put_file("secret", FORMAT_1 "\n");
     assert_true(secret_read("secret", &key, &why));
-    key_pair listener = secret_derive(&key, ROLE_LISTENER), caller = secret_derive(&key, ROLE_CALLER);
-    assert_key(listener.public_key, "7297cffd7b985de022e3596e5b3712a3072fd42df454c9838edb9558aee16d42");
-    assert_key(listener.private_key, "fa2b8e22e76cef2066a82cff6ecd9d8804f469becd6fd558015511d3d39d80b5");
-    assert_key(caller.public_key, "8db9c738811342120e72f070778b6cb0a9039bdec55bbeda1d48e13a76bea477");
-    assert_key(caller.private_key, "107bdeb639d645742555248a5aaa62644c4ea23cf92e99c37f27cf9a30a66c01");
+    secret link_key;
+    secret_derive_link_key(&key, &link_key);
+    assert_key(link_key.key, "e8df74c50e7f9135eb9330945fd2acf2d5d0608d480d16522289ed9c8c704120");
 }
 
 static void survives_pasting(void **state)

@@ -136,7 +136,7 @@ static void tend_outgoing(peers *others, size_t member, uint64_t now_ms)
     link_state state = link_check(other->out.link);
     if (!is_awaited(others, member))
         return;
-    if (state == LINK_REFUSED || state == LINK_BROKEN || now_ms > other->out.heard_ms + others->timeout_ms) {
+    if (state > LINK_UP || now_ms > other->out.heard_ms + others->timeout_ms) {
         report_lost(others, member);
     } else if (now_ms > other->pinged_ms + others->timeout_ms / PINGS_IN_A_TIMEOUT) {
         /* Credit waits for the other worker's disk, and the answer to this does not. */
@@ -181,6 +181,7 @@ void peers_tend(peers *others, uint64_t now_ms)
 void peers_list_links(const peers *others, net_link ***links, size_t *count)
 {
     for (size_t i = 0; i < others->start->member_count; i++)
-        if (is_awaited(others, i))
+        if (is_awaited(others, i) ||
+            (others->members[i].out.link && link_is_connecting(others->members[i].out.link)))
             APPEND(*links, *count) = others->members[i].out.link;
 }

@@ -5,6 +5,7 @@
 
 #include <malloc.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -106,6 +107,8 @@ void service_run(const worker_settings *settings, network *net, net_link *listen
         for (int i = 0;
              i < MESSAGES_IN_A_TURN && (content = message_receive(listener, &route, &bytes_received)); i++)
             dispatch(&worker, &route, content);
+        if (link_take_older_caller(listener))
+            fputs("refused a caller of version 0.1; update masters and workers together\n", stderr);
         tend_clients(&worker);
         wait_for_news(&worker, stop);
     }

@@ -1,6 +1,4 @@
-#include "proto/link/packet.h"
-
-#include "proto/link/network.h"
+#include "proto/link/frames.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -43,17 +41,14 @@ static void release_sent(void *data, void *payload)
     buffer_release(payload);
 }
 
-static bool send_payload(const packet_socket *through, buffer *payload)
+/* Takes over the block, and sends `size` bytes of it. */
+static bool send_block(void *socket, buffer *block, size_t size, bool more)
 {
-    /* A payload that goes to several peers is cleared only once, as another thread may be reading it. */
-    uint8_t *slack = payload->data + payload->size;
-    if (!through->embedded && !is_clear(slack))
-        memset(slack, 0, SLACK_BYTES);
     zmq_msg_t frame;
-    if (zmq_msg_init_data(&frame, payload->data, payload->size + SLACK_BYTES, release_sent, payload) != 0)
+    if (zmq_msg_init_data(&frame, block->data, size, release_sent, block) != 0)
         out_of_memory();
-    HAND_OVER(payload->data);
-    while (zmq_msg_send(&frame, through->socket, ZMQ_DONTWAIT) < 0) {
+    HAND_OVER(block->data);
+    while (zmq_msg_send(&frame, socket, ZMQ_DONTWAIT | (more ? ZMQ_SNDMORE : 0)) < 0) {
         if (errno != EINTR) {
             zmq_msg_close(&frame);
             return false;
@@ -62,19 +57,23 @@ static bool send_payload(const packet_socket *through, buffer *payload)
     return true;
 }
 
-bool packet_send(const packet_socket *through, packet *outgoing)
+bool frames_send(frame_socket *through, packet *outgoing)
 {
+    through->news.is_quiet = false;
     if (through->embedded)
         HAND_OVER(&embedded_directions[through->routed]);
+    buffer *header = outgoing->header, *payload = outgoing->payload;
+    /* A payload that goes to several peers is cleared only once, as another thread may be reading it. */
+    if (payload && !through->embedded && !is_clear(payload->data + payload->size))
+        memset(payload->data + payload->size, 0, SLACK_BYTES);
     span route = {outgoing->route.id, outgoing->route.size};
-    bool sent = (!through->routed || send_copy(through->socket, route, true)) &&
-                send_copy(through->socket, buffer_span(outgoing->header), outgoing->payload != NULL);
-    if (sent && outgoing->payload)
-        sent = send_payload(through, outgoing->payload);
-    else
-        buffer_release(outgoing->payload);
-    buffer_release(outgoing->header);
-    outgoing->header = outgoing->payload = NULL;
+    bool sent =
+        (!through->routed || send_copy(through->socket, route, true)) &&
+        (header->size <= SHARED_READ_BYTES
+             ? send_copy(through->socket, buffer_span(header), payload)
+             : send_block(through->socket, buffer_hold(header), header->size, payload)) &&
+        (!payload || send_block(through->socket, buffer_hold(payload), payload->size + SLACK_BYTES, false));
+    packet_drop(outgoing);
     return sent;
 }
 
@@ -83,14 +82,8 @@ static span frame_span(zmq_msg_t *frame)
     return (span){zmq_msg_data(frame), zmq_msg_size(frame)};
 }
 
-static bool is_admitted(const zmq_msg_t *frame)
-{
-    const char *user = zmq_msg_gets(frame, "User-Id");
-    return user && strcmp(user, ADMITTED_USER) == 0;
-}
-
 /* Reads one whole message. Returns the kind of its last frame, or -1 if none waits. */
-static int receive_frames(const packet_socket *through, zmq_msg_t frames[FRAME_KINDS])
+static int receive_frames(const frame_socket *through, zmq_msg_t frames[FRAME_KINDS])
 {
     for (int kind = through->routed ? FRAME_ROUTE : FRAME_HEADER;; kind += kind < FRAME_EXCESS) {
         while (zmq_msg_recv(&frames[kind], through->socket, ZMQ_DONTWAIT) < 0)
@@ -101,14 +94,11 @@ static int receive_frames(const packet_socket *through, zmq_msg_t frames[FRAME_K
     }
 }
 
-static bool is_acceptable(const packet_socket *through, zmq_msg_t frames[FRAME_KINDS], int last)
+static bool is_acceptable(const frame_socket *through, zmq_msg_t frames[FRAME_KINDS], int last)
 {
     if (last == FRAME_ROUTE || last == FRAME_EXCESS ||
         zmq_msg_size(&frames[FRAME_ROUTE]) > sizeof(link_route){0}.id)
         return false;
-    for (int kind = FRAME_HEADER; through->guarded && kind <= last; kind++)
-        if (!is_admitted(&frames[kind]))
-            return false;
     span payload = frame_span(&frames[FRAME_PAYLOAD]);
     return last == FRAME_HEADER || through->embedded ||
            (payload.size >= SLACK_BYTES && is_clear(payload.data + payload.size - SLACK_BYTES));
@@ -120,23 +110,26 @@ static void close_received(void *frame)
     free(frame);
 }
 
-static buffer *take_payload(const packet_socket *through, zmq_msg_t *frame)
+/* Takes the frame's first `size` bytes. */
+static buffer *take_frame(zmq_msg_t *frame, size_t size, bool may_copy)
 {
     /* A frame that came within one read would keep that read's whole buffer, which no budget counts. */
-    if (!through->embedded && zmq_msg_size(frame) <= SHARED_READ_BYTES) {
-        buffer *copy = buffer_copy((span){zmq_msg_data(frame), zmq_msg_size(frame) - SLACK_BYTES});
-        memset(copy->data + copy->size, 0, SLACK_BYTES);
+    if (may_copy && zmq_msg_size(frame) <= SHARED_READ_BYTES) {
+        buffer *copy = buffer_copy((span){zmq_msg_data(frame), size});
+        memset(copy->data + size, 0, SLACK_BYTES);
         return copy;
     }
     zmq_msg_t *kept = allocate(1, sizeof *kept);
     zmq_msg_init(kept);
     zmq_msg_move(kept, frame);
     TAKE_OVER(zmq_msg_data(kept));
-    return buffer_wrap(zmq_msg_data(kept), zmq_msg_size(kept) - SLACK_BYTES, close_received, kept);
+    return buffer_wrap(zmq_msg_data(kept), size, close_received, kept);
 }
 
-bool packet_receive(const packet_socket *through, packet *incoming)
+bool frames_receive(frame_socket *through, packet *incoming)
 {
+    if (through->news.is_quiet)
+        return false;
     zmq_msg_t frames[FRAME_KINDS];
     for (size_t i = 0; i < FRAME_KINDS; i++)
         zmq_msg_init(&frames[i]);
@@ -148,11 +141,15 @@ bool packet_receive(const packet_socket *through, packet *incoming)
         if (through->embedded)
             TAKE_OVER(&embedded_directions[!through->routed]);
         span route = frame_span(&frames[FRAME_ROUTE]);
-        *incoming =
-            (packet){.route.size = (uint8_t)route.size,
-                     .route.descriptor = zmq_msg_get(&frames[FRAME_HEADER], ZMQ_SRCFD),
-                     .header = buffer_copy(frame_span(&frames[FRAME_HEADER])),
-                     .payload = last == FRAME_PAYLOAD ? take_payload(through, &frames[FRAME_PAYLOAD]) : NULL};
+        zmq_msg_t *header = &frames[FRAME_HEADER], *payload = &frames[FRAME_PAYLOAD];
+        int descriptor = zmq_msg_get(header, ZMQ_SRCFD);
+        *incoming = (packet){
+            .route.size = (uint8_t)route.size,
+            .route.descriptor = descriptor,
+            .header = take_frame(header, zmq_msg_size(header), true),
+            .payload = last == FRAME_PAYLOAD
+                           ? take_frame(payload, zmq_msg_size(payload) - SLACK_BYTES, !through->embedded)
+                           : NULL};
         memcpy(incoming->route.id, route.data, route.size);
     }
     for (size_t i = 0; i < FRAME_KINDS; i++)
