@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(mtjoin VERSION 0.1.0 LANGUAGES C)
+project(mtjoin VERSION 0.1.0 LANGUAGES C CXX)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -10,6 +10,7 @@ set(MTJOIN_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,unde
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE MTJOIN_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${MTJOIN_WERROR}>:-Werror>)
@@ -25,17 +26,18 @@ pkg_check_modules(TEXT REQUIRED IMPORTED_TARGET libisal libzstd libutf8proc libx
 pkg_check_modules(LINK REQUIRED IMPORTED_TARGET libzmq libsodium)
 pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 pkg_check_modules(JSON REQUIRED IMPORTED_TARGET jansson)
+find_library(SIMDJSON simdjson REQUIRED)
 
 # Each folder is a library, and may use only the ones named after it here.
 function(add_layer folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
   add_library(${folder} STATIC ${sources})
   target_link_libraries(${folder} PUBLIC ${ARGN})
 endfunction()
 add_layer(common PkgConfig::TEXT Threads::Threads m)
 add_layer(storage common)
-add_layer(format storage)
+add_layer(format storage ${SIMDJSON})
 add_layer(proto format PkgConfig::LINK PkgConfig::MSGPACK)
 add_layer(worker proto)
 add_layer(master worker PkgConfig::JSON)

@@ -2,8 +2,9 @@
 # Debian and Ubuntu packages, for the scripts that source this file.
 
 # shellcheck disable=SC2034 # used by those scripts
-build_packages=(gcc libc6-dev make cmake pkg-config libzmq3-dev libmsgpack-dev libsodium-dev libxxhash-dev
-    libisal-dev libzstd-dev libutf8proc-dev libjansson-dev)
+build_packages=(gcc g++ libc6-dev make cmake pkg-config libzmq3-dev libmsgpack-dev libsodium-dev libxxhash-dev
+    libisal-dev libzstd-dev libutf8proc-dev libjansson-dev libsimdjson-dev libssl-dev libarchive-dev libsnappy-dev
+    liblz4-dev libcurl4-openssl-dev libexpat1-dev)
 # shellcheck disable=SC2034
 deb_packages=(dpkg-dev file) # with which CPack works out the dependencies of the .deb
 

@@ -1,5 +1,8 @@
 #include "format/constants.h"
 
+#include "format/jsonl/strings.h"
+#include "format/value/render.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -48,18 +51,35 @@ static void values(row_reader *base, size_t column, span *found)
         found[row] = value;
 }
 
-static span write_constants(const constants_reader *self, const dialect *out, size_t column, size_t end)
+static const column_type constant_type = {.kind = TYPE_TEXT};
+
+static span constant_value(const constants_reader *self, size_t column)
 {
-    size_t bound = 0;
-    for (size_t i = column; i < end; i++)
-        bound += field_write_bound(input_file_constant(self->file, i).size) + 1;
-    uint8_t *start = arena_room(self->settings.made, bound), *to = start;
-    for (size_t i = column; i < end; i++) {
-        to = field_write(out, input_file_constant(self->file, i), to);
-        *to++ = out->separator;
+    span value = input_file_constant(self->file, column);
+    return value.size ? value : NULL_VALUE;
+}
+
+static const column_type *vector(row_reader *base, size_t column, span *found)
+{
+    constants_reader *self = (constants_reader *)base;
+    if (is_held(self, column))
+        return self->inner->vector(self->inner, column, found);
+    span value = constant_value(self, column);
+    for (size_t row = 0; row < self->count; row++)
+        found[row] = value;
+    return &constant_type;
+}
+
+static span write_constants(const constants_reader *self, const output_format *out, column_run run)
+{
+    arena *made = self->settings.made;
+    span *pieces = arena_spans(made, run.count), joined;
+    for (size_t i = 0; i < run.count; i++) {
+        pieces[i] = constant_value(self, run.column + i);
+        render_values(out, run.output + i, &constant_type, &pieces[i], 1, made);
     }
-    self->settings.made->next = to;
-    return (span){start, (size_t)(to - start) - 1};
+    render_join(out, pieces, run.count, 1, made, &joined);
+    return joined;
 }
 
 ALWAYS_INLINE span stretch_at(stretch some, size_t row)
@@ -69,7 +89,7 @@ ALWAYS_INLINE span stretch_at(stretch some, size_t row)
 
 /* Puts `parts` together in each row. */
 ROW_LOOP static void join_stretches(const constants_reader *self, const stretch *parts, size_t part_count,
-                                    uint8_t separator, span *slots)
+                                    span separator, span *slots)
 {
     size_t count = self->count, size = 0;
     for (size_t part = 0; part < part_count; part++)
@@ -80,45 +100,38 @@ ROW_LOOP static void join_stretches(const constants_reader *self, const stretch 
         uint8_t *start = to;
         for (size_t part = 0; part < part_count; part++) {
             to = copy_with_slack(to, stretch_at(parts[part], row));
-            *to++ = separator;
+            *to = separator.data[0];
+            to += separator.size;
         }
-        slots[row] = (span){start, (size_t)(to - start) - 1};
+        slots[row] = (span){start, (size_t)(to - start) - separator.size};
     }
     self->settings.made->next = to;
 }
 
-static span *room_for_spans(const constants_reader *self)
-{
-    size_t size = self->count * sizeof(span);
-    uint8_t *room = arena_room(self->settings.made, size + sizeof(span));
-    room += -(uintptr_t)room % sizeof(span);
-    self->settings.made->next = room + size;
-    return (span *)room;
-}
-
-static void render(row_reader *base, size_t column, size_t count, span *slots)
+static void render(row_reader *base, column_run run, span *slots)
 {
     constants_reader *self = (constants_reader *)base;
-    const dialect *out = &self->settings.output->dialect;
+    const output_format *out = self->settings.output;
     stretch *parts = NULL;
     size_t part_count = 0;
-    for (size_t start = column, end; start < column + count; start = end) {
+    for (uint32_t start = run.column, end; start < run.column + run.count; start = end) {
         bool held = is_held(self, start);
-        for (end = start + 1; end < column + count && is_held(self, end) == held;)
+        for (end = start + 1; end < run.column + run.count && is_held(self, end) == held;)
             end++;
+        column_run some = {start, end - start, run.output + start - run.column};
         stretch part = {0};
         if (held) {
-            part.each = end - start == count ? slots : room_for_spans(self);
-            self->inner->render(self->inner, start, end - start, part.each);
+            part.each = some.count == run.count ? slots : arena_spans(self->settings.made, self->count);
+            self->inner->render(self->inner, some, part.each);
         } else {
-            part.same = write_constants(self, out, start, end);
+            part.same = write_constants(self, out, some);
         }
         APPEND(parts, part_count) = part;
     }
     if (part_count > 1)
-        join_stretches(self, parts, part_count, out->separator, slots);
+        join_stretches(self, parts, part_count, output_separator(out), slots);
     else if (!part_count)
-        self->inner->render(self->inner, column, 0, slots);
+        self->inner->render(self->inner, run, slots);
     else
         for (size_t row = 0; !parts->each && row < self->count; row++)
             slots[row] = parts->same;
@@ -132,8 +145,13 @@ static void originals(row_reader *base, span *rows)
     self->inner->originals(self->inner, rows);
     if (!table->added_columns)
         return;
-    span added = write_constants(self, &table->dialect, self->own.columns, table->columns);
-    join_stretches(self, (stretch[]){{.each = rows}, {.same = added}}, 2, table->dialect.separator, rows);
+    const output_format out = output_like(table);
+    span added =
+        write_constants(self, &out, (column_run){self->own.columns, table->added_columns, self->own.columns});
+    if (out.kind == FORMAT_JSONL)
+        json_objects_extend(rows, self->count, added, self->settings.made);
+    else
+        join_stretches(self, (stretch[]){{.each = rows}, {.same = added}}, 2, output_separator(&out), rows);
 }
 
 static void positions(row_reader *base, uint64_t *found)
@@ -168,6 +186,7 @@ row_reader *constants_reader_new(const reader_settings *settings,
     self->base = (row_reader){.begin = begin,
                               .next = next,
                               .values = values,
+                              .vector = vector,
                               .render = render,
                               .originals = originals,
                               .positions = positions,

@@ -2,6 +2,7 @@
 #include "format/format.h"
 
 #include "format/constants.h"
+#include "format/jsonl/encoder.h"
 #include "format/text/delimited.h"
 #include "format/text/encoder.h"
 #include "format/text/tagged.h"
@@ -19,7 +20,8 @@ row_reader *format_reader_new(const reader_settings *settings)
 
 row_encoder *format_encoder_new(const output_format *output, compression packing)
 {
-    return text_encoder_new(output, packing);
+    return output->kind == FORMAT_JSONL ? jsonl_encoder_new(output, packing)
+                                        : text_encoder_new(output, packing);
 }
 
 /* Spaces before a quote are skipped, so a space cannot be one. */
@@ -30,14 +32,22 @@ static bool dialect_is_sound(const dialect *format)
            (format->quoting == QUOTING_NONE || (format->separator != format->quote && format->quote != ' '));
 }
 
+static bool columns_are_sound(format_kind kind, uint32_t columns, const table_column *described, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!column_type_is_sound(&described[i].type) || (kind == FORMAT_JSONL && !described[i].label.size))
+            return false;
+    return (unsigned)kind < FORMAT_COUNT && (count == columns || (!count && !format_is_typed(kind)));
+}
+
 bool format_table_is_sound(const table_format *table)
 {
     bool tag_is_sound = table->kind == FORMAT_TAGGED
                             ? (table->tag == 'A' || table->tag == 'B') && table->columns == 2
                             : !table->tag;
-    return (unsigned)table->kind < FORMAT_COUNT && tag_is_sound && dialect_is_sound(&table->dialect) &&
-           table->added_columns < table->columns && (table->has_constants || !table->added_columns) &&
-           table->columns <= MAX_COLUMNS;
+    return columns_are_sound(table->kind, table->columns, table->described, table->described_count) &&
+           tag_is_sound && dialect_is_sound(&table->dialect) && table->added_columns < table->columns &&
+           (table->has_constants || !table->added_columns) && table->columns <= MAX_COLUMNS;
 }
 
 bool format_file_is_sound(const table_format *table, const input_file *file)
@@ -54,5 +64,7 @@ bool format_file_is_sound(const table_format *table, const input_file *file)
 
 bool format_output_is_sound(const output_format *output)
 {
-    return dialect_is_sound(&output->dialect) && output->dialect.quoting != QUOTING_INSIDE && output->columns;
+    return dialect_is_sound(&output->dialect) && output->dialect.quoting != QUOTING_INSIDE &&
+           output->columns && output->kind != FORMAT_TAGGED &&
+           columns_are_sound(output->kind, output->columns, output->described, output->described_count);
 }

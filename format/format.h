@@ -34,7 +34,7 @@ typedef struct {
 
 typedef struct row_reader row_reader;
 
-/* The four that fill a list do so for each row of the last next(). Each span has SLACK_BYTES after it, and
+/* Those that fill a list do so for each row of the last next(). Each span has SLACK_BYTES after it, and
  * lasts until the next next(). */
 struct row_reader {
     /* Starts on a section. If `text` has no data, the reader fetches it. */
@@ -43,8 +43,10 @@ struct row_reader {
     bool (*next)(row_reader *self, size_t max_rows, size_t *count);
     /* A column as keys see it: unquoted, and without the spaces around an unquoted value. */
     void (*values)(row_reader *self, size_t column, span *values);
-    /* Neighbouring columns as the output has them. */
-    void (*render)(row_reader *self, size_t column, size_t count, span *slots);
+    /* A column with its nulls, and its type in this file. */
+    const column_type *(*vector)(row_reader *self, size_t column, span *values);
+    /* Columns as the output has them: what render_vectors() gives, where there is no shorter way. */
+    void (*render)(row_reader *self, column_run run, span *slots);
     /* Whole rows as a side file has them, less the line end. */
     void (*originals)(row_reader *self, span *rows);
     void (*positions)(row_reader *self, uint64_t *positions);
@@ -68,8 +70,8 @@ struct row_encoder {
     /* Checks or replaces whole rows, so that a value which is never written cannot fail the job. NULL if rows
      * can be written as they are made. */
     bool (*finish_rows)(row_encoder *self, span *rows, size_t count, failure *why);
-    /* Takes over rows that lie end to end, and returns them as they are stored. */
-    buffer *(*encode)(row_encoder *self, buffer *rows);
+    /* Takes over rows that lie end to end, and returns them as they are stored, or NULL. */
+    buffer *(*encode)(row_encoder *self, buffer *rows, failure *why);
     void (*release)(row_encoder *self);
 };
 

@@ -26,3 +26,21 @@ void input_file_free(input_file *file)
         bytes_free(&file->constants[i].value);
     free(file->constants);
 }
+
+void table_columns_free(table_column *columns, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        bytes_free(&columns[i].name);
+        bytes_free(&columns[i].label);
+    }
+    free(columns);
+}
+
+output_format output_like(const table_format *table)
+{
+    return (output_format){.columns = table->columns,
+                           .dialect = table->dialect,
+                           .kind = format_is_typed(table->kind) ? table->kind : FORMAT_TEXT,
+                           .described = table->described,
+                           .described_count = table->described_count};
+}

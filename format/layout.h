@@ -2,18 +2,46 @@
 #pragma once
 
 #include "format/text/row.h"
+#include "format/value/column.h"
 #include "storage/storage.h"
 
-typedef enum { FORMAT_TEXT, FORMAT_TAGGED, FORMAT_COUNT } format_kind;
+typedef enum { FORMAT_TEXT, FORMAT_TAGGED, FORMAT_JSONL, FORMAT_PARQUET, FORMAT_COUNT } format_kind;
+
+/* Whether a format names its columns in each row or gives them types, and so has them described. */
+static inline bool format_is_typed(format_kind kind)
+{
+    return kind >= FORMAT_JSONL;
+}
+
+typedef enum { KEY_AS_TEXT, KEY_AS_NUMBER, KEY_AS_TIME } key_form;
+
+/* A column of a table or of the output. In JSON output, TYPE_JSON takes each value as its own type has it. */
+typedef struct {
+    bytes name;
+    bytes label; /* in JSON Lines, the "name": that goes before a value */
+    column_type type;
+    key_form form;  /* in a key */
+    bool is_needed; /* the job reads it */
+    bool is_path;   /* as user.id is: where no member has the name, its dots reach into objects */
+} table_column;
+
+void table_columns_free(table_column *columns, size_t count);
+
+/* Neighbouring columns of a table, and in a typed output the column that the first of them becomes. */
+typedef struct {
+    uint32_t column, count, output;
+} column_run;
 
 typedef struct {
     format_kind kind;
     uint32_t columns;
     dialect dialect;
     bool pad;
-    uint8_t tag;            /* 'A' or 'B' for tagged lines, which have two columns; else 0 */
-    uint32_t added_columns; /* the last of `columns`, which no file holds */
-    bool has_constants;     /* some file may lack some column */
+    uint8_t tag;             /* 'A' or 'B' for tagged lines, which have two columns; else 0 */
+    uint32_t added_columns;  /* the last of `columns`, which no file holds */
+    bool has_constants;      /* some file may lack some column */
+    table_column *described; /* may be none, for text whose keys are compared as text */
+    size_t described_count;
 } table_format;
 
 typedef struct {
@@ -21,10 +49,33 @@ typedef struct {
     dialect dialect; /* QUOTING_RFC, or QUOTING_NONE for bare values */
     bool crlf;
     bool quote_empty_row; /* write a row of one empty field as two quotes */
+    format_kind kind;
+    table_column *described; /* none for text */
+    size_t described_count;
 } output_format;
+
+/* How a side file has a table's rows. It borrows from the table. */
+output_format output_like(const table_format *table);
+
+/* A row is its start, its columns with separators between them, and its line end. */
+static inline span output_row_start(const output_format *output)
+{
+    return span_of(output->kind == FORMAT_JSONL ? "{" : "");
+}
+
+static inline span output_separator(const output_format *output)
+{
+    if (format_is_typed(output->kind))
+        return span_of(output->kind == FORMAT_JSONL ? "," : "");
+    return (span){&output->dialect.separator, 1};
+}
 
 static inline span output_line_end(const output_format *output)
 {
+    if (output->kind == FORMAT_JSONL)
+        return span_of(output->crlf ? "}\r\n" : "}\n");
+    if (output->kind == FORMAT_PARQUET)
+        return span_of("");
     return span_of(output->crlf ? "\r\n" : "\n");
 }
 

@@ -1,5 +1,7 @@
 #include "format/row_keys.h"
 
+#include "format/value/key_values.h"
+
 size_t key_maker_capacity(key_maker *keys)
 {
     group_prepare(&keys->parts, size_max(keys->column_count, 1));
@@ -23,6 +25,11 @@ static span rewrite_part(const key_maker *keys, span value)
 
 void key_maker_parts(const key_maker *keys, row_reader *reader, size_t column, size_t count, span *parts)
 {
+    if (keys->described && keys->described[column].form != KEY_AS_TEXT) {
+        key_values_make(keys->described[column].form, keys->rules, keys->nulls,
+                        reader->vector(reader, column, parts), parts, count, keys->made);
+        return;
+    }
     reader->values(reader, column, parts);
     bool always = key_rules_rewrite(keys->rules) || keys->nulls->count;
     for (span *part = parts; part < parts + count; part++)

@@ -12,6 +12,7 @@ typedef struct {
     size_t column_count;
     arena *made;
     size_t row_limit_bytes;
+    const table_column *described; /* or NULL */
     group parts;
 } key_maker;
 

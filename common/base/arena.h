@@ -36,3 +36,11 @@ static inline uint8_t *arena_room(arena *made, size_t size)
         arena_grow(made, size);
     return made->next;
 }
+
+static inline span *arena_spans(arena *made, size_t count)
+{
+    uint8_t *room = arena_room(made, (count + 1) * sizeof(span));
+    span *spans = (span *)(room + -(uintptr_t)room % sizeof(span));
+    made->next = (uint8_t *)(spans + count);
+    return spans;
+}

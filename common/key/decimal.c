@@ -1,10 +1,8 @@
 #include "common/key/decimal.h"
 
-#include "common/base/word.h"
-
 #include <endian.h>
 
-enum { POSITIVE = 0x80, LONG_COUNT = 0x70, NEGATIVE_END = 0xff };
+enum { LONG_COUNT = 0x70, NEGATIVE_END = 0xff };
 
 ALWAYS_INLINE span leading_digits(span text)
 {
@@ -21,16 +19,14 @@ ALWAYS_INLINE uint8_t *pack_digits(span digits, uint8_t *to)
     for (size_t at = 0; at < digits.size; at += 8) {
         uint64_t word = (load_u64(digits.data + at) & EACH_BYTE(0x0f)) + EACH_BYTE(1);
         word &= word_inside(digits.size - at);
-        word = (word << 4 | word >> 8) & 0x00ff00ff00ff00ff;
-        word = (word | word >> 8) & 0x0000ffff0000ffff;
-        store_u64(to + at / 2, word | word >> 16);
+        store_u64(to + at / 2, decimal_pair_up(word));
     }
     return to + (digits.size + 1) / 2;
 }
 
 ALWAYS_INLINE uint8_t *pack_count(size_t count, uint8_t *to)
 {
-    *to++ = (uint8_t)(POSITIVE + size_min(count, LONG_COUNT));
+    *to++ = (uint8_t)(DECIMAL_POSITIVE + size_min(count, LONG_COUNT));
     if (LIKELY(count < LONG_COUNT))
         return to;
     uint32_t long_count = htobe32((uint32_t)count);
@@ -64,6 +60,12 @@ uint8_t *decimal_pack(span text, uint8_t *to)
     return end;
 }
 
+bool decimal_could_be_packed(span packed)
+{
+    return packed.size &&
+           (packed.data[0] >= DECIMAL_POSITIVE || packed.data[packed.size - 1] == NEGATIVE_END);
+}
+
 static uint8_t *unpack_digits(span packed, uint8_t inversion, uint8_t *to)
 {
     for (size_t i = 0; i < 2 * packed.size; i++) {
@@ -78,12 +80,12 @@ uint8_t *decimal_unpack(span packed, uint8_t *to)
 {
     if (!packed.size)
         return to;
-    uint8_t inversion = packed.data[0] < POSITIVE ? 0xff : 0;
+    uint8_t inversion = packed.data[0] < DECIMAL_POSITIVE ? 0xff : 0;
     if (inversion) {
         *to++ = '-';
         packed.size -= packed.data[packed.size - 1] == NEGATIVE_END;
     }
-    size_t count = (size_t)(packed.data[0] ^ inversion) - POSITIVE, at = 1;
+    size_t count = (size_t)(packed.data[0] ^ inversion) - DECIMAL_POSITIVE, at = 1;
     if (count >= LONG_COUNT)
         for (count = 0; at <= sizeof(uint32_t) && at < packed.size; at++)
             count = count << 8 | (packed.data[at] ^ inversion);

@@ -92,6 +92,8 @@ static span take_text(const key_rules *rules, size_t parts, span *key, uint8_t *
         return (span){to, 0};
     if (rules->numeric && part.data[0] != DECIMAL_TEXT_MARK)
         return (span){to, (size_t)(decimal_unpack(part, to) - to)};
+    if (part.data[0] == KEY_NUMBER_MARK && decimal_could_be_packed(span_from(part, 1)))
+        return (span){to, (size_t)(decimal_unpack(span_from(part, 1), to) - to)};
     part = span_from(part, rules->numeric);
     return (span){memcpy(to, part.data, part.size), part.size};
 }

@@ -6,6 +6,9 @@
 
 #include "common/base/failure.h"
 
+/* Without --numeric, a number that is compared by value comes after this mark. */
+enum { KEY_NUMBER_MARK = 2 };
+
 typedef struct {
     bool ignore_case, normalize, trim, numeric;
     bool match_null;

@@ -40,8 +40,9 @@ static bool check_bare_rows(row_encoder *base, span *rows, size_t count, failure
     return true;
 }
 
-static buffer *encode(row_encoder *base, buffer *rows)
+static buffer *encode(row_encoder *base, buffer *rows, failure *why)
 {
+    (void)why;
     text_encoder *self = (text_encoder *)base;
     if (!self->packer)
         self->packer = compressor_new(self->packing);

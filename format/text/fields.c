@@ -36,13 +36,35 @@ static span unquote(const good_rows *rows, span raw)
     return field.quoted ? field.value : value;
 }
 
-void fields_values(const good_rows *rows, size_t column, span *values)
+ALWAYS_INLINE void fill_column(const good_rows *rows, size_t column, span *values)
 {
     size_t count = rows->count, field = rows->order ? rows->order[column] : column;
     if (!rows->any_irregular)
         fill_fields(rows, field, field, values);
     for (size_t row = 0; rows->any_irregular && row < count; row++)
         values[row] = column_of(rows, row, column);
+}
+
+void fields_vector(const good_rows *rows, size_t column, span *values)
+{
+    fill_column(rows, column, values);
+    uint8_t quote = rows->format->quote;
+    for (span *value = values; value < values + rows->count; value++) {
+        uint8_t first = value->data[0];
+        if (UNLIKELY(!value->size || (first == '\\' && span_equal(*value, span_of("\\N"))))) {
+            *value = NULL_VALUE;
+        } else if (first == quote || first == ' ') {
+            uint8_t *scratch = arena_room(rows->made, value->size);
+            *value = field_read(rows->format, *value, scratch).value;
+            rows->made->next += value->data == scratch ? value->size : 0;
+        }
+    }
+}
+
+void fields_values(const good_rows *rows, size_t column, span *values)
+{
+    fill_column(rows, column, values);
+    size_t count = rows->count;
     uint8_t quote = rows->format->quote;
     for (span *value = values; value < values + count; value++)
         if (UNLIKELY(value->size && (value->data[0] == ' ' || value->data[0] == quote ||

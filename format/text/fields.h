@@ -22,6 +22,7 @@ typedef struct {
     bool converted_is_clean;
 } good_rows;
 
-/* As a row_reader's values() and render(). */
+/* As a row_reader's values(), vector() and render(). */
 void fields_values(const good_rows *rows, size_t column, span *values);
+void fields_vector(const good_rows *rows, size_t column, span *values);
 void fields_render(good_rows *rows, const dialect *out, size_t column, size_t count, span *slots);

@@ -1,6 +1,7 @@
 #include "format/text/reader.h"
 
 #include "format/text/survey.h"
+#include "format/value/render.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -115,10 +116,20 @@ static void values(row_reader *base, size_t column, span *found)
     fields_values(&((text_reader *)base)->good, column, found);
 }
 
-static void render(row_reader *base, size_t column, size_t count, span *slots)
+static const column_type *vector(row_reader *base, size_t column, span *found)
+{
+    static const column_type text = {.kind = TYPE_TEXT};
+    fields_vector(&((text_reader *)base)->good, column, found);
+    return &text;
+}
+
+static void render(row_reader *base, column_run run, span *slots)
 {
     text_reader *self = (text_reader *)base;
-    fields_render(&self->good, &self->settings.output->dialect, column, count, slots);
+    if (self->settings.output->kind == FORMAT_TEXT)
+        fields_render(&self->good, &self->settings.output->dialect, run.column, run.count, slots);
+    else
+        render_vectors(base, &self->settings, run, self->good.count, slots);
 }
 
 static void originals(row_reader *base, span *rows)
@@ -157,8 +168,8 @@ static void release(row_reader *base)
 text_reader *text_reader_new(const reader_settings *settings, bool (*pick_rows)(text_reader *self))
 {
     text_reader *self = allocate(1, sizeof *self);
-    self->base =
-        (row_reader){begin, next, values, render, originals, positions, locate, answer_survey, release};
+    self->base = (row_reader){begin,     next,      values, vector,        render,
+                              originals, positions, locate, answer_survey, release};
     self->settings = *settings;
     self->pick_rows = pick_rows;
     self->scanned = scanned_rows_new();

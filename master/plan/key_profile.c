@@ -65,8 +65,13 @@ static uint64_t *hash_keys(const job *plan, const key_origin *origin, size_t par
     row_reader *reader = format_reader_new(
         &(reader_settings){&input->format, &plan->output.format, MAX_ROW_BYTES, .made = &made,
                            .counts = &(table_tally){0}, .why = &why, .reject = pass_over});
-    key_maker keys = {&plan->keys, &input->nulls, origin->columns,
-                      parts,       &made,         .row_limit_bytes = MAX_ROW_BYTES};
+    key_maker keys = {&plan->keys,
+                      &input->nulls,
+                      origin->columns,
+                      parts,
+                      &made,
+                      .row_limit_bytes = MAX_ROW_BYTES,
+                      .described = input->format.described};
     file_section section = {.file = {.stored.name = input->name, .most_fields = SCANNER_ROW_FIELDS},
                             .size = text.size};
     group records = {0};

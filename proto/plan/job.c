@@ -67,7 +67,13 @@ static bool slot_is_sound(const slot_plan *slot, uint32_t columns)
     }
 }
 
-static bool table_is_sound(const table_plan *input, size_t key_parts)
+static bool slot_fits_output(const slot_plan *slot, const output_format *output)
+{
+    return slot->kind != SLOT_TEXT || !format_is_typed(output->kind) ||
+           (uint64_t)slot_run(slot).output + slot->count <= output->columns;
+}
+
+static bool table_is_sound(const table_plan *input, size_t key_parts, const output_format *output)
 {
     if (!format_table_is_sound(&input->format) || input->key_count != key_parts || key_parts > MAX_COLUMNS)
         return false;
@@ -75,7 +81,8 @@ static bool table_is_sound(const table_plan *input, size_t key_parts)
         if (input->key_columns[i] >= input->format.columns)
             return false;
     for (size_t i = 0; i < input->slot_count; i++)
-        if (!slot_is_sound(&input->slots[i], input->format.columns))
+        if (!slot_is_sound(&input->slots[i], input->format.columns) ||
+            !slot_fits_output(&input->slots[i], output))
             return false;
     return true;
 }
@@ -153,7 +160,9 @@ static bool join_is_sound(const job *plan, size_t index)
 
 static bool output_is_sound(const output_plan *output)
 {
-    return format_output_is_sound(&output->format) && (unsigned)output->packing <= COMPRESSION_ZSTD &&
+    return format_output_is_sound(&output->format) &&
+           (unsigned)output->packing <=
+               (output->format.kind == FORMAT_PARQUET ? COMPRESSION_SNAPPY : COMPRESSION_ZSTD) &&
            output->header.size <= MAX_LITERAL_BYTES;
 }
 
@@ -170,7 +179,7 @@ bool job_is_sound(const job *plan)
     if (plan->table_count < 2 || plan->table_count > MAX_TABLES || plan->join_count != plan->table_count - 1)
         return false;
     for (size_t i = 0; i < plan->table_count; i++)
-        if (!table_is_sound(&plan->tables[i], plan->joins[i ? i - 1 : 0].key_parts))
+        if (!table_is_sound(&plan->tables[i], plan->joins[i ? i - 1 : 0].key_parts, &plan->output.format))
             return false;
     for (size_t j = 0; j < plan->join_count; j++)
         if (!join_is_sound(plan, j))
@@ -198,12 +207,14 @@ void job_free(job *plan)
         free(input->nulls.spellings);
         free(input->key_columns);
         free(input->slots);
+        table_columns_free(input->format.described, input->format.described_count);
     }
     for (size_t j = 0; j < plan->join_count; j++)
         for (size_t i = 0; i < SHAPE_COUNT; i++)
             shape_free(shape_at(&plan->joins[j], i).form);
     free(plan->tables);
     free(plan->joins);
+    table_columns_free(plan->output.format.described, plan->output.format.described_count);
     bytes_free(&plan->output.header);
     bytes_free(&plan->parts_folder);
     *plan = (job){0};

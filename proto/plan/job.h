@@ -31,6 +31,11 @@ typedef struct {
     uint32_t column, count;
 } slot_plan;
 
+static inline column_run slot_run(const slot_plan *slot)
+{
+    return (column_run){slot->column, slot->count, 0};
+}
+
 typedef struct {
     bytes name; /* for messages, and not escaped; "table A" or "table B" for tagged lines */
     table_format format;

@@ -12,6 +12,23 @@ static void codec_dialect(codec *wire, dialect *format)
     CODEC(wire, format->comment);
 }
 
+static void codec_column(codec *wire, table_column *column)
+{
+    codec_bytes(wire, &column->name);
+    codec_bytes(wire, &column->label);
+    CODEC_UP_TO(wire, column->type.kind, TYPE_KIND_COUNT - 1);
+    CODEC(wire, column->type.width);
+    CODEC(wire, column->type.bits);
+    CODEC(wire, column->type.precision);
+    CODEC(wire, column->type.scale);
+    CODEC_FLAG(wire, column->type.is_utc);
+    CODEC_FLAG(wire, column->type.is_big_endian);
+    CODEC(wire, column->type.note);
+    CODEC_UP_TO(wire, column->form, KEY_AS_TIME);
+    CODEC_FLAG(wire, column->is_needed);
+    CODEC_FLAG(wire, column->is_path);
+}
+
 static void codec_table(codec *wire, table_plan *table)
 {
     codec_bytes(wire, &table->name);
@@ -20,6 +37,9 @@ static void codec_table(codec *wire, table_plan *table)
     codec_dialect(wire, &table->format.dialect);
     CODEC_FLAG(wire, table->format.pad);
     CODEC(wire, table->format.tag);
+    CODEC_ARRAY(wire, table->format.described, table->format.described_count, MAX_COLUMNS);
+    for (size_t i = 0; i < table->format.described_count; i++)
+        codec_column(wire, &table->format.described[i]);
     CODEC(wire, table->format.added_columns);
     CODEC_FLAG(wire, table->format.has_constants);
     CODEC_ARRAY(wire, table->nulls.spellings, table->nulls.count, MAX_COLUMNS);
@@ -78,8 +98,12 @@ static void codec_output(codec *wire, output_plan *output)
     CODEC(wire, output->format.columns);
     CODEC_FLAG(wire, output->format.crlf);
     CODEC_FLAG(wire, output->format.quote_empty_row);
+    CODEC_UP_TO(wire, output->format.kind, FORMAT_COUNT - 1);
+    CODEC_ARRAY(wire, output->format.described, output->format.described_count, MAX_PLAN_ITEMS);
+    for (size_t i = 0; i < output->format.described_count; i++)
+        codec_column(wire, &output->format.described[i]);
     CODEC_FLAG(wire, output->ordered);
-    CODEC_UP_TO(wire, output->packing, COMPRESSION_ZSTD);
+    CODEC_UP_TO(wire, output->packing, COMPRESSION_SNAPPY);
     codec_bytes(wire, &output->header);
 }
 

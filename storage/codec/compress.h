@@ -4,7 +4,12 @@
 
 #include "common/base/buffer.h"
 
-typedef enum { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD } compression;
+typedef enum {
+    COMPRESSION_NONE,
+    COMPRESSION_GZIP,
+    COMPRESSION_ZSTD,
+    COMPRESSION_SNAPPY /* only inside Parquet */
+} compression;
 
 typedef struct compressor compressor;
 

@@ -10,16 +10,28 @@
 #define ON_HEAP(type, ...)                                                                                   \
     memcpy(allocate(1, sizeof((type[]){__VA_ARGS__})), (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}))
 
+static inline table_column example_column(void)
+{
+    return (table_column){
+        TEXT("a.b"), TEXT("\"a.b\":"), {TYPE_DECIMAL, 16, 8, 38, 2, true, true, 3}, KEY_AS_TIME, true, true};
+}
+
 static inline table_plan example_table(void)
 {
-    return (table_plan){
-        bytes_copy(span_of("a.csv")),
-        {FORMAT_TAGGED, 2, {';', '\'', QUOTING_RFC, true, '#'}, true, 'B', .has_constants = true},
-        .nulls = {.spellings = ON_HEAP(bytes, TEXT("NA")), .count = 1},
-        .key_columns = ON_HEAP(uint32_t, 1),
-        .key_count = 1,
-        .slots = ON_HEAP(slot_plan, {SLOT_TEXT, 1, 1}, {SLOT_ROW, 0, 2}),
-        .slot_count = 2};
+    return (table_plan){bytes_copy(span_of("a.csv")),
+                        {FORMAT_TAGGED,
+                         2,
+                         {';', '\'', QUOTING_RFC, true, '#'},
+                         true,
+                         'B',
+                         .has_constants = true,
+                         .described = ON_HEAP(table_column, example_column(), example_column()),
+                         .described_count = 2},
+                        .nulls = {.spellings = ON_HEAP(bytes, TEXT("NA")), .count = 1},
+                        .key_columns = ON_HEAP(uint32_t, 1),
+                        .key_count = 1,
+                        .slots = ON_HEAP(slot_plan, {SLOT_TEXT, 1, 1}, {SLOT_ROW, 0, 2}),
+                        .slot_count = 2};
 }
 
 /* It serves any join of the example, so its second field has one piece. */
@@ -45,20 +57,28 @@ static inline join_plan example_join(void)
 
 static inline job example_job(void)
 {
-    return (job){
-        {.ignore_case = true, .normalize = true, .trim = true, .numeric = true, .match_null = true},
-        ON_HEAP(table_plan, example_table(), example_table(), example_table()),
-        3,
-        ON_HEAP(join_plan, example_join(), example_join()),
-        2,
-        {{3, {',', '"', QUOTING_RFC, false, 0}, true, true}, true, COMPRESSION_ZSTD, TEXT("a,b,c\n")},
-        .keep_rejects = true,
-        .sample_keys = true,
-        .seed = UINT64_MAX,
-        .row_limit_bytes = 70000,
-        .frame_bytes = 300,
-        .window_bytes = 200,
-        .parts_folder = TEXT("/data/out")};
+    return (job){{.ignore_case = true, .normalize = true, .trim = true, .numeric = true, .match_null = true},
+                 ON_HEAP(table_plan, example_table(), example_table(), example_table()),
+                 3,
+                 ON_HEAP(join_plan, example_join(), example_join()),
+                 2,
+                 {{3,
+                   {',', '"', QUOTING_RFC, false, 0},
+                   true,
+                   true,
+                   FORMAT_JSONL,
+                   ON_HEAP(table_column, example_column(), example_column(), example_column()),
+                   3},
+                  true,
+                  COMPRESSION_ZSTD,
+                  TEXT("a,b,c\n")},
+                 .keep_rejects = true,
+                 .sample_keys = true,
+                 .seed = UINT64_MAX,
+                 .row_limit_bytes = 70000,
+                 .frame_bytes = 300,
+                 .window_bytes = 200,
+                 .parts_folder = TEXT("/data/out")};
 }
 
 static inline sample example_sample(void)
@@ -170,12 +190,20 @@ static inline bool dialects_equal(const dialect *a, const dialect *b)
     return SAME(separator) && SAME(quote) && SAME(quoting) && SAME(has_comment) && SAME(comment);
 }
 
+static inline bool columns_equal(const table_column *a, const table_column *b)
+{
+    return SAME_TEXT(name) && SAME_TEXT(label) && SAME_BY(column_type_equal, type) && SAME(form) &&
+           SAME(is_needed) && SAME(is_path);
+}
+
 static inline bool tables_equal(const table_plan *a, const table_plan *b)
 {
     bool same = SAME_BY(dialects_equal, format.dialect) && SAME(format.kind) && SAME(format.tag) &&
                 SAME(format.columns) && SAME(format.pad) && SAME(format.added_columns) &&
                 SAME(format.has_constants) && SAME(nulls.count) && SAME_ARRAY(key_columns, key_count) &&
-                SAME_ARRAY(slots, slot_count);
+                SAME_ARRAY(slots, slot_count) && SAME(format.described_count);
+    for (size_t i = 0; same && i < a->format.described_count; i++)
+        same = SAME_BY(columns_equal, format.described[i]);
     for (size_t i = 0; same && i < a->nulls.count; i++)
         same = SAME_TEXT(nulls.spellings[i]);
     return same;
@@ -214,7 +242,9 @@ static inline bool jobs_equal(const job *a, const job *b)
                 SAME(output.format.crlf) && SAME(output.format.quote_empty_row) && SAME(output.ordered) &&
                 SAME(output.packing) && SAME_TEXT(output.header) && SAME(keep_rejects) && SAME(sample_keys) &&
                 SAME(seed) && SAME(row_limit_bytes) && SAME(frame_bytes) && SAME(window_bytes) &&
-                SAME_TEXT(parts_folder);
+                SAME_TEXT(parts_folder) && SAME(output.format.kind) && SAME(output.format.described_count);
+    for (size_t i = 0; same && i < a->output.format.described_count; i++)
+        same = SAME_BY(columns_equal, output.format.described[i]);
     for (size_t i = 0; same && i < a->table_count; i++)
         same = SAME_BY(tables_equal, tables[i]);
     for (size_t i = 0; same && i < a->join_count; i++)

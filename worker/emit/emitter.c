@@ -32,7 +32,8 @@ static bool flush(emitter *self, stream which)
     self->frames[which] = NULL;
     uint64_t offset = NO_OFFSET;
     if (which == STREAM_ROWS) {
-        frame = self->encoder->encode(self->encoder, frame);
+        if (!(frame = self->encoder->encode(self->encoder, frame, &self->context->why)))
+            return false;
         offset = self->next_offset;
         self->next_offset += offset == NO_OFFSET ? 0 : frame->size;
     }

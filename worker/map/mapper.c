@@ -1,5 +1,7 @@
 #include "worker/map/mapper.h"
 
+#include "format/value/render.h"
+
 #include <assert.h>
 
 /* Little enough to stay in a core's cache. */
@@ -51,8 +53,13 @@ static row_reader *reader_for(mapper *self, map_input input)
     const table_plan *table = &plan->tables[input.table];
     self->table = input.table;
     self->made.permit = &context->permit;
-    self->keys = (key_maker){&plan->keys,      &table->nulls, table->key_columns,
-                             table->key_count, &self->made,   .row_limit_bytes = plan->row_limit_bytes};
+    self->keys = (key_maker){&plan->keys,
+                             &table->nulls,
+                             table->key_columns,
+                             table->key_count,
+                             &self->made,
+                             .row_limit_bytes = plan->row_limit_bytes,
+                             .described = table->format.described};
     self->reader = format_reader_new(&(reader_settings){
         .table = &table->format,
         .output = &plan->output.format,
@@ -91,7 +98,7 @@ static void fill_slots(mapper *self, const table_plan *table)
         const slot_plan *slot = &table->slots[i];
         span *slots = group_field(&self->records, i + 1);
         if (slot->kind == SLOT_TEXT)
-            reader->render(reader, slot->column, slot->count, slots);
+            reader->render(reader, slot_run(slot), slots);
         else if (slot->kind == SLOT_KEY_PART)
             key_maker_parts(&self->keys, reader, slot->column, self->records.count, slots);
         else if (slot->kind == SLOT_POSITION)
@@ -101,13 +108,26 @@ static void fill_slots(mapper *self, const table_plan *table)
     }
 }
 
+/* A typed row is rendered a value at a time, and may be mostly names and nulls that its text does not have.
+ */
+static size_t most_rendered_rows(const job *plan, const table_plan *table)
+{
+    const output_format *output = &plan->output.format;
+    size_t row_bytes = 1;
+    if (format_is_typed(table->format.kind) || format_is_typed(output->kind))
+        for (const slot_plan *slot = table->slots; slot < table->slots + table->slot_count; slot++)
+            row_bytes += slot->kind == SLOT_TEXT ? render_overhead_bytes(output, slot_run(slot)) : 0;
+    return size_max(MOST_READ_BYTES / row_bytes, 1);
+}
+
 static bool map_section(mapper *self, record_sink out)
 {
     stage_context *context = self->context;
     const table_plan *table = &context->plan->tables[self->table];
     group *records = &self->records;
     group_prepare(records, 1 + table->slot_count);
-    for (size_t max_rows = size_min(records->capacity, key_maker_capacity(&self->keys));;) {
+    size_t capacity = size_min(records->capacity, most_rendered_rows(context->plan, table));
+    for (size_t max_rows = size_min(capacity, key_maker_capacity(&self->keys));;) {
         arena_clear(&self->made);
         if (!self->reader->next(self->reader, max_rows, &records->count))
             return false;

@@ -1,0 +1,53 @@
+/* JSON's strings. Every text here needs SLACK_BYTES after it. */
+#pragma once
+
+#include "common/base/arena.h"
+
+enum { JSON_MISFIT = 0 }; /* no JSON has this byte */
+
+typedef int8_t json_bytes __attribute__((vector_size(16)));
+
+ALWAYS_INLINE json_bytes json_load(const uint8_t *from)
+{
+    json_bytes some;
+    memcpy(&some, from, sizeof some);
+    return some;
+}
+
+/* The place of the first byte for which a comparison held, or 16. */
+ALWAYS_INLINE size_t json_first(json_bytes held)
+{
+#ifdef __SSE2__
+    typedef char chars __attribute__((vector_size(16)));
+    return (size_t)__builtin_ctz((unsigned)__builtin_ia32_pmovmskb128((chars)held) | 1U << sizeof held);
+#else
+    uint64_t words[2];
+    memcpy(words, &held, sizeof words);
+    return words[0] ? (size_t)__builtin_ctzll(words[0]) / 8
+                    : 8 + (words[1] ? (size_t)__builtin_ctzll(words[1]) / 8 : 8);
+#endif
+}
+
+/* Whether a text is ASCII that needs no escape. As signed bytes, all others but two are below a space. */
+ALWAYS_INLINE bool json_is_plain(span text)
+{
+    for (size_t at = 0; at < text.size; at += sizeof(json_bytes)) {
+        json_bytes some = json_load(text.data + at);
+        size_t first = json_first((some < ' ') | (some == '"') | (some == '\\'));
+        if (first < sizeof some)
+            return at + first >= text.size;
+    }
+    return true;
+}
+
+/* Of the string that json_put_string() writes, quotes included. */
+size_t json_string_size(span text);
+uint8_t *json_put_string(span text, uint8_t *to);
+
+/* The value of the text between a well-formed string's quotes, which is no longer. Returns its end. */
+uint8_t *json_unescape(span inside, uint8_t *to);
+/* Replaces each string with its value, and each null with NULL_VALUE. Other values stay as they are spelled.
+ */
+void json_values_text(span *values, size_t count, arena *made);
+/* Adds members to the end of each well-formed object. */
+void json_objects_extend(span *objects, size_t count, span members, arena *made);

@@ -1,0 +1,212 @@
+#include "format/value/render.h"
+
+#include "format/jsonl/strings.h"
+#include "format/text/convert.h"
+#include "format/value/cell.h"
+#include "format/value/cpp_calls.h"
+#include "format/value/misfit.h"
+#include "format/value/parse.h"
+#include "format/value/spelling.h"
+
+static const uint8_t nothing[SLACK_BYTES];
+
+/* The column that is being rendered. */
+typedef struct {
+    const output_format *output;
+    size_t index;
+    const table_column *column;
+    arena *made;
+} target;
+
+ALWAYS_INLINE span keep(arena *made, uint8_t *end)
+{
+    span piece = {made->next, (size_t)(end - made->next)};
+    made->next = end;
+    return piece;
+}
+
+static span misfit(const target *into, misfit_cause cause, span text)
+{
+    uint8_t *to = arena_room(into->made, 1 + MISFIT_BYTES);
+    *to = into->output->kind == FORMAT_JSONL ? JSON_MISFIT : CELL_MISFIT;
+    return keep(into->made, misfit_put(cause, into->index, text, to + 1));
+}
+
+static span not_utf8(const target *into, type_kind from, span text)
+{
+    return misfit(into, from == TYPE_TEXT ? MISFIT_ENCODING : MISFIT_BINARY, text);
+}
+
+ROW_LOOP static void make_fields(const dialect *out, bool may_clash, span *values, size_t count, arena *made)
+{
+    for (span *value = values; value < values + count; value++) {
+        if (!value->data) {
+            value->data = nothing;
+        } else if (may_clash && UNLIKELY(!value->size || has_marks(*value, out, out, out->separator))) {
+            uint8_t *to = arena_room(made, field_write_bound(value->size));
+            to[0] = to[1] = out->quote;
+            *value = keep(made, value->size ? field_write(out, *value, to) : to + 2);
+        }
+    }
+}
+
+static void render_fields(const dialect *out, const column_type *type, span *values, size_t count,
+                          arena *made)
+{
+    values_spell(type, values, count, made);
+    bool is_plain = !type_is_bytes(type->kind) && type->kind != TYPE_JSON &&
+                    strchr(",;|\t", out->separator) && out->quote == '"';
+    make_fields(out, !is_plain && out->quoting != QUOTING_NONE, values, count, made);
+}
+
+/* With `quotes` 0 or 1 around a text that needs no escape. */
+ALWAYS_INLINE span make_member(span label, span text, size_t quotes, arena *made)
+{
+    uint8_t *to = copy_with_slack(arena_room(made, label.size + text.size + 2), label);
+    *to = '"';
+    to = copy_with_slack(to + quotes, text);
+    *to = '"';
+    return keep(made, to + quotes);
+}
+
+static span make_escaped_member(const target *into, type_kind from, span text)
+{
+    span label = bytes_span(&into->column->label);
+    if (!utf8_is_valid(text.data, text.size))
+        return not_utf8(into, from, text);
+    size_t size = json_string_size(text);
+    if (size > MAX_ROW_BYTES)
+        return misfit(into, MISFIT_SIZE, text);
+    if (size == text.size + 2)
+        return make_member(label, text, 1, into->made);
+    return keep(into->made,
+                json_put_string(text, copy_with_slack(arena_room(into->made, label.size + size), label)));
+}
+
+ROW_LOOP static void make_members(const target *into, const column_type *type, span *values, size_t count)
+{
+    static const uint8_t null[SLACK_BYTES] = "null";
+    type_kind kind = type->kind;
+    if (kind != TYPE_JSON)
+        values_spell(type, values, count, into->made);
+    span label = bytes_span(&into->column->label);
+    bool is_bare = kind == TYPE_JSON || kind == TYPE_BOOL || type_is_number(kind);
+    for (span *value = values; value < values + count; value++) {
+        if (!value->data)
+            *value = make_member(label, (span){null, strlen("null")}, 0, into->made);
+        else if (is_bare) /* but for nan and inf, which JSON has no number for */
+            *value = make_member(label, *value, kind == TYPE_FLOAT && value->data[value->size - 1] > '9',
+                                 into->made);
+        else if (LIKELY(json_is_plain(*value)))
+            *value = make_member(label, *value, 1, into->made);
+        else
+            *value = make_escaped_member(into, kind, *value);
+    }
+}
+
+ALWAYS_INLINE span make_cell(span value, arena *made)
+{
+    return keep(made, cell_put(value, arena_room(made, value.size + CELL_HEADER_BYTES)));
+}
+
+ROW_LOOP static void make_cells(const target *into, const column_type *type, bool must_be_utf8, span *values,
+                                size_t count)
+{
+    for (span *value = values; value < values + count; value++) {
+        bool fits = !must_be_utf8 || json_is_plain(*value) || utf8_is_valid(value->data, value->size);
+        *value = LIKELY(fits) ? make_cell(*value, into->made) : not_utf8(into, type->kind, *value);
+    }
+}
+
+/* By way of their text, so that each type needs only to be spelled and to be parsed. */
+static void convert(const target *into, const column_type *from, span *values, size_t count)
+{
+    values_spell(from, values, count, into->made);
+    if (type_is_bytes(into->column->type.kind) && !into->column->type.width) {
+        bool is_unchecked = from->kind == TYPE_TEXT || from->kind == TYPE_BINARY;
+        make_cells(into, from, is_unchecked && into->column->type.kind == TYPE_STRING, values, count);
+        return;
+    }
+    for (span *value = values; value < values + count; value++) {
+        column_type type = into->column->type;
+        uint8_t parsed[MAX_DECIMAL_BYTES + SLACK_BYTES];
+        span text = value->data ? span_trim_spaces(*value) : *value, typed = NULL_VALUE;
+        if (text.size && !value_parse(&type, text, parsed, &typed)) {
+            *value = misfit(into, MISFIT_TYPE, text);
+        } else if (into->output->kind == FORMAT_JSONL) {
+            make_members(into, &type, &typed, 1);
+            *value = typed;
+        } else {
+            *value = make_cell(typed, into->made);
+        }
+    }
+}
+
+void render_values(const output_format *output, size_t column, const column_type *type, span *values,
+                   size_t count, arena *made)
+{
+    if (output->kind == FORMAT_TEXT) {
+        render_fields(&output->dialect, type, values, count, made);
+        return;
+    }
+    const target into = {output, column, &output->described[column], made};
+    if (output->kind == FORMAT_JSONL && into.column->type.kind == TYPE_JSON)
+        make_members(&into, type, values, count);
+    else if (output->kind == FORMAT_PARQUET && column_type_equal(type, &into.column->type))
+        make_cells(&into, type, false, values, count);
+    else
+        convert(&into, type, values, count);
+}
+
+ROW_LOOP void render_join(const output_format *output, const span *pieces, size_t columns, size_t count,
+                          arena *made, span *slots)
+{
+    span separator = output_separator(output);
+    size_t size = count * columns * separator.size, gap = separator.size;
+    for (size_t i = 0; i < count * columns; i++)
+        size += pieces[i].size;
+    uint8_t *to = arena_room(made, size), between = separator.data[0];
+    for (size_t row = 0; row < count; row++) {
+        uint8_t *start = to;
+        for (size_t column = 0; column < columns; column++) {
+            to = copy_with_slack(to, pieces[column * count + row]);
+            *to = between;
+            to += gap;
+        }
+        slots[row] = (span){start, (size_t)(to - start) - gap};
+    }
+    made->next = to;
+}
+
+void render_vectors(row_reader *reader, const reader_settings *settings, column_run run, size_t count,
+                    span *slots)
+{
+    span *pieces = run.count == 1 ? slots : arena_spans(settings->made, run.count * count);
+    for (size_t i = 0; i < run.count; i++) {
+        span *values = pieces + i * count;
+        const column_type *type = reader->vector(reader, run.column + i, values);
+        render_values(settings->output, run.output + i, type, values, count, settings->made);
+    }
+    if (run.count > 1)
+        render_join(settings->output, pieces, run.count, count, settings->made, slots);
+}
+
+void render_constant(const output_format *output, size_t column, span text, bytes *to)
+{
+    bytes padded = bytes_copy(text);
+    bytes_reserve(&padded, 0);
+    span piece = text.data ? bytes_span(&padded) : NULL_VALUE;
+    arena made = {.permit = &(long_row_permit){0}};
+    render_values(output, column, &(column_type){.kind = TYPE_TEXT}, &piece, 1, &made);
+    bytes_append(to, piece);
+    arena_free(&made);
+    bytes_free(&padded);
+}
+
+size_t render_overhead_bytes(const output_format *output, column_run run)
+{
+    size_t size = run.count * 2 * sizeof(span);
+    for (size_t i = 0; output->kind == FORMAT_JSONL && i < run.count; i++)
+        size += 2 * output->described[run.output + i].label.size;
+    return size;
+}
