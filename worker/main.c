@@ -1,4 +1,6 @@
+#include "common/base/descriptors.h"
 #include "storage/local/file.h"
+#include "worker/service/log.h"
 #include "worker/service/options.h"
 #include "worker/service/service.h"
 
@@ -14,8 +16,8 @@ static bool find_secret(const worker_options *options, secret *key, failure *why
     bool created = false;
     bool ok = path && secret_create(path, &created, why) && secret_read(path, key, why);
     if (ok && (created || options->new_secret))
-        fprintf(stderr, "%s %s; copy it to the master and the other workers\n",
-                created ? "made the secret" : "kept the existing secret", show_path(path).text);
+        log_line("%s %s; copy it to the master and the other workers",
+                 created ? "made the secret" : "kept the existing secret", show_path(path).text);
     free(path);
     return ok;
 }
@@ -36,6 +38,14 @@ static bool check_temp_dir(const worker_options *options, failure *why)
            fail(why, STATUS_USAGE, "--temp-dir %s: %m", show_path(folder).text);
 }
 
+static bool check_descriptors(const worker_options *options, failure *why)
+{
+    size_t wanted = descriptors_to_start(network_threads(options->shared.threads)),
+           available = descriptors_free();
+    return options->new_secret || wanted <= available ||
+           fail_for_descriptors("a worker", wanted, available, why);
+}
+
 static int stop_on_signals(void)
 {
     sigset_t signals;
@@ -43,7 +53,6 @@ static int stop_on_signals(void)
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
     sigprocmask(SIG_BLOCK, &signals, NULL);
-    signal(SIGPIPE, SIG_IGN);
     return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
@@ -55,7 +64,6 @@ static bool listen_and_serve(const worker_options *options, const worker_setting
         return false;
     if (options->new_secret)
         return true;
-    buffer_allow(settings->memory_bytes);
     int stop = stop_on_signals();
     network *net =
         network_new(options->shared.insecure ? NULL : &key, network_threads(settings->threads), why);
@@ -81,7 +89,12 @@ static bool serve(const worker_options *options, failure *why)
                                 .temp_dir = shared->temp_dir,
                                 .files = {false, data_dirs, options->data_dir_count}};
     address where;
-    bool ok = check_temp_dir(options, why) && resolve_data_dirs(options, data_dirs, why) &&
+    shared_options_enforce(shared);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    log_open();
+    bool ok = check_descriptors(options, why) && check_temp_dir(options, why) &&
+              resolve_data_dirs(options, data_dirs, why) &&
               address_for_listening(options->listen, shared->insecure, &where, why) &&
               listen_and_serve(options, &settings, &where, why);
     for (size_t i = 0; i < options->data_dir_count; i++)

@@ -1,11 +1,17 @@
 #include "common/base/buffer.h"
 
+#include "common/base/shortage.h"
+
+#include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define SMALL_JOB_BYTES (4 * MIB) /* it touches little of the blocks that it takes */
+/* Each of malloc()'s arenas keeps what its own threads freed, which can be several very long frames. */
+#define MEMORY_FOR_AN_ARENA_BYTES (256 * MIB)
+#define MOST_ARENAS 256
 #ifdef __SANITIZE_ADDRESS__
 #define MAPPED_FROM_BYTES SIZE_MAX /* the sanitizer guards only what malloc gives */
 #else
@@ -46,7 +52,7 @@ static uint8_t *map_pages(size_t size)
     size_t extra = size >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0;
     uint8_t *start = mmap(NULL, size + extra, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED)
-        out_of_memory();
+        return NULL;
     if (!extra)
         return start;
     size_t lead = -(uintptr_t)start & (HUGE_PAGE_BYTES - 1);
@@ -106,16 +112,24 @@ static buffer *take_spare(size_t size, size_t *fresh_bytes)
 static buffer *map_blocks(size_t size, size_t fresh_bytes)
 {
     uint8_t *pages = map_pages(fresh_bytes);
+    if (!pages) {
+        pthread_mutex_lock(&spares_lock);
+        mapped_bytes -= fresh_bytes;
+        pthread_mutex_unlock(&spares_lock);
+        return NULL;
+    }
     for (size_t at = size; at < fresh_bytes; at += size)
         add_spare(buffer_wrap(pages + at, size - SLACK_BYTES, NULL, NULL));
     return buffer_wrap(pages, size - SLACK_BYTES, NULL, NULL);
 }
 
-buffer *buffer_new(size_t capacity)
+static buffer *find_block(size_t capacity)
 {
     size_t size = capacity + SLACK_BYTES;
     if (size < MAPPED_FROM_BYTES) {
-        uint8_t *data = reallocate(NULL, size, 1);
+        uint8_t *data = malloc(size);
+        if (!data)
+            return NULL;
         buffer *block = buffer_wrap(data, capacity, free, data);
         block->size = 0;
         return block;
@@ -123,10 +137,26 @@ buffer *buffer_new(size_t capacity)
     size = round_up(size);
     size_t fresh_bytes = 0;
     buffer *block = take_spare(size, &fresh_bytes);
-    if (!block)
-        block = map_blocks(size, fresh_bytes);
+    if (!block && !(block = map_blocks(size, fresh_bytes)))
+        return NULL;
     block->size = 0;
     atomic_store(&block->holders, 1);
+    return block;
+}
+
+buffer *buffer_new(size_t capacity)
+{
+    buffer *block;
+    for (unsigned tries = 0; !(block = find_block(capacity)); tries++)
+        shortage_await(tries);
+    return block;
+}
+
+buffer *buffer_try(size_t capacity)
+{
+    buffer *block;
+    for (unsigned tries = 0; !(block = find_block(capacity)) && shortage_may_retry(tries); tries++)
+        continue;
     return block;
 }
 
@@ -192,6 +222,7 @@ void buffer_grow(buffer **block, size_t capacity)
 
 void buffer_allow(size_t memory_bytes)
 {
+    mallopt(M_ARENA_MAX, (int)size_clamp(memory_bytes / MEMORY_FOR_AN_ARENA_BYTES, 1, MOST_ARENAS));
     pthread_mutex_lock(&spares_lock);
     allowance_bytes = memory_bytes / 2;
     pthread_mutex_unlock(&spares_lock);

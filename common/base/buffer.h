@@ -22,6 +22,9 @@ typedef struct buffer {
 /* Empty, with at least this capacity and undefined contents. Sizes round up to a power of two less
  * SLACK_BYTES, or to whole huge pages: buffer_fit() gives a request that wastes nothing. */
 buffer *buffer_new(size_t capacity);
+/* For a block that may be a good part of a job's memory. NULL if the system refused, which cancels the job.
+ */
+buffer *buffer_try(size_t capacity);
 /* The largest capacity that takes no more than `budget_bytes`. */
 size_t buffer_fit(size_t budget_bytes);
 buffer *buffer_copy(span text);
@@ -33,8 +36,9 @@ void buffer_release(buffer *block); /* takes NULL */
 buffer *buffer_tighten(buffer *block);
 /* Makes room for `capacity` bytes in all, keeping the contents. *block may be NULL and has one holder. */
 void buffer_grow(buffer **block, size_t capacity);
-/* While all blocks together take under half of `memory_bytes`, small ones share huge pages, and
- * are not given up for new blocks: they are wanted again at once, and small pages are the dearest to touch.
+/* Call before any thread starts. While all blocks together take under half of `memory_bytes`, small ones
+ * share huge pages, and are not given up for new blocks: they are wanted again at once, and small pages are
+ * the dearest to touch.
  */
 void buffer_allow(size_t memory_bytes);
 size_t buffer_spare_bytes(void);

@@ -1,6 +1,7 @@
 #include "common/base/bytes.h"
 
 #include "common/base/failure.h"
+#include "common/base/shortage.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -55,9 +56,14 @@ void bytes_append(bytes *text, span more)
 static char *format_list(const char *format, va_list arguments)
 {
     char *text;
-    if (vasprintf(&text, format, arguments) < 0)
-        out_of_memory();
-    return text;
+    for (unsigned tries = 0;; shortage_await(tries++)) {
+        va_list copy;
+        va_copy(copy, arguments);
+        int size = vasprintf(&text, format, copy);
+        va_end(copy);
+        if (size >= 0)
+            return text;
+    }
 }
 
 void bytes_printf(bytes *text, const char *format, ...)
@@ -94,24 +100,23 @@ void bytes_free(bytes *text)
 
 void out_of_memory(void)
 {
-    fputs("mtjoin: the system is out of memory; try a lower --memory\n", stderr);
-    _Exit(STATUS_SYSTEM);
+    process_give_up(OUT_OF_MEMORY_TEXT);
 }
 
 void *allocate(size_t count, size_t item_bytes)
 {
-    void *items = calloc(size_max(count, 1), item_bytes);
-    if (!items)
-        out_of_memory();
+    void *items;
+    for (unsigned tries = 0; !(items = calloc(size_max(count, 1), item_bytes)); tries++)
+        shortage_await(tries);
     return items;
 }
 
 void *reallocate(void *items, size_t count, size_t item_bytes)
 {
-    items = reallocarray(items, size_max(count, 1), item_bytes);
-    if (!items)
-        out_of_memory();
-    return items;
+    void *moved;
+    for (unsigned tries = 0; !(moved = reallocarray(items, size_max(count, 1), item_bytes)); tries++)
+        shortage_await(tries);
+    return moved;
 }
 
 void *array_with_room(void *items, size_t count, size_t item_bytes)

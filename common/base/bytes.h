@@ -113,11 +113,11 @@ void bytes_printf(bytes *text, const char *format, ...) __attribute__((format(pr
 bytes bytes_copy(span text);
 void bytes_free(bytes *text);
 
-/* These end the process with exit 3 when the system has no memory, so they never return NULL. */
+/* These never return NULL. shortage.h says what they do instead. */
 void *allocate(size_t count, size_t item_bytes); /* zeroed */
 void *reallocate(void *items, size_t count, size_t item_bytes);
 char *string_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));
-_Noreturn void out_of_memory(void);
+_Noreturn void out_of_memory(void); /* ends the process, so it is not for a worker's jobs */
 
 /* Adds a zeroed item to an array that only this macro has sized, and is that item. */
 #define APPEND(items, count)                                                                                 \

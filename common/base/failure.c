@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <utf8proc.h>
 
 enum { SHOWN_VALUE_BYTES = 60, SHOWN_CHARACTER_BYTES = 17 };
@@ -26,6 +28,28 @@ bool fail_within(failure *why, const char *format, ...)
     vsnprintf(context, sizeof context, format, arguments);
     va_end(arguments);
     return fail(why, inner.status, "%s: %s", context, inner.text);
+}
+
+static void (*_Atomic last_step)(void);
+
+void process_before_giving_up(void (*step)(void))
+{
+    last_step = step;
+}
+
+void process_give_up(const char *format, ...)
+{
+    static atomic_bool has_spoken;
+    char text[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (!atomic_exchange(&has_spoken, true))
+        fprintf(stderr, "mtjoin: %s\n", text);
+    if (last_step)
+        last_step();
+    _Exit(STATUS_SYSTEM);
 }
 
 /* Takes one character off `text`, and writes its printable form with a NUL. Returns that form's length. */

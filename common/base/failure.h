@@ -14,6 +14,11 @@ typedef struct {
 bool fail(failure *why, exit_status status, const char *format, ...) __attribute__((format(printf, 3, 4)));
 bool fail_within(failure *why, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Ends the process with exit 3, for want of something that it cannot do without. `step` may clean up first.
+ */
+_Noreturn void process_give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void process_before_giving_up(void (*step)(void));
+
 /* Users' text made safe to print: control characters and bytes that are not UTF-8 are escaped. */
 typedef struct {
     char text[640];

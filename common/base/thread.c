@@ -1,33 +1,31 @@
 #include "common/base/thread.h"
 
-#include "common/base/failure.h"
-
 #include <errno.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <time.h>
 #include <unistd.h>
 
-static _Noreturn void give_up(const char *what)
-{
-    perror(what);
-    _Exit(STATUS_SYSTEM);
-}
-
-pthread_t thread_start(const char *name, void *(*run)(void *context), void *context)
+bool thread_try(pthread_t *thread, const char *name, void *(*run)(void *context), void *context, failure *why)
 {
     sigset_t blocked, before;
     sigfillset(&blocked);
     sigdelset(&blocked, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    pthread_t thread;
-    errno = pthread_create(&thread, NULL, run, context);
-    if (errno)
-        give_up("mtjoin: cannot start a thread");
+    int error = pthread_create(thread, NULL, run, context);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_setname_np(thread, name);
+    if (error)
+        return fail(why, STATUS_SYSTEM, NO_THREAD_TEXT);
+    pthread_setname_np(*thread, name);
+    return true;
+}
+
+pthread_t thread_start(const char *name, void *(*run)(void *context), void *context)
+{
+    pthread_t thread;
+    failure why;
+    if (!thread_try(&thread, name, run, context, &why))
+        process_give_up("%s", why.text);
     return thread;
 }
 
@@ -35,7 +33,7 @@ int bell_new(void)
 {
     int bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (bell < 0)
-        give_up("mtjoin: cannot open a descriptor");
+        process_give_up("cannot open a descriptor: %m; see ulimit -n");
     return bell;
 }
 
@@ -54,7 +52,7 @@ uint64_t random_number(void)
 {
     uint64_t number;
     if (getentropy(&number, sizeof number) != 0)
-        give_up("mtjoin: cannot get random bytes");
+        process_give_up("cannot get random bytes: %m");
     return number;
 }
 

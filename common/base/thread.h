@@ -1,10 +1,17 @@
 /* Threads, the bell that wakes a polling loop, the clock and chance. */
 #pragma once
 
+#include "common/base/failure.h"
+
 #include <pthread.h>
 #include <stdint.h>
 
-/* Starts a named thread that takes no signals but SIGPIPE. Ends the process with exit 3 if it cannot. */
+#define NO_THREAD_TEXT "cannot start a thread; try fewer --threads, or raise the limit on processes or memory"
+
+/* Starts a named thread that takes no signals but SIGPIPE. */
+bool thread_try(pthread_t *thread, const char *name, void *(*run)(void *context), void *context,
+                failure *why);
+/* The same, but the process gives up if it cannot. So it is not for a worker's jobs. */
 pthread_t thread_start(const char *name, void *(*run)(void *context), void *context);
 
 /* A descriptor that is readable from bell_ring(), on any thread, until bell_clear(). Free it with close(). */

@@ -194,3 +194,10 @@ span unicode_rewrite(span text, bool fold, bool normalize, uint8_t *to)
         return text;
     return (span){to, (size_t)(rewrite_points(text, fold, normalize, to) - to)};
 }
+
+uint64_t unicode_version(void)
+{
+    char *dot;
+    uint64_t major = strtoull(utf8proc_unicode_version(), &dot, 10);
+    return 100 * major + (*dot ? strtoull(dot + 1, NULL, 10) : 0);
+}

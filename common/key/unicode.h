@@ -3,6 +3,9 @@
 
 #include "common/base/bytes.h"
 
+/* That of the tables in use, as 1501 for 15.1. Letters that are new in one fold only from there on. */
+uint64_t unicode_version(void);
+
 span unicode_trim(span text);
 
 /* Folds case, then normalizes. Bytes that are not UTF-8 stay as they are. The result is `text` itself, or

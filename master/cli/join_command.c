@@ -56,6 +56,7 @@ static bool join_on_cluster(const master_options *options, const join_request *r
     outcome result = {0};
     bool ok =
         cluster_open(&team, &options->cluster, &options->shared, &embedded, why) &&
+        cluster_check_unicode(&team, request->plan, why) &&
         cluster_reserve(
             &team, budget_wanted_bytes(means, request->spec, request->tables, cluster_most_threads(&team)),
             why) &&
@@ -100,8 +101,8 @@ static bool join_tables(const master_options *options, table *const *tables, dou
 bool join_command(const master_options *options, failure *why)
 {
     double start_seconds = clock_seconds();
+    shared_options_enforce(&options->shared);
     outputs_guard_signals(console_close);
-    buffer_allow(options->shared.memory_bytes);
     table_set inputs;
     bool ok =
         tables_open(&inputs, options, warn, why) && join_tables(options, inputs.tables, start_seconds, why);

@@ -45,6 +45,8 @@ bool cluster_open(cluster *team, const cluster_options *options, const shared_op
                   const worker_settings *embedded, failure *why);
 /* Waits until every worker has granted the job some memory, and warns of those that are left out. */
 bool cluster_reserve(cluster *team, uint64_t wanted_bytes, failure *why);
+/* Workers that fold one key differently would send it to different partitions. */
+bool cluster_check_unicode(const cluster *team, const job *plan, failure *why);
 /* Ends the job on every worker, without waiting. cluster_close() does that too. */
 void cluster_dismiss(cluster *team, exit_status status);
 void cluster_close(cluster *team, exit_status status);

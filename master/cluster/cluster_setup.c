@@ -1,6 +1,7 @@
 /* Before and after a job: finding the workers, reserving their memory, and leaving. */
 #include "master/cluster/cluster.h"
 
+#include "common/base/descriptors.h"
 #include "common/base/thread.h"
 #include "master/explain/console.h"
 #include "proto/plan/grant.h"
@@ -9,15 +10,30 @@
 
 enum { FIRST_BACKOFF_MS = 10, LAST_BACKOFF_MS = 500, QUIET_WAIT_MS = 5000, GOODBYE_WAIT_MS = 2000 };
 
+/* An embedded worker's two sockets and its bells are within what any process needs. */
+static bool check_descriptors(size_t workers, unsigned io_threads, failure *why)
+{
+    size_t wanted = descriptors_to_start(io_threads) + workers * DESCRIPTORS_TO_CALL,
+           available = descriptors_free();
+    if (wanted <= available)
+        return true;
+    char *what = string_printf(workers > 1 ? "%zu workers" : "a join", workers);
+    fail_for_descriptors(what, wanted, available, why);
+    free(what);
+    return false;
+}
+
 static bool open_network(cluster *team, const cluster_options *options, const shared_options *shared,
                          const worker_settings *embedded, failure *why)
 {
     if (!options->workers)
-        return (team->net = network_new(NULL, 0, why)) &&
+        return check_descriptors(0, 0, why) && (team->net = network_new(NULL, 0, why)) &&
                (team->embedded = embedded_start(team->net, *embedded, why));
     if (!address_list_workers(options->workers, &team->addresses, &team->address_count, why))
         return false;
     unsigned threads = network_threads((unsigned)size_min(shared->threads, team->address_count));
+    if (!check_descriptors(team->address_count, threads, why))
+        return false;
     if (shared->insecure)
         return (team->net = network_new(NULL, threads, why)) != NULL;
     secret key;
@@ -171,6 +187,27 @@ bool cluster_reserve(cluster *team, uint64_t wanted_bytes, failure *why)
             cluster_drop(team, i);
     return cluster_live_count(team) >= size_max(team->options->min_workers, 1) ||
            cluster_fail_too_few(team, why);
+}
+
+bool cluster_check_unicode(const cluster *team, const job *plan, failure *why)
+{
+    const cluster_worker *first = NULL;
+    for (size_t i = 0; (plan->keys.ignore_case || plan->keys.normalize) && i < team->count; i++) {
+        const cluster_worker *worker = &team->workers[i];
+        if (!cluster_is_live(team, i))
+            continue;
+        first = first ? first : worker;
+        unsigned one = (unsigned)first->facts.unicode_version,
+                 other = (unsigned)worker->facts.unicode_version;
+        if (one != other)
+            return fail(
+                why, STATUS_SYSTEM,
+                "worker %s has Unicode %u.%u and worker %s has %u.%u, so -i and --normalize could miss "
+                "matches; install the same utf8proc on all workers",
+                show_path(first->name).text, one / 100, one % 100, show_path(worker->name).text, other / 100,
+                other % 100);
+    }
+    return true;
 }
 
 void cluster_dismiss(cluster *team, exit_status status)

@@ -3,10 +3,13 @@
 #include "common/base/bytes.h"
 #include "common/base/thread.h"
 
+#include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
+
+enum { GIVING_UP = -1, CLEANING_WAIT_MS = 2000 };
 
 static bool (*clean_up)(void);
 static void (*last_step)(void);
@@ -22,9 +25,12 @@ static void on_signal(int number)
 /* Cleaning up takes locks, which a signal handler may not. */
 static void end_by_signal(void)
 {
-    if (!clean_up())
-        return;
+    bool is_abandoned = clean_up();
     int number = ending_signal;
+    if (number == GIVING_UP)
+        _exit(is_abandoned ? STATUS_SYSTEM : STATUS_OK);
+    if (!is_abandoned)
+        return;
     if (number != SIGPIPE || isatty(STDERR_FILENO))
         last_step();
     signal(number, SIG_DFL);
@@ -38,10 +44,17 @@ static void end_by_signal(void)
 
 static void *guard(void *unused)
 {
-    while (sem_wait(&signalled) != 0)
-        continue;
-    end_by_signal();
+    for (;;)
+        if (sem_wait(&signalled) == 0)
+            end_by_signal();
     return unused;
+}
+
+/* The thread that gives up may hold a lock that cleaning up needs, so it waits only so long. */
+static void await_cleaning(void)
+{
+    on_signal(GIVING_UP);
+    poll(NULL, 0, CLEANING_WAIT_MS);
 }
 
 void signals_guard(bool (*before_ending)(void), void (*at_end)(void))
@@ -58,6 +71,7 @@ void signals_guard(bool (*before_ending)(void), void (*at_end)(void))
             sigaction(numbers[i], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
     }
     pthread_detach(thread_start("signals", guard, NULL));
+    process_before_giving_up(await_cleaning);
 }
 
 void signals_yield(void)

@@ -1,4 +1,4 @@
-/* Ends the master by SIGINT, SIGTERM, SIGHUP or SIGPIPE, after cleaning up. */
+/* Ends the master by SIGINT, SIGTERM, SIGHUP or SIGPIPE, or by process_give_up(), after cleaning up. */
 #pragma once
 
 #include <stdbool.h>

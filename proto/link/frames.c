@@ -1,5 +1,7 @@
 #include "proto/link/frames.h"
 
+#include "common/base/shortage.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <zmq.h>
@@ -45,8 +47,8 @@ static void release_sent(void *data, void *payload)
 static bool send_block(void *socket, buffer *block, size_t size, bool more)
 {
     zmq_msg_t frame;
-    if (zmq_msg_init_data(&frame, block->data, size, release_sent, block) != 0)
-        out_of_memory();
+    for (unsigned tries = 0; zmq_msg_init_data(&frame, block->data, size, release_sent, block) != 0; tries++)
+        shortage_await(tries);
     HAND_OVER(block->data);
     while (zmq_msg_send(&frame, socket, ZMQ_DONTWAIT | (more ? ZMQ_SNDMORE : 0)) < 0) {
         if (errno != EINTR) {

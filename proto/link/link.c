@@ -3,6 +3,7 @@
  * then. It learns what became of each attempt from its socket's monitor. */
 #include "proto/link/link.h"
 
+#include "common/base/descriptors.h"
 #include "common/base/thread.h"
 #include "proto/link/gate.h"
 #include "proto/link/network.h"
@@ -59,6 +60,8 @@ static bool start_monitor(network *net, net_link *link, failure *why)
 
 static net_link *link_new(network *net, bool listens, const address *where, failure *why)
 {
+    if (where && !descriptors_are_spare(why))
+        return NULL;
     void *socket = network_socket(net, listens ? ZMQ_ROUTER : ZMQ_DEALER, why);
     if (!socket)
         return NULL;

@@ -1,10 +1,12 @@
 #include "proto/link/network.h"
 
+#include "common/base/thread.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <malloc.h>
+#include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <zmq.h>
 
 enum {
@@ -25,6 +27,7 @@ struct network {
     atomic_uint callers;
     tls_context *tls;
     coder_pool *coders;
+    bool has_started;
 };
 
 #ifdef __SANITIZE_THREAD__
@@ -43,11 +46,27 @@ static bool set_options(void *socket, const socket_option *options, size_t count
     return true;
 }
 
+static void explain_abort(int number)
+{
+    (void)number;
+    process_give_up(NO_THREAD_TEXT); /* NOLINT(bugprone-signal-handler): abort() raised it on this thread */
+}
+
+/* libzmq starts its threads with its first socket, and aborts if it cannot. */
+static void *open_first_socket(network *net, int type)
+{
+    void (*before)(int) = signal(SIGABRT, explain_abort);
+    void *socket = zmq_socket(net->context, type);
+    signal(SIGABRT, before);
+    net->has_started = true;
+    return socket;
+}
+
 void *network_socket(network *net, int type, failure *why)
 {
     static const socket_option options[] = {{ZMQ_LINGER, 0}, {ZMQ_SNDHWM, 0}, {ZMQ_RCVHWM, 0}};
     static const socket_option never_drop = {ZMQ_ROUTER_MANDATORY, 1};
-    void *socket = zmq_socket(net->context, type);
+    void *socket = net->has_started ? zmq_socket(net->context, type) : open_first_socket(net, type);
     if (socket && set_options(socket, options, COUNT_OF(options)) &&
         (type != ZMQ_ROUTER || set_options(socket, &never_drop, 1)))
         return socket;
@@ -93,17 +112,6 @@ coder_pool *network_coders(const network *net)
     return net->coders;
 }
 
-/* A caller takes three sockets and four descriptors, and the usual limit for each is about 1,024. */
-static void allow_many_links(void *context)
-{
-    struct rlimit descriptors;
-    if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
-        descriptors.rlim_cur = descriptors.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &descriptors);
-    }
-    zmq_ctx_set(context, ZMQ_MAX_SOCKETS, zmq_ctx_get(context, ZMQ_SOCKET_LIMIT));
-}
-
 /* libzmq takes every frame from malloc(), which by default hands such blocks back to the system, to be
  * faulted in afresh. Fixed bounds also stop one huge frame from raising what malloc() keeps. */
 static void reuse_frame_memory(void)
@@ -125,7 +133,7 @@ network *network_new(const secret *key, unsigned io_threads, failure *why)
     zmq_ctx_set(context, ZMQ_IO_THREADS, (int)io_threads);
     if (!io_threads)
         return net;
-    allow_many_links(context);
+    zmq_ctx_set(context, ZMQ_MAX_SOCKETS, zmq_ctx_get(context, ZMQ_SOCKET_LIMIT)); /* a caller takes three */
     reuse_frame_memory();
     net->coders = coder_pool_new(io_threads);
     if (!key || (net->tls = tls_context_new(key, why)))

@@ -64,6 +64,7 @@ static void codec_worker(codec *wire, worker_facts *worker)
     CODEC(wire, worker->free_bytes);
     CODEC(wire, worker->threads);
     CODEC(wire, worker->jobs);
+    CODEC(wire, worker->unicode_version);
 }
 
 static void codec_survey(codec *wire, survey *range)

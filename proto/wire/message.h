@@ -64,6 +64,7 @@ typedef struct {
     uint64_t id; /* random for each process, to know a worker that is reached twice */
     uint64_t memory_bytes, free_bytes;
     uint32_t threads, jobs;
+    uint64_t unicode_version;
 } worker_facts;
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "storage/codec/compress.h"
 
+#include "common/base/shortage.h"
+
 #include <isa-l/igzip_lib.h>
 #include <stdlib.h>
 #include <zstd.h>
@@ -27,9 +29,8 @@ compressor *compressor_new(compression kind)
     if (kind == COMPRESSION_GZIP)
         state->gzip = allocate(1, sizeof *state->gzip);
     if (kind == COMPRESSION_ZSTD) {
-        state->zstd = ZSTD_createCCtx();
-        if (!state->zstd)
-            out_of_memory();
+        for (unsigned tries = 0; !(state->zstd = ZSTD_createCCtx()); tries++)
+            shortage_await(tries);
         ZSTD_CCtx_setParameter(state->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
         ZSTD_CCtx_setParameter(state->zstd, ZSTD_c_checksumFlag, 1);
     }
@@ -79,10 +80,12 @@ static buffer *pack_gzip(gzip_state *gzip, const buffer *plain)
 static buffer *pack_zstd(ZSTD_CCtx *zstd, const buffer *plain)
 {
     buffer *packed = buffer_new(ZSTD_compressBound(plain->size));
-    packed->size = ZSTD_compress2(zstd, packed->data, packed->capacity, plain->data, plain->size);
-    if (ZSTD_isError(packed->size))
-        out_of_memory(); /* with room for the bound, nothing else can fail */
-    return packed;
+    /* With room for the bound, only its own memory can be lacking. */
+    for (unsigned tries = 0;; shortage_await(tries++)) {
+        packed->size = ZSTD_compress2(zstd, packed->data, packed->capacity, plain->data, plain->size);
+        if (!ZSTD_isError(packed->size))
+            return packed;
+    }
 }
 
 buffer *compressor_run(compressor *state, buffer *plain)

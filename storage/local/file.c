@@ -3,9 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <xxhash.h>
+
+static uint64_t temp_limit_bytes;
+static atomic_uint_least64_t temp_bytes;
 
 ssize_t file_read_at(int fd, void *to, size_t size, uint64_t offset)
 {
@@ -67,7 +71,12 @@ static int open_nameless(const char *folder)
     return fd;
 }
 
-bool temp_file_append(temp_file *file, span text, failure *why)
+void temp_files_limit(uint64_t size)
+{
+    temp_limit_bytes = size;
+}
+
+static bool write_temp_file(temp_file *file, span text, failure *why)
 {
     if (!file->is_open) {
         file->fd = open_nameless(file->folder);
@@ -76,8 +85,22 @@ bool temp_file_append(temp_file *file, span text, failure *why)
     if (!file->is_open || !file_write(file->fd, text))
         return fail(why, STATUS_SYSTEM, "cannot write a temporary file in %s: %m; see --temp-dir",
                     show_path(file->folder).text);
-    file->size += text.size;
     return true;
+}
+
+bool temp_file_append(temp_file *file, span text, failure *why)
+{
+    uint64_t total = temp_bytes += text.size;
+    bool ok = temp_limit_bytes && total > temp_limit_bytes
+                  ? fail(why, STATUS_SYSTEM,
+                         "the temporary files in %s would pass --temp-limit; raise that, or --memory",
+                         show_path(file->folder).text)
+                  : write_temp_file(file, text, why);
+    if (ok)
+        file->size += text.size;
+    else
+        temp_bytes -= text.size;
+    return ok;
 }
 
 bool temp_file_read(const temp_file *file, void *to, size_t size, uint64_t offset, failure *why)
@@ -91,6 +114,7 @@ void temp_file_close(temp_file *file)
 {
     if (file->is_open)
         close(file->fd);
+    temp_bytes -= file->size;
     *file = (temp_file){.folder = file->folder};
 }
 

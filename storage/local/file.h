@@ -23,6 +23,8 @@ typedef struct {
     uint64_t size;
 } temp_file;
 
+/* For all of the process's temporary files together, or 0 for none. Call before any thread starts. */
+void temp_files_limit(uint64_t size);
 bool temp_file_append(temp_file *file, span text, failure *why);
 bool temp_file_read(const temp_file *file, void *to, size_t size, uint64_t offset, failure *why);
 void temp_file_close(temp_file *file);

@@ -138,7 +138,7 @@ static inline message example_body(message_kind kind)
     case MESSAGE_GOODBYE:
         return (message){.status = STATUS_SYSTEM};
     case MESSAGE_WELCOME:
-        return (message){.worker = {1, 2, 3, 4, 5}};
+        return (message){.worker = {1, 2, 3, 4, 5, 6}};
     case MESSAGE_SURVEYED:
         return (message){.survey.range = {1, NO_OFFSET, 3, 4, false}};
     case MESSAGE_OUTPUT:

@@ -17,6 +17,7 @@ typedef struct {
     buffer *links;
     uint32_t link_count, chain_count;
     uint64_t record_count;
+    bool lacks_memory;
 } builder;
 
 ALWAYS_INLINE bool keys_equal(span a, span b)
@@ -87,8 +88,10 @@ bool hash_table_has(const hash_table *table, span key, uint64_t hash)
 
 static void chain(builder *build, table_entry *entry, uint32_t place)
 {
+    if (!build->links && !build->lacks_memory)
+        build->lacks_memory = !(build->links = buffer_try(build->record_count * sizeof(chain_link)));
     if (!build->links)
-        build->links = buffer_new(build->record_count * sizeof(chain_link));
+        return;
     ((chain_link *)build->links->data)[build->link_count] = (chain_link){place, *entry};
     build->chain_count += !(*entry & ENTRY_REPEATED);
     *entry = ENTRY_REPEATED | build->link_count++;
@@ -136,16 +139,18 @@ static uint32_t unchain(const builder *build, table_entry *entry, uint32_t at)
     return at + LIST_HEADER_WORDS + count;
 }
 
-static void make_lists(const builder *build)
+static bool make_lists(const builder *build)
 {
     hash_table *table = build->table;
     size_t words = build->link_count + (size_t)build->chain_count * (LIST_HEADER_WORDS + 1);
-    table->lists = buffer_new(words * sizeof(uint32_t));
+    if (!(table->lists = buffer_try(words * sizeof(uint32_t))))
+        return false;
     table->list_words = (uint32_t *)table->lists->data;
     uint32_t at = unchain(build, &table->nulls, 0);
     for (bucket *place = table->buckets; place < table->buckets + table->bucket_count; place++)
         for (size_t i = 0; i < place->used; i++)
             at = unchain(build, &place->entries[i], at);
+    return true;
 }
 
 size_t hash_table_bucket_bytes(uint64_t records)
@@ -176,10 +181,9 @@ ROW_LOOP bool hash_table_build(hash_table *table, span records, uint64_t count, 
         for (size_t i = 0; i < scratch->count; i++)
             insert(&build, group_field(scratch, 0)[i], scratch->hash[i], scratch->null[i]);
     }
-    if (build.links)
-        make_lists(&build);
+    bool is_listed = build.links ? make_lists(&build) : !build.lacks_memory;
     buffer_release(build.links);
-    return count == 0;
+    return is_listed && count == 0;
 }
 
 void hash_table_free(hash_table *table)

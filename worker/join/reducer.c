@@ -76,8 +76,8 @@ static bool join_block(joiner *self, const task *work, probing with, span block,
     hash_table table = {0};
     with.tables = &table;
     joiner_counts(self)->blocks++;
-    bool ok = probe_build(self, with.build, &table, block, count,
-                          stage_table(self->context, hash_table_bucket_bytes(count))->data);
+    const buffer *buckets = stage_table(self->context, hash_table_bucket_bytes(count));
+    bool ok = buckets && probe_build(self, with.build, &table, block, count, buckets->data);
     if (ok && (!with.is_repeat || self->shared->pair.field_count))
         ok = visit_side(self, work, side_other(with.build), probe_group, &(probe_pass){self, &with});
     else if (ok) /* there are no pairs to give, and the block's one key is known to match */

@@ -21,8 +21,8 @@ bool replica_lay_out(replica *copies, const part_size *sizes, span replicated, u
         copies->parts[i] = (replica_part){true, sizes[i], size, buckets_at};
         size = buckets_at + hash_table_bucket_bytes(sizes[i].records);
     }
-    copies->memory = buffer_new(size);
-    return true;
+    copies->memory = buffer_try(size);
+    return copies->memory != NULL;
 }
 
 void replica_free(replica *copies)

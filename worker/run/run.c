@@ -1,5 +1,6 @@
 #include "worker/run/run.h"
 
+#include "common/base/shortage.h"
 #include "common/base/thread.h"
 #include "proto/link/turnstile.h"
 #include "worker/run/arrivals.h"
@@ -17,6 +18,8 @@ struct job_run {
     size_t thread_count;
     atomic_size_t lanes_started, threads_running;
     int bell;
+    shortage_alarm shortage;
+    failure doom; /* why it cannot go on, unless its status is STATUS_OK; the service's own */
 
     pthread_mutex_t lock; /* guards the rest, and the state's phase */
     pthread_cond_t work, arrival;
@@ -74,6 +77,7 @@ static void *lane_main(void *context)
 {
     job_run *run = context;
     lane *self = &run->lanes[run->lanes_started++];
+    shortage_watch(&run->shortage);
     /* Lanes compute for long stretches, and must not delay the threads that feed and drain them. */
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     size_t phases_ended = 0;
@@ -128,6 +132,7 @@ static void receive(job_run *run, message *arrival, bool is_timely)
 static void *receiver_main(void *context)
 {
     job_run *run = context;
+    shortage_watch(&run->shortage);
     pthread_mutex_lock(&run->lock);
     while (!run->state.cancelled) {
         /* Another worker may hear of a new phase before this one does. */
@@ -145,24 +150,34 @@ static void *receiver_main(void *context)
     return stop_thread(run);
 }
 
+static void start_threads(job_run *run)
+{
+    size_t lanes = run->state.limits.lanes, wanted = lanes + (run->state.members > 1);
+    run->threads = allocate(wanted, sizeof *run->threads);
+    for (size_t *next = &run->thread_count; *next < wanted; ++*next) {
+        run->threads_running++;
+        if (!thread_try(&run->threads[*next], *next < lanes ? "lane" : "receiver",
+                        *next < lanes ? lane_main : receiver_main, run, &run->doom)) {
+            stop_thread(run);
+            return;
+        }
+    }
+}
+
 job_run *run_start(message *start, size_t granted_bytes, const worker_settings *settings, int bell)
 {
     job_run *run = allocate(1, sizeof *run);
     *run = (job_run){.start = start,
                      .bell = bell,
+                     .shortage = {false, &run->state.cancelled, bell},
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .work = PTHREAD_COND_INITIALIZER,
                      .arrival = PTHREAD_COND_INITIALIZER};
     run_state_init(&run->state, start, granted_bytes, settings, bell);
     run->lanes = allocate(run->state.limits.lanes, sizeof *run->lanes);
-    run->threads_running = run->thread_count = run->state.limits.lanes + (run->state.members > 1);
-    run->threads = allocate(run->thread_count, sizeof *run->threads);
     for (size_t i = 0; i < run->state.limits.lanes; i++)
         lane_init(&run->lanes[i], &run->state);
-    for (size_t i = 0; i < run->state.limits.lanes; i++)
-        run->threads[i] = thread_start("lane", lane_main, run);
-    if (run->state.members > 1)
-        run->threads[run->state.limits.lanes] = thread_start("receiver", receiver_main, run);
+    start_threads(run);
     return run;
 }
 
@@ -214,9 +229,11 @@ static queue *sort_message(job_run *run, const message *content, bool *ok)
 
 bool run_deliver(job_run *run, message *content)
 {
-    bool ok;
+    bool ok = false;
     pthread_mutex_lock(&run->lock);
-    queue *waiting = sort_message(run, content, &ok);
+    shortage_watch(&run->shortage);
+    queue *waiting = run_doom(run) ? NULL : sort_message(run, content, &ok);
+    shortage_watch(NULL);
     if (ok && waiting)
         queue_push(waiting, &content->link);
     pthread_mutex_unlock(&run->lock);
@@ -224,7 +241,21 @@ bool run_deliver(job_run *run, message *content)
         pthread_cond_signal(waiting == &run->arrivals ? &run->arrival : &run->work);
     else
         message_free(content);
-    return ok;
+    return ok || run_doom(run);
+}
+
+void run_condemn(job_run *run, const failure *why)
+{
+    if (!run_doom(run))
+        run->doom = *why;
+    bell_ring(run->bell);
+}
+
+const failure *run_doom(job_run *run)
+{
+    if (run->doom.status == STATUS_OK && run->shortage.is_raised)
+        fail(&run->doom, STATUS_SYSTEM, OUT_OF_MEMORY_TEXT);
+    return run->doom.status == STATUS_OK ? NULL : &run->doom;
 }
 
 void run_cancel(job_run *run)

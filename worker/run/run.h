@@ -16,6 +16,10 @@ typedef struct job_run job_run;
 job_run *run_start(message *start, size_t granted_bytes, const worker_settings *settings, int bell);
 /* Takes over a message from the master or another worker. False if it makes no sense now. Never blocks. */
 bool run_deliver(job_run *run, message *content);
+/* Why the run cannot go on, for want of a thread, memory or descriptors; or NULL. From then on it takes no
+ * messages, and those in its outbox mean nothing. */
+const failure *run_doom(job_run *run);
+void run_condemn(job_run *run, const failure *why);
 void run_cancel(job_run *run);
 bool run_has_stopped(const job_run *run);
 void run_free(job_run *run); /* blocks unless it has stopped */

@@ -1,11 +1,19 @@
 #include "worker/service/client.h"
 
+#include "common/base/descriptors.h"
+#include "common/base/shortage.h"
 #include "common/base/thread.h"
 #include "proto/plan/grant.h"
+#include "worker/service/log.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
+
+/* The master's connection, and a few spill files, tables and parts. */
+enum { DESCRIPTORS_FOR_FILES = 8 };
+/* What a job's threads may still take before they see that it is cancelled. */
+#define LEAST_RESERVE_BYTES (64 * MIB)
+#define MOST_RESERVE_BYTES (512 * MIB)
 
 static void tell_master(client *self, message *content)
 {
@@ -119,9 +127,33 @@ void client_deliver(client *self, message *content)
         client_drop(self, "its master broke the protocol");
 }
 
+/* The master tells of a job's input. What this machine lacked is for its own log too. */
+static void log_failure(const client *self, const failed_message *failed)
+{
+    if (failed->status == STATUS_SYSTEM && !self->worker->settings->embedded)
+        log_line("job %016" PRIx64 ": %s", self->master.job_id, (const char *)failed->text.data);
+}
+
+/* Its links stay open until the master ends the job, or the other workers would call this one lost. */
+static void tell_doom(client *self, const failure *why)
+{
+    message failed = {.kind = MESSAGE_FAILED,
+                      .failed = {NO_UNIT, why->status, bytes_copy(span_of(why->text))}};
+    run_cancel(self->run);
+    log_failure(self, &failed.failed);
+    tell_master(self, &failed);
+    bytes_free(&failed.failed.text);
+    self->is_doomed = true;
+}
+
 static void empty_outbox(client *self)
 {
     queue waiting = outbox_collect(run_outbox(self->run));
+    const failure *doom = run_doom(self->run);
+    if (doom)
+        message_queue_clear(&waiting);
+    if (doom && !self->is_doomed)
+        tell_doom(self, doom);
     for (message *content; (content = queue_pop(&waiting));) {
         if (content->destination != TO_MASTER) {
             peers_send(self->others, content);
@@ -131,18 +163,45 @@ static void empty_outbox(client *self)
             self->rows_mapped += content->done.rows_mapped;
             self->rows_out += content->done.rows_out;
         }
+        if (content->kind == MESSAGE_FAILED)
+            log_failure(self, &content->failed);
         tell_master(self, content);
         message_free(content);
     }
 }
 
+/* Links open later, when a lack would look like a fault of the worker at the other end. */
+static void promise_descriptors(client *self)
+{
+    worker_state *worker = self->worker;
+    size_t others = run_start_message(self->run)->start.member_count - 1;
+    size_t wanted = others * (DESCRIPTORS_TO_CALL + DESCRIPTORS_TO_ANSWER) + DESCRIPTORS_FOR_FILES;
+    worker->free_descriptors += self->descriptors;
+    self->descriptors = wanted <= worker->free_descriptors ? wanted : 0;
+    worker->free_descriptors -= self->descriptors;
+    if (self->descriptors)
+        return;
+    char *what = string_printf("a job of %zu workers%s", others + 1,
+                               worker->facts.jobs > 1 ? " beside the others" : "");
+    failure why;
+    fail_for_descriptors(what, wanted, worker->free_descriptors, &why);
+    run_condemn(self->run, &why);
+    free(what);
+}
+
 static void start_run(client *self)
 {
     worker_state *worker = self->worker;
+    if (!worker->settings->embedded)
+        shortage_keep_reserve(
+            size_clamp(worker->settings->memory_bytes / 8, LEAST_RESERVE_BYTES, MOST_RESERVE_BYTES));
     self->run = run_start(self->start, self->granted_bytes, worker->settings, worker->bell);
     self->others = peers_new(worker->net, worker->listener, self->run, self->timeout_ms);
     self->start = NULL;
     self->rows_mapped = self->rows_out = 0;
+    self->is_doomed = false;
+    if (!worker->settings->embedded)
+        promise_descriptors(self);
     tell_master(self, &(message){.kind = MESSAGE_READY});
 }
 
@@ -170,6 +229,11 @@ static void keep_time(client *self, uint64_t now_ms)
     if (now_ms >= self->beat_ms) {
         self->beat_ms = now_ms + heartbeat_interval_ms(self->timeout_ms);
         tell_master(self, &(message){.kind = MESSAGE_HEARTBEAT});
+        /* Files and idle callers take descriptors too, and libzmq does not say that it missed a call. */
+        failure why;
+        if (self->others && run_start_message(self->run)->start.member_count > 1 &&
+            !descriptors_are_spare(&why))
+            run_condemn(self->run, &why);
     }
 }
 
@@ -185,17 +249,18 @@ static void *clean_up(void *context)
 
 static void finish_cleaning(client *self)
 {
-    pthread_join(self->cleaner, NULL);
+    if (self->is_cleaning)
+        pthread_join(self->cleaner, NULL);
     self->run = NULL;
     self->is_cleaned = self->is_cleaning = false;
 }
 
 bool client_tend(client *self, uint64_t now_ms)
 {
-    if (self->others) {
+    if (self->others && !self->is_doomed)
         peers_tend(self->others, now_ms);
+    if (self->others)
         empty_outbox(self);
-    }
     if (!self->worker->settings->embedded)
         keep_time(self, now_ms);
     if (self->end)
@@ -203,8 +268,9 @@ bool client_tend(client *self, uint64_t now_ms)
     if (self->is_cleaned)
         finish_cleaning(self);
     if (self->run && !self->others && !self->is_cleaning && run_has_stopped(self->run)) {
-        self->is_cleaning = true;
-        self->cleaner = thread_start("cleaner", clean_up, self);
+        self->is_cleaning = thread_try(&self->cleaner, "cleaner", clean_up, self, &(failure){0});
+        if (!self->is_cleaning)
+            clean_up(self);
     }
     if (self->start && !self->run)
         start_run(self);
@@ -219,11 +285,11 @@ void client_free(client *self)
     else if (self->run)
         run_free(self->run);
     give_back_grant(self);
+    self->worker->free_descriptors += self->descriptors;
     if (self->epoch && !self->worker->settings->embedded)
-        fprintf(stderr,
-                "job %016" PRIx64 ": %s after %.3f s, %" PRIu64 " rows mapped, %" PRIu64 " rows out\n",
-                self->master.job_id, self->end, clock_seconds() - self->since_seconds, self->rows_mapped,
-                self->rows_out);
+        log_line("job %016" PRIx64 ": %s after %.3f s, %" PRIu64 " rows mapped, %" PRIu64 " rows out",
+                 self->master.job_id, self->end, clock_seconds() - self->since_seconds, self->rows_mapped,
+                 self->rows_out);
     tell_master(self, &(message){.kind = MESSAGE_GOODBYE, .status = self->last_status});
     free(self);
 }

@@ -13,7 +13,8 @@ typedef struct {
     net_link *listener;
     int bell;
     worker_facts facts;
-    uint64_t refused_ms; /* when a job last found no memory here */
+    size_t free_descriptors; /* that no job was promised */
+    uint64_t refused_ms;     /* when a job last found no memory here */
 } worker_state;
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
     channel master;
     uint64_t timeout_ms, beat_ms;
     link_watch watch;
-    size_t granted_bytes;
+    size_t granted_bytes, descriptors;
     job_run *run;
     pthread_t cleaner; /* frees a run that has stopped */
     bool is_cleaning;
@@ -31,6 +32,7 @@ typedef struct {
     const char *end;         /* why it is leaving, for the log; else NULL */
     exit_status last_status; /* STATUS_SYSTEM if it gave up on a master that may come back */
     bool is_done;            /* the job succeeded */
+    bool is_doomed;          /* the master has been told that the run cannot go on */
     double since_seconds;
     uint64_t rows_mapped, rows_out;
     uint32_t epoch;

@@ -1,10 +1,12 @@
 #include "worker/service/options.h"
 
+#include "common/base/buffer.h"
 #include "common/base/machine.h"
+#include "storage/local/file.h"
 
 #include <stdlib.h>
 
-enum { THREADS, MEMORY, TEMP_DIR, SECRET_FILE, INSECURE, HELP, VERSION };
+enum { THREADS, MEMORY, TEMP_DIR, TEMP_LIMIT, SECRET_FILE, INSECURE, HELP, VERSION };
 
 static const flag shared_table[] = {
     [THREADS] = {"threads", "N", "threads to join on (default: all allowed CPUs)", .kind = FLAG_NUMBER,
@@ -12,6 +14,8 @@ static const flag shared_table[] = {
     [MEMORY] = {"memory", "SIZE", "such as 4G (default: half of what is allowed)", .kind = FLAG_SIZE,
                 .least = MIN_MEMORY_BYTES},
     [TEMP_DIR] = {"temp-dir", "DIR", "where to spill (default: $TMPDIR or /var/tmp)", .kind = FLAG_FOLDER},
+    [TEMP_LIMIT] = {"temp-limit", "SIZE", "fail a job that would spill more (default: none)",
+                    .kind = FLAG_SIZE, .least = 1},
     [SECRET_FILE] = {"secret-file", "FILE", "the secret that the cluster shares", .kind = FLAG_FILE},
     [INSECURE] = {"insecure", NULL, "no secret and no encryption; give it on both sides",
                   .kind = FLAG_SWITCH},
@@ -31,6 +35,9 @@ static bool take_shared(void *target, const flag_value *value, failure *why)
         break;
     case TEMP_DIR:
         options->temp_dir = value->text;
+        break;
+    case TEMP_LIMIT:
+        options->temp_limit_bytes = value->number;
         break;
     case SECRET_FILE:
         options->secret_file = value->text;
@@ -61,6 +68,12 @@ void shared_options_settle(shared_options *options)
         const char *folder = getenv("TMPDIR");
         options->temp_dir = folder && *folder ? folder : "/var/tmp";
     }
+}
+
+void shared_options_enforce(const shared_options *options)
+{
+    buffer_allow(options->memory_bytes);
+    temp_files_limit(options->temp_limit_bytes);
 }
 
 bool shared_options_answer(const shared_options *options, const flag_program *program)

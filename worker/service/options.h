@@ -12,7 +12,8 @@ typedef struct {
     uint32_t threads;
     size_t memory_bytes;
     const char *temp_dir;
-    const char *secret_file; /* --secret-file or NULL, for secret_path() */
+    uint64_t temp_limit_bytes; /* or 0 */
+    const char *secret_file;   /* --secret-file or NULL, for secret_path() */
     bool insecure;
 } shared_options;
 
@@ -31,6 +32,8 @@ extern const flag_program worker_program;
 
 /* Fills in the defaults. */
 void shared_options_settle(shared_options *options);
+/* Holds the process to --memory and --temp-limit. Call before any thread starts. */
+void shared_options_enforce(const shared_options *options);
 /* Prints --help or --version to standard output, and returns whether either was asked for. */
 bool shared_options_answer(const shared_options *options, const flag_program *program);
 

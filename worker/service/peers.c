@@ -76,6 +76,8 @@ static void call(peers *others, size_t member)
     peer *other = &others->members[member];
     failure why;
     other->out.link = link_connect(others->net, &others->start->members[member], &why);
+    if (!other->out.link)
+        run_condemn(others->run, &why);
     other->out.heard_ms = other->pinged_ms = clock_ms();
     /* So the other worker knows the connection, and can watch it, before a long frame takes it up. */
     send_to(others, member, &(message){.kind = MESSAGE_PING});

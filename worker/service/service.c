@@ -1,11 +1,13 @@
 #include "worker/service/service.h"
 
+#include "common/base/descriptors.h"
 #include "common/base/thread.h"
+#include "common/key/unicode.h"
 #include "worker/service/client.h"
+#include "worker/service/log.h"
 
 #include <malloc.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -98,7 +100,9 @@ void service_run(const worker_settings *settings, network *net, net_link *listen
                                  .facts = {.id = random_number(),
                                            .memory_bytes = settings->memory_bytes,
                                            .free_bytes = settings->memory_bytes,
-                                           .threads = settings->threads}}};
+                                           .threads = settings->threads,
+                                           .unicode_version = unicode_version()}}};
+    worker.shared.free_descriptors = settings->embedded ? 0 : descriptors_free();
     while (poll(&(struct pollfd){.fd = stop, .events = POLLIN}, 1, 0) <= 0) {
         bell_clear(worker.shared.bell);
         link_route route;
@@ -108,7 +112,7 @@ void service_run(const worker_settings *settings, network *net, net_link *listen
              i < MESSAGES_IN_A_TURN && (content = message_receive(listener, &route, &bytes_received)); i++)
             dispatch(&worker, &route, content);
         if (link_take_older_caller(listener))
-            fputs("refused a caller of version 0.1; update masters and workers together\n", stderr);
+            log_line("refused a caller of version 0.1; update masters and workers together");
         tend_clients(&worker);
         wait_for_news(&worker, stop);
     }

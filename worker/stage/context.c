@@ -28,9 +28,10 @@ buffer *stage_table(stage_context *context, size_t capacity)
         long_row_permit_take(&context->permit, capacity);
     if (!context->table || context->table->capacity < capacity) {
         stage_context_trim(context);
-        context->table = buffer_new(capacity);
+        context->table = buffer_try(capacity);
     }
-    context->table->size = 0;
+    if (context->table)
+        context->table->size = 0;
     return context->table;
 }
 

@@ -31,7 +31,7 @@ void stage_context_init(stage_context *context, const job *plan, const grant *li
 void stage_context_trim(stage_context *context); /* gives up `table` */
 void stage_context_free(stage_context *context);
 
-/* Returns context->table with this capacity, empty. */
+/* Returns context->table with this capacity, empty; or NULL, as buffer_try() does. */
 buffer *stage_table(stage_context *context, size_t capacity);
 bool stage_fail_long_row(stage_context *context, const char *what);
 bool fail_damaged(failure *why, const char *cause);

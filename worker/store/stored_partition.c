@@ -14,6 +14,8 @@ bool partition_load(stage_context *context, stored_partition stored, size_t extr
 {
     size_t size = partition_size(stored).bytes, extra_at = records_end_aligned(size);
     buffer *table = stage_table(context, extra_at + extra_bytes);
+    if (!table)
+        return false;
     store_reader reader = store_open(stored.records, stored.part);
     bool ok = store_read(&reader, table, size, &context->why);
     *records = buffer_span(table);

@@ -1,0 +1,29 @@
+/* What happens when the system refuses memory. Spare buffers go back first. If that is not enough, the job
+ * that the thread works for is cancelled, and the allocation is served from a reserve. The thread then leaves
+ * the job by its usual paths, so no lock stays held and nothing leaks, and the other jobs go on.
+ *
+ * A process that keeps no reserve, or cannot get by with it, gives up. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define OUT_OF_MEMORY_TEXT "the system is out of memory; try a lower --memory"
+
+/* It may be raised with any lock held, so it takes none. */
+typedef struct {
+    atomic_bool is_raised;
+    atomic_bool *cancelled; /* set next */
+    int bell;               /* rung last */
+} shortage_alarm;
+
+/* Says which job this thread works for from now on; NULL for none. */
+void shortage_watch(shortage_alarm *alarm);
+/* Sets address space aside, unless it is still there. It is never touched. */
+void shortage_keep_reserve(size_t size);
+
+/* Call after each failed try, counting from 0. Both return once it is worth trying again. */
+void shortage_await(unsigned tries);
+/* For what is too large for any reserve. False once the job is cancelled instead. */
+bool shortage_may_retry(unsigned tries);
