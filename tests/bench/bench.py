@@ -7,9 +7,10 @@ from dataclasses import asdict, dataclass, field
 
 import peers
 from cache import CACHE, CPUS, HERE, c_tool, fingerprint, say
+from catalogue import Catalogue
 from mtjoin import Mtjoin
 from timing import Command, RunFailed, Runner, Timing
-from workloads import Catalogue, Workload
+from workloads import Workload
 
 CONTENDER_WITHIN = 1.1  # one run cannot tell apart tools this close, so both are timed in full
 TIMED_ONCE_OVER_SECONDS = 10  # so long a run varies little
@@ -35,8 +36,7 @@ class Bench:
 
     def baseline(self, workload: Workload, repeats: int) -> list[Timing]:
         """Each baseline peer in its best set-up, the fastest first."""
-        commands = [command for peer in peers.BASELINE_PEERS for command in peer(workload)]
-        return self._peers(workload, commands, repeats)
+        return self._peers(workload, peers.baseline(workload), repeats)
 
     def extra(self, workload: Workload, name: str, repeats: int) -> Timing | None:
         commands = peers.EXTRA_PEERS[name](workload)
@@ -100,6 +100,8 @@ class Bench:
                 say(f"{workload.name}: {command.tool} ({command.setup}) is left out: {error}")
                 continue
             reference = reference or timing
+            if command.respells and timing.digest.split()[0] == reference.digest.split()[0]:
+                timing.digest = reference.digest
             require_same_rows(timing, reference)
             if command.tool not in best or timing.seconds < best[command.tool][1].seconds:
                 best[command.tool] = command, timing

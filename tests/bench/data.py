@@ -66,6 +66,29 @@ class Table:
             subprocess.run([c_tool("generate"), *map(str, words), ",".join(self.columns), *files], check=True)
             if self.compression:
                 program, *options = COMPRESSORS[self.compression]
-                subprocess.run([PEERS_BIN / program, *options, *files], check=True)
+                subprocess.run([program, *options, *files], check=True)
             (folder if self.files > 1 else Path(files[0] + self.compression)).rename(path)
         subprocess.run(["sync", path], check=True)  # or it is written back while something is being timed
+
+
+@dataclass(frozen=True)
+class Made:
+    """A file or folder that some Python makes, as `name` in its working folder. It has `duckdb` and `sh`."""
+
+    name: str
+    code: str
+
+    def __str__(self) -> str:
+        """The path, made on first use."""
+        folder = CACHE / "data" / fingerprint(self.name + self.code)
+        if not folder.exists():
+            say(f"Generating {folder / self.name}")
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            prelude = "import duckdb, subprocess; sh = lambda line: subprocess.run(line, shell=True, check=True)"
+            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                made = Path(scratch, "made")
+                made.mkdir()
+                subprocess.run([PEERS_BIN / "python", "-c", f"{prelude}\n{self.code}"], cwd=made, check=True)
+                made.rename(folder)
+            subprocess.run(["sync", "--file-system", folder], check=True)
+        return str(folder / self.name)

@@ -10,8 +10,8 @@ examples:
 
 environment:
   MTJOIN_BENCH_CACHE   data, builds and results (default: mtjoin-bench in $XDG_CACHE_HOME, else in /var/tmp)
-  MTJOIN_BENCH_PEERS   a conda environment with duckdb-cli, polars, csvtk, matplotlib-base, libdeflate and zstd
-  MTJOIN_BENCH_SPARK   one with pyspark and openjdk; both are made in the cache by default
+  MTJOIN_BENCH_PEERS   a Python environment with the peers that tests/bench/run lists
+  MTJOIN_BENCH_SPARK   a conda environment with pyspark and openjdk; both are made in the cache by default
 """
 
 import argparse
@@ -32,10 +32,10 @@ import suite_serial
 import suite_width
 from bench import TIMED_ONCE_OVER_SECONDS, Bench, Suite
 from cache import CACHE, build_mtjoin, say
+from catalogue import Catalogue
 from mtjoin import Mtjoin
 from peers import EXTRA_PEERS
 from timing import RunFailed, Runner
-from workloads import Catalogue
 
 SUITES: dict[str, Suite] = {
     "main": suite_headline.main,
@@ -51,9 +51,10 @@ SUITES: dict[str, Suite] = {
 }
 GROUPS = {"width": ["width-large", "width-small"], "all": list(SUITES)}
 METHOD = (
-    "Whole processes, from files to a file, with the page cache warm and the old output removed beforehand. Each time"
+    "From files to a file, with the page cache warm and the old output removed beforehand. Each time"
     " is a median, after a warm-up whose rows were checked against the peers'. Each set-up of a peer is run once and"
-    " the fastest is timed; † marks a peer too slow to be timed again. Polars' times include starting Python."
+    " the fastest is timed; † marks a peer too slow to be timed again."
+    " mtjoin is timed as a whole process, and a peer once Python has started and imported it."
     f" A run of mtjoin that takes over {TIMED_ONCE_OVER_SECONDS} s is timed once."
 )
 

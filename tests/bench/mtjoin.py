@@ -16,6 +16,9 @@ START_TIMEOUT_SECONDS = 10
 
 
 def job_words(workload: Workload) -> list[str]:
+    memory = ["--memory", f"{workload.memory_mib}M"] if workload.memory_mib else []
+    if workload.spelled_out:
+        return [*workload.spelled_out().words, *memory, "-o", workload.output]
     words = [str(table.path) for table in workload.tables]
     if not workload.tagged:
         if workload.how != "cross":
@@ -23,8 +26,9 @@ def job_words(workload: Workload) -> list[str]:
         words += ["--how", workload.how] if workload.how != "inner" else []
         words += ["--select", ",".join(workload.select)] if workload.select else []
         words += ["--order", workload.order] if workload.order != "any" else []
-    words += workload.key_option.split()
-    words += ["--memory", f"{workload.memory_mib}M"] if workload.memory_mib else []
+    words += [*workload.key_option.split(), *memory]
+    if workload.to_pipe:
+        return words
     return ["-", *words[1:]] if workload.piped else [*words, "-o", workload.output]
 
 

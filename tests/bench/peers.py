@@ -1,6 +1,6 @@
 """Each peer's command lines for a workload, one for each set-up that is worth a try."""
 
-import json
+import importlib.metadata
 import os
 import shlex
 import subprocess
@@ -10,10 +10,11 @@ from pathlib import Path
 
 from cache import CACHE, CPUS, HERE, PEERS_BIN
 from data import Table
+from scripts import Script, duckdb_copy, in_clickhouse
 from timing import DECOMPRESSORS, Command, shell, with_pipes
 from workloads import Workload
 
-DUCKDB = [str(PEERS_BIN / "duckdb"), "-no-init"]
+CSVTK = CACHE / "csvtk/bin/csvtk"
 SETUPS = {"text": False, "typed": True}
 CSVTK_UP_TO_ROWS = 50_000  # its quick start decides only small jobs
 SQL_KEYS = {
@@ -23,6 +24,11 @@ SQL_KEYS = {
     "--numeric": "CAST({} AS BIGINT)",
     "--null NA": "nullif({}, 'NA')",
 }
+
+
+def command_of(workload: Workload, script: Script) -> Command:
+    words = [str(PEERS_BIN / "python"), "-B", str(HERE / "timed_peer.py"), script.modules, script.code]
+    return Command(script.tool, script.setup, with_pipes(workload, words), script.respells)
 
 
 def source(workload: Workload, table: Table) -> str:
@@ -54,7 +60,7 @@ def sql_column(workload: Workload, name: str) -> str:
     return f"t0.{name}" if name in workload.left.columns else name
 
 
-def sql(workload: Workload, typed: bool) -> str:
+def duckdb_code(workload: Workload, typed: bool) -> str:
     key = SQL_KEYS.get(workload.key_option, "{}").format
     equals = "IS NOT DISTINCT FROM" if workload.key_option == "--match-null" else "="
     query = f"SELECT {', '.join(sql_column(workload, name) for name in workload.columns)}"
@@ -66,16 +72,27 @@ def sql(workload: Workload, typed: bool) -> str:
     query += {"any": "", "key": " ORDER BY t0.id", "input": " ORDER BY CAST(t0.sale AS BIGINT)"}[workload.order]
     options = f"FORMAT csv, DELIMITER '{workload.separator}', HEADER {not workload.tagged}"
     options += ", PER_THREAD_OUTPUT true" if workload.output.endswith("/") else ""
-    settings = f"SET threads={CPUS}; SET preserve_insertion_order=false;"
-    settings += f" SET memory_limit='{workload.memory_mib}MiB';" if workload.memory_mib else ""
-    return f"{settings} COPY ({query}) TO '{'/dev/stdout' if workload.piped else workload.output}' ({options});"
+    settings = f"SET memory_limit='{workload.memory_mib}MiB';" if workload.memory_mib else ""
+    output = "/dev/stdout" if workload.piped or workload.to_pipe else workload.output
+    return duckdb_copy(query, output, options, settings)
 
 
 def duckdb(workload: Workload) -> list[Command]:
-    return [
-        Command("DuckDB", setup, with_pipes(workload, [*DUCKDB, "-c", sql(workload, typed)]))
-        for setup, typed in SETUPS.items()
-    ]
+    scripts = (Script("DuckDB", setup, "duckdb", duckdb_code(workload, typed)) for setup, typed in SETUPS.items())
+    return [command_of(workload, script) for script in scripts]
+
+
+def clickhouse(workload: Workload) -> list[Command]:
+    if workload != Workload(workload.name, workload.tables[:2]) or workload.key_option or workload.left.files > 1:
+        return []
+
+    def query(typed: bool) -> str:
+        types = ["auto" if typed else f"{' String, '.join(table.columns)} String" for table in workload.tables]
+        left, right = (f"file('{table.path}', 'CSVWithNames', '{types[n]}')" for n, table in enumerate(workload.tables))
+        keys = ", ".join(workload.left.key)
+        return f"SELECT {', '.join(workload.columns)} FROM {left} a JOIN {right} b USING ({keys})"
+
+    return [command_of(workload, in_clickhouse(setup, query(typed))) for setup, typed in SETUPS.items()]
 
 
 def polars(workload: Workload) -> list[Command]:
@@ -86,15 +103,17 @@ def polars(workload: Workload) -> list[Command]:
         for name in ("how", "key_option", "columns", "order", "output", "separator", "tagged", "piped")
     }
     job["tables"] = [{"path": source(workload, t), "key": t.key, "columns": t.columns} for t in workload.tables]
-    program = [str(PEERS_BIN / "python"), str(HERE / "polars_join.py")]
+    job["to_pipe"] = workload.piped or workload.to_pipe
     return [
-        Command("Polars", setup, with_pipes(workload, [*program, json.dumps(job | {"typed": typed})]))
+        command_of(workload, Script("Polars", setup, "polars_join", f"polars_join.main({job | {'typed': typed}})"))
         for setup, typed in SETUPS.items()
     ]
 
 
 def is_bare(workload: Workload) -> bool:
     """An inner join of two plain files, with no option: what the simpler peers are given."""
+    if not workload.tables:
+        return False
     left = workload.left
     return (
         workload == Workload(workload.name, workload.tables[:2])
@@ -104,11 +123,11 @@ def is_bare(workload: Workload) -> bool:
 
 
 def csvtk(workload: Workload) -> list[Command]:
-    is_small = sum(table.rows for table in workload.tables) <= CSVTK_UP_TO_ROWS
+    is_small = CSVTK.exists() and sum(table.rows for table in workload.tables) <= CSVTK_UP_TO_ROWS
     if not (is_small and workload.how in ("inner", "left") and is_bare(replace(workload, how="inner"))):
         return []
     options = ["--left-join"] if workload.how == "left" else []
-    words = [str(PEERS_BIN / "csvtk"), "join", "-f", ",".join(workload.left.key), "-o", workload.output, *options]
+    words = [str(CSVTK), "join", "-f", ",".join(workload.left.key), "-o", workload.output, *options]
     return [Command("csvtk", "", [*words, *(table.glob for table in workload.tables)])]
 
 
@@ -141,6 +160,10 @@ def spark(workload: Workload) -> list[Command]:
 def floor(workload: Workload, output_bytes: int) -> Command:
     """What no tool can avoid: the pipes, the decompressor, or else reading the inputs and writing as much."""
     write = f"dd if=/dev/zero bs=128K count={output_bytes} iflag=count_bytes status=none"
+    if workload.spelled_out:
+        return Command("decompressor", "", shell(f"{workload.spelled_out().floor} > /dev/null; : > {workload.output}"))
+    if workload.to_pipe:
+        return Command("pipes", "", shell(f"{write} | cat > {workload.output}"))
     left = shlex.quote(workload.left.glob)
     if workload.piped:
         script = f"cat {left} | cat > /dev/null & {write} | cat > {workload.output}; wait"
@@ -153,11 +176,22 @@ def floor(workload: Workload, output_bytes: int) -> Command:
 
 
 Peer = Callable[[Workload], list[Command]]
-BASELINE_PEERS: list[Peer] = [duckdb, polars, csvtk]
 EXTRA_PEERS: dict[str, Peer] = {"gnu": gnu, "spark": spark}
 
 
+def baseline(workload: Workload) -> list[Command]:
+    if workload.spelled_out:
+        return [command_of(workload, script) for script in workload.spelled_out().peers]
+    return [command for peer in (duckdb, polars, clickhouse, csvtk) for command in peer(workload)]
+
+
+def has_floor(workload: Workload) -> bool:
+    if workload.spelled_out:
+        return bool(workload.spelled_out().floor)
+    return workload.piped or workload.to_pipe or bool(workload.left.compression)
+
+
 def versions() -> dict[str, str]:
-    """From the environment's own records, which are named PACKAGE-VERSION-BUILD.json."""
-    installed = dict(record.name.rsplit("-", 2)[:2] for record in (PEERS_BIN.parent / "conda-meta").glob("*.json"))
-    return {name: installed.get(name, "unknown") for name in ("duckdb-cli", "polars", "csvtk")}
+    found = {name: importlib.metadata.version(name) for name in ("duckdb", "polars", "chdb-core", "polars-bio")}
+    # A conda environment's records are named PACKAGE-VERSION-BUILD.json.
+    return found | dict(each.name.split("-")[:2] for each in CSVTK.parents[1].glob("conda-meta/csvtk-*.json"))

@@ -1,6 +1,5 @@
-"""One join in Polars' streaming engine. The argument is the JSON that peers.py makes."""
+"""One join in Polars' streaming engine. peers.py describes it."""
 
-import json
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -47,7 +46,7 @@ def main(job: dict[str, Any]) -> None:
     compression = {"gz": "gzip", "zst": "zstd"}.get(output.rpartition(".")[2])
     sink = pl.PartitionBy(output, max_rows_per_file=500_000) if output.endswith("/") else output
     join(job).sink_csv(
-        sys.stdout.buffer if job["piped"] else sink,
+        sys.stdout.buffer if job["to_pipe"] else sink,
         separator=job["separator"],
         include_header=not job["tagged"],
         compression=compression or "uncompressed",
@@ -56,7 +55,3 @@ def main(job: dict[str, Any]) -> None:
         mkdir=True,
         engine="streaming",
     )
-
-
-if __name__ == "__main__":
-    main(json.loads(sys.argv[1]))

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import peers
 from bench import Bench, Section
-from cache import CACHE, fingerprint, say
+from cache import CACHE, PEERS_BIN, fingerprint, say
 from cgroups import memory_group, writing_id_to
 from fleet import REPORT, fleet
 from hosts import Unavailable
@@ -57,7 +57,9 @@ def expected_rows(workload: Workload) -> int:
     stored = CACHE / "counts" / fingerprint(query)
     if not stored.exists():
         stored.parent.mkdir(exist_ok=True)
-        words = [*peers.DUCKDB, "-csv", "-noheader", "-c", query]
+        code = "import duckdb; duckdb.execute('SET enable_progress_bar=false')"
+        code += f"; print(*duckdb.sql({query!r}).fetchone())"
+        words = [str(PEERS_BIN / "python"), "-c", code]
         done = subprocess.run(words, cwd=stored.parent, capture_output=True, text=True)
         if done.returncode:
             raise RunFailed(f"DuckDB did not count {workload.size}: {done.stderr.strip()}")

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+import peers
 from bench import Bench, Section
+from catalogue import Catalogue
 from report import NOTHING, duration, named, ratio
-from workloads import Catalogue
 
 REPEATS = 3
 SMALL_FRACTION = 0.01
@@ -27,7 +28,7 @@ def width_at(bench: Bench, title: str, catalogue: Catalogue, has_floors: bool) -
                 remote = bench.one(workload, bench.mtjoin.command(workload, links, options), peer, REPEATS)
             row += [duration(remote), ratio(peer, remote)]
         if has_floors:
-            floor = bench.floor(workload, peer, REPEATS) if workload.piped or workload.left.compression else None
+            floor = bench.floor(workload, peer, REPEATS) if peers.has_floor(workload) else None
             row.append(f"{duration(floor)}, {ratio(embedded, floor)}" if floor else NOTHING)
         section.rows.append(row)
         if embedded:
@@ -48,7 +49,8 @@ def growth(bench: Bench) -> list[Section]:
     header = ["Workload", "Rows", "mtjoin", "Ten times the rows", "mtjoin", "Growth"]
     section = Section("Growth", "Embedded.", header)
     tenths = replace(bench.catalogue, scale=bench.catalogue.scale / 10).main()
-    for whole in bench.chosen(bench.catalogue.main(), ("lookup", "fact", "big", "tagged")):
+    usual = ("lookup", "fact", "big", "tagged", "as-of", "range", "overlap", "diff")
+    for whole in bench.chosen(bench.catalogue.main(), usual):
         tenth = tenths[whole.name]
         before, after = (
             bench.one(workload, bench.mtjoin.command(workload), bench.baseline(workload, REPEATS)[0], 5)

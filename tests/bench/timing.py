@@ -1,4 +1,4 @@
-"""Runs a command as a whole process, times it, and digests what it wrote."""
+"""Runs a command as a process, times it, and digests what it wrote."""
 
 import shlex
 import shutil
@@ -11,7 +11,10 @@ from pathlib import Path
 from cache import PEERS_BIN, c_tool
 from workloads import Workload
 
-DECOMPRESSORS = {".gz": "igzip -dc", ".zst": f"{shlex.quote(str(PEERS_BIN / 'zstd'))} -dcq"}
+DECOMPRESSORS = {".gz": "igzip -dc", ".zst": "zstd -dcq"}
+TO_TEXT = """import duckdb, sys
+duckdb.execute(f"SET enable_progress_bar=false; COPY (FROM {sys.argv[1]!r}) TO '/dev/stdout' (FORMAT csv)")"""
+READERS = DECOMPRESSORS | dict.fromkeys((".parquet", ".jsonl"), shlex.join([str(PEERS_BIN / "python"), "-c", TO_TEXT]))
 
 
 class RunFailed(Exception):
@@ -39,6 +42,7 @@ class Command:
     tool: str
     setup: str
     words: list[str]
+    respells: bool = False  # as in Script
 
 
 def shell(script: str) -> list[str]:
@@ -46,6 +50,8 @@ def shell(script: str) -> list[str]:
 
 
 def with_pipes(workload: Workload, words: list[str]) -> list[str]:
+    if workload.to_pipe:
+        return shell(f"{shlex.join(words)} | cat > {workload.output}")
     if not workload.piped:
         return words
     return shell(f"cat {shlex.quote(str(workload.left.path))} | {shlex.join(words)} | cat > {workload.output}")
@@ -86,10 +92,11 @@ class Runner:
         seconds = time.perf_counter() - start
         if done.returncode:
             raise RunFailed(f"exit {done.returncode}: {done.stderr.decode(errors='replace').strip()[-600:]}")
-        return seconds
+        own_time = self.folder / "seconds"  # see timed_peer.py
+        return float(own_time.read_text()) if own_time.exists() else seconds
 
     def _digest(self, workload: Workload, files: list[Path]) -> str:
-        reader = DECOMPRESSORS.get(Path(workload.output).suffix, "cat")
+        reader = READERS.get(Path(workload.output).suffix, "cat")
         digest = [c_tool("digest"), workload.separator, int(not workload.tagged), workload.order_column]
         script = f"{reader} {shlex.join(map(str, files))} | {shlex.join(map(str, digest))}"
         done = subprocess.run(shell(script), stdin=subprocess.DEVNULL, capture_output=True, text=True)
