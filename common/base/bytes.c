@@ -25,7 +25,7 @@ span span_trim_spaces(span text)
 
 size_t utf8_mark_size(span start)
 {
-    span mark = span_of("\xef\xbb\xbf");
+    span mark = span_of(UTF8_MARK);
     return span_equal((span){start.data, size_min(start.size, mark.size)}, mark) ? mark.size : 0;
 }
 

@@ -102,6 +102,7 @@ ALWAYS_INLINE uint8_t *copy_with_slack(uint8_t *to, span from)
 /* Orders as memcmp does, a prefix first. */
 int span_compare(span a, span b);
 span span_trim_spaces(span text);
+#define UTF8_MARK "\xef\xbb\xbf"
 /* The size of the byte-order mark that some editors put at the start of a UTF-8 file, or 0. */
 size_t utf8_mark_size(span start);
 

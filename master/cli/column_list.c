@@ -15,13 +15,19 @@ static bool read_quoted(const char **at, bytes *name, failure *why)
     return true;
 }
 
+/* The size of TABLE and its dot in TABLE."NAME", or 0. */
+static size_t table_prefix_size(const char *start, const char *stops)
+{
+    size_t size = strcspn(start, "\"");
+    return size > 1 && size < strcspn(start, stops) && start[size - 1] == '.' ? size : 0;
+}
+
 /* Appends the name at *at, and moves that to one of `stops` or to the end. */
 static bool read_name(const char **at, const char *stops, column_list *list, failure *why)
 {
     bytes *name = &APPEND(list->names, list->count);
     const char *start = *at + strspn(*at, " ");
-    size_t digits = strspn(start, "0123456789");
-    size_t table_prefix = digits && start[digits] == '.' ? digits + 1 : 0;
+    size_t table_prefix = table_prefix_size(start, stops);
     if (start[table_prefix] != '"') {
         bytes_append(name, (span){(const uint8_t *)*at, strcspn(*at, stops)});
         *at += name->size;
@@ -41,6 +47,43 @@ bool column_list_parse(const char *option, const char *text, column_list *list, 
         if (!*at)
             return true;
     return fail_within(why, "--%s '%s'", option, show(span_of(text)).text);
+}
+
+static bool read_renaming(const char **at, column_list *names)
+{
+    failure unused;
+    if (!read_name(at, ",=", names, &unused) || **at != '=')
+        return false;
+    ++*at;
+    return read_name(at, ",", names, &unused);
+}
+
+static bool read_selected(const char **at, selected_column *item, failure *why)
+{
+    const char *start = *at;
+    column_list names = {0};
+    bool ok = true;
+    if (read_renaming(at, &names)) {
+        *item = (selected_column){bytes_copy((span){(const uint8_t *)start, (size_t)(*at - start)}),
+                                  bytes_copy(start[strspn(start, " ")] == '"'
+                                                 ? bytes_span(&names.names[0])
+                                                 : span_trim_spaces(bytes_span(&names.names[0]))),
+                                  bytes_copy(bytes_span(&names.names[1]))};
+    } else {
+        *at = start;
+        ok = read_name(at, ",", &names, why);
+        item->whole = bytes_copy(bytes_span(&names.names[names.count - 1]));
+    }
+    column_list_free(&names);
+    return ok;
+}
+
+bool column_list_parse_selected(const char *text, output_options *output, failure *why)
+{
+    for (const char *at = text; read_selected(&at, &APPEND(output->select, output->select_count), why); at++)
+        if (!*at)
+            return true;
+    return fail_within(why, "--select '%s'", show(span_of(text)).text);
 }
 
 static bool read_key(const char **at, column_list keys[2], failure *why)

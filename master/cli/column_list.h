@@ -9,4 +9,6 @@ bool column_list_parse(const char *option, const char *text, column_list *list, 
 /* NAME or LEFT=RIGHT, with commas between them. */
 bool column_list_parse_keys(const char *text, column_list keys[2], failure *why);
 
+/* The same for --select, whose entries may be NEW=OLD. */
+bool column_list_parse_selected(const char *text, output_options *output, failure *why);
 void column_list_free(column_list *list);

@@ -9,7 +9,7 @@ enum { ON, HOW, IGNORE_CASE, TRIM, NUMERIC, NORMALIZE, MATCH_NULL };
 static const flag join_table[] = {
     [ON] = {"on", "COLUMNS", "the key: id, customer=id, year,month or 2=1", .kind = FLAG_TEXT,
             .repeats = true},
-    [HOW] = {"how", "KIND", "inner, left, right, full, semi, anti or cross", join_kind_names,
+    [HOW] = {"how", "KIND", "inner, left, right, full, semi, anti, cross or diff", join_kind_names,
              .kind = FLAG_CHOICE, .repeats = true},
     [IGNORE_CASE] = {"ignore-case", NULL, "match Oslo with OSLO", .letter = 'i'},
     [TRIM] = {"trim", NULL, "ignore all white space around keys", .kind = FLAG_SWITCH},
@@ -17,6 +17,12 @@ static const flag join_table[] = {
     [NORMALIZE] = {"normalize", NULL, "compare keys in Unicode NFC", .kind = FLAG_SWITCH},
     [MATCH_NULL] = {"match-null", NULL, "let null keys match each other", .kind = FLAG_SWITCH},
 };
+
+static flag_value with_outer_as_full(flag_value how)
+{
+    how.number = how.number == JOIN_KIND_COUNT ? JOIN_FULL : how.number;
+    return how;
+}
 
 static bool take_join(void *target, const flag_value *value, failure *why)
 {
@@ -31,20 +37,53 @@ static bool take_join(void *target, const flag_value *value, failure *why)
     if (value->index == ON)
         APPEND(given->on.values, given->on.count) = *value;
     else if (value->index == HOW)
-        APPEND(given->how.values, given->how.count) = *value;
+        APPEND(given->how.values, given->how.count) = with_outer_as_full(*value);
     else
         *rules[value->index] = true;
     return true;
 }
 
-enum { OUTPUT, SELECT, FILL, ORDER, OUT_DELIMITER, OUT_QUOTE, OUT_CRLF };
+enum { SELECT, DROP, MERGE, INDICATOR, FILL };
+
+static const flag column_table[] = {
+    [SELECT] = {"select", "COLUMNS", "only these: NAME, NEW=OLD, TABLE.NAME or TABLE.*", .kind = FLAG_TEXT,
+                .repeats = true},
+    [DROP] = {"drop", "COLUMNS", "leave these out, of a diff's comparison too", .kind = FLAG_TEXT,
+              .repeats = true},
+    [MERGE] = {"merge", "left|right", "one column for a shared name, that side's first",
+               (const char *const[]){"left", "right", NULL}, .kind = FLAG_CHOICE},
+    [INDICATOR] = {"indicator", "NAME", "add a column: both, left_only or right_only", .kind = FLAG_TEXT},
+    [FILL] = {"fill", "TEXT", "written for a side that has no match", .kind = FLAG_TEXT},
+};
+
+static bool take_column(void *target, const flag_value *value, failure *why)
+{
+    given_options *given = target;
+    output_options *output = &given->options->job.output;
+    switch (value->index) {
+    case SELECT:
+        return column_list_parse_selected(value->text, output, why);
+    case DROP:
+        return column_list_parse(value->option->name, value->text, &output->drop, why);
+    case MERGE:
+        given->table_option = value->option->name;
+        output->merges = true;
+        output->preferred = (side)value->number;
+        return true;
+    case INDICATOR:
+        output->indicator = value->text;
+        return *value->text || fail(why, STATUS_USAGE, "--indicator needs a name for its column");
+    default:
+        output->fill = value->text;
+        return true;
+    }
+}
+
+enum { OUTPUT, ORDER, OUT_DELIMITER, OUT_QUOTE, OUT_CRLF, OUT_BOM, OUT_NO_HEADER };
 
 static const flag output_table[] = {
     [OUTPUT] = {"output", "PATH", "a file (.gz and .zst compress), or DIR/ for parts", .kind = FLAG_FILE,
                 .letter = 'o'},
-    [SELECT] = {"select", "COLUMNS", "these columns, by name, number or TABLE.NAME", .kind = FLAG_TEXT,
-                .repeats = true},
-    [FILL] = {"fill", "TEXT", "written for a side that has no match", .kind = FLAG_TEXT},
     [ORDER] = {"order", "ORDER", "any (the default for tables), key or input",
                (const char *const[]){"any", "key", "input", NULL}, .kind = FLAG_CHOICE},
     [OUT_DELIMITER] = {"out-delimiter", "CHAR", "default: by the extension, else the first table's",
@@ -52,6 +91,8 @@ static const flag output_table[] = {
     [OUT_QUOTE] = {"out-quote", "none", "write bare values, for Hive and awk",
                    (const char *const[]){"none", NULL}, .kind = FLAG_CHOICE},
     [OUT_CRLF] = {"out-crlf", NULL, "end rows in CRLF", .kind = FLAG_SWITCH},
+    [OUT_BOM] = {"out-bom", NULL, "start each file with a byte-order mark, for Excel", .kind = FLAG_SWITCH},
+    [OUT_NO_HEADER] = {"out-no-header", NULL, "leave the header out", .kind = FLAG_SWITCH},
 };
 
 static bool take_output(void *target, const flag_value *value, failure *why)
@@ -62,11 +103,6 @@ static bool take_output(void *target, const flag_value *value, failure *why)
     case OUTPUT:
         output->path = strcmp(value->text, "-") == 0 ? NULL : value->text;
         return true;
-    case SELECT:
-        return column_list_parse(value->option->name, value->text, &output->select, why);
-    case FILL:
-        output->fill = value->text;
-        return true;
     case ORDER:
         given->has_order = true;
         output->order = (row_order)value->number;
@@ -76,6 +112,12 @@ static bool take_output(void *target, const flag_value *value, failure *why)
         return options_read_character(value, &output->separator, why);
     case OUT_QUOTE:
         output->bare = true;
+        return true;
+    case OUT_BOM:
+        output->bom = true;
+        return true;
+    case OUT_NO_HEADER:
+        output->no_header = true;
         return true;
     default:
         output->crlf = true;
@@ -168,6 +210,7 @@ static bool take_cluster(void *target, const flag_value *value, failure *why)
 
 static const flag_group *const groups[] = {
     &(const flag_group){"Joining", join_table, COUNT_OF(join_table), take_join},
+    &(const flag_group){"Columns", column_table, COUNT_OF(column_table), take_column},
     &(const flag_group){"Output", output_table, COUNT_OF(output_table), take_output},
     &input_flags,
     &(const flag_group){"Checking", check_table, COUNT_OF(check_table), take_check},

@@ -12,6 +12,8 @@ enum {
     COLUMNS,
     UNION,
     FILE_COLUMN,
+    PREFIX,
+    SUFFIX,
     PAD,
     SKIP_ROWS,
     COMMENT,
@@ -32,6 +34,9 @@ static const flag input_table[] = {
     [UNION] = {"union", NULL, "take the columns of all of a table's files", .repeats = true},
     [FILE_COLUMN] = {"file-column", "NAME", "add a column that holds each row's file", .kind = FLAG_TEXT,
                      .repeats = true},
+    [PREFIX] = {"prefix", "TEXT", "put before the names of the table's columns", .kind = FLAG_TEXT,
+                .repeats = true},
+    [SUFFIX] = {"suffix", "TEXT", "put after them", .kind = FLAG_TEXT, .repeats = true},
     [PAD] = {"pad", NULL, "take a short row's missing fields as empty", .repeats = true},
     [SKIP_ROWS] = {"skip-rows", "N", "skip the first N lines of each file", .kind = FLAG_NUMBER,
                    .repeats = true},
@@ -70,9 +75,16 @@ static bool take_columns(input_options *input, const flag_value *value, failure 
     return ok;
 }
 
-static bool take_for_table(input_options *input, const flag_value *value, failure *why)
+static bool take_for_table(job_spec *spec, size_t index, const flag_value *value, failure *why)
 {
+    input_options *input = &spec->inputs[index];
     switch (value->index) {
+    case PREFIX:
+        spec->affixes[index].prefix = value->text;
+        return true;
+    case SUFFIX:
+        spec->affixes[index].suffix = value->text;
+        return true;
     case DELIMITER:
         input->has_separator = true;
         return options_read_character(value, &input->separator, why);
@@ -134,7 +146,7 @@ static bool take_input(void *target, const flag_value *value, failure *why)
     given->is_scope_idle = false;
     for (size_t place = 1; place <= MAX_TABLES; place++)
         if ((!given->scope || given->scope == place) &&
-            !take_for_table(&given->options->job.inputs[place - 1], value, why))
+            !take_for_table(&given->options->job, place - 1, value, why))
             return false;
     return true;
 }

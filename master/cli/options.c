@@ -148,6 +148,23 @@ static bool settle_validation(const given_options *given, size_t keyed_joins, fa
     return true;
 }
 
+static bool settle_diff(const given_options *given, failure *why)
+{
+    job_spec *spec = &given->options->job;
+    for (size_t j = 0; j < spec->join_count; j++) {
+        if (spec->joins[j].how != JOIN_DIFF)
+            continue;
+        if (spec->tagged)
+            return fail(why, STATUS_USAGE, "a diff needs --on, to know which rows belong together");
+        if (spec->join_count > 1)
+            return fail(why, STATUS_USAGE, "a diff is of two tables, and there are %zu", spec->table_count);
+        if (given->validate.count && !(spec->joins[j].unique[SIDE_LEFT] && spec->joins[j].unique[SIDE_RIGHT]))
+            return fail(why, STATUS_USAGE, "a diff takes no repeated key, so its --validate can only be 1:1");
+        spec->joins[j].unique[SIDE_LEFT] = spec->joins[j].unique[SIDE_RIGHT] = true;
+    }
+    return true;
+}
+
 static bool settle_joins(const given_options *given, failure *why)
 {
     master_options *options = given->options;
@@ -160,7 +177,8 @@ static bool settle_joins(const given_options *given, failure *why)
             options->job.has_how ? (join_kind)value_for(&given->how, j)->number : JOIN_INNER;
         keyed_joins += options->job.joins[j].how != JOIN_CROSS;
     }
-    return settle_keys(given, keyed_joins, why) && settle_validation(given, keyed_joins, why);
+    return settle_keys(given, keyed_joins, why) && settle_validation(given, keyed_joins, why) &&
+           settle_diff(given, why);
 }
 
 static bool has_extension(const char *path, const char *extension)
@@ -287,7 +305,14 @@ void master_options_free(master_options *options)
         column_list_free(&options->job.joins[j].on[SIDE_LEFT]);
         column_list_free(&options->job.joins[j].on[SIDE_RIGHT]);
     }
-    column_list_free(&options->job.output.select);
+    output_options *output = &options->job.output;
+    for (size_t i = 0; i < output->select_count; i++) {
+        bytes_free(&output->select[i].whole);
+        bytes_free(&output->select[i].new_name);
+        bytes_free(&output->select[i].old_name);
+    }
+    free(output->select);
+    column_list_free(&output->drop);
     free(options->job.paths);
     *options = (master_options){0};
 }

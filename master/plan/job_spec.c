@@ -1,6 +1,7 @@
 #include "master/plan/job_spec.h"
 
-const char *const join_kind_names[] = {"inner", "left", "right", "full", "semi", "anti", "cross", NULL};
+const char *const join_kind_names[] = {"inner", "left",  "right", "full",  "semi",
+                                       "anti",  "cross", "diff",  "outer", NULL};
 
 const char *const output_names[OUTPUT_COUNT] = {"the output", "--unmatched-left", "--unmatched-right",
                                                 "--rejects", "--report"};

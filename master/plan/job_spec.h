@@ -4,7 +4,17 @@
 #include "master/input/table.h"
 #include "proto/plan/job.h"
 
-typedef enum { JOIN_INNER, JOIN_LEFT, JOIN_RIGHT, JOIN_FULL, JOIN_SEMI, JOIN_ANTI, JOIN_CROSS } join_kind;
+typedef enum {
+    JOIN_INNER,
+    JOIN_LEFT,
+    JOIN_RIGHT,
+    JOIN_FULL,
+    JOIN_SEMI,
+    JOIN_ANTI,
+    JOIN_CROSS,
+    JOIN_DIFF,
+    JOIN_KIND_COUNT
+} join_kind;
 typedef enum { ORDER_ANY, ORDER_KEY, ORDER_INPUT } row_order;
 
 /* Columns as the user wrote them, less the quotes. */
@@ -12,6 +22,17 @@ typedef struct {
     bytes *names;
     size_t count;
 } column_list;
+
+/* An entry of --select. Whether NEW=OLD is one name or two is known only from the tables. */
+typedef struct {
+    bytes whole;
+    bytes new_name, old_name; /* empty unless it can be read that way */
+} selected_column;
+
+/* --prefix and --suffix; either may be NULL. */
+typedef struct {
+    const char *prefix, *suffix;
+} name_affixes;
 
 typedef struct {
     join_kind how;
@@ -24,9 +45,14 @@ typedef struct {
     bool has_separator; /* from --out-delimiter or the path's extension */
     uint8_t separator;
     compression packing; /* from the extension */
-    bool bare, crlf;
-    column_list select; /* empty for all columns */
-    const char *fill;   /* never NULL */
+    bool bare, crlf, bom, no_header;
+    selected_column *select; /* none for all columns */
+    size_t select_count;
+    column_list drop;
+    const char *indicator; /* or NULL */
+    bool merges;
+    side preferred;   /* by --merge */
+    const char *fill; /* never NULL */
     row_order order;
 } output_options;
 
@@ -36,6 +62,7 @@ typedef struct {
     size_t path_count;
     bool tagged;
     input_options inputs[MAX_TABLES];
+    name_affixes affixes[MAX_TABLES];
     size_t table_count;
 
     join_options joins[MAX_TABLES - 1];
@@ -52,7 +79,7 @@ typedef struct {
 enum { OUTPUT_REPORT = STREAM_COUNT, OUTPUT_COUNT };
 
 extern const char *const output_names[OUTPUT_COUNT]; /* for messages */
-extern const char *const join_kind_names[];          /* as --how has them */
+extern const char *const join_kind_names[];          /* as --how has them, and then "outer" */
 
 /* "-" is standard output, and NULL an output that is not wanted. */
 const char *job_spec_output(const job_spec *spec, size_t output);

@@ -60,9 +60,12 @@ void notes_take(const schema *layout, plan_notes *notes)
     }
     for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
         const table *source = layout->tables[which].source;
+        bytes_append(&notes->unmatched_headers[which], span_of(layout->spec->output.bom ? UTF8_MARK : ""));
         if (layout->spec->tagged || !source->has_names)
             continue;
-        notes->unmatched_headers[which] = notes_header_line(source);
+        bytes line = notes_header_line(source);
+        bytes_append(&notes->unmatched_headers[which], bytes_span(&line));
+        bytes_free(&line);
         bytes_append(&notes->unmatched_headers[which], span_of("\n"));
     }
 }

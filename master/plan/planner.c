@@ -2,6 +2,7 @@
 
 #include "format/text/convert.h"
 #include "master/input/names.h"
+#include "master/plan/diff.h"
 #include "master/plan/notes.h"
 #include "master/plan/reference.h"
 #include "master/plan/shapes.h"
@@ -91,12 +92,16 @@ static bool append_field(const dialect *in, const dialect *out, span text, const
 
 static bool write_header(const schema *layout, output_plan *output, failure *why)
 {
-    if (layout->spec->tagged || !layout->tables[0].source->has_names)
+    const output_options *given = &layout->spec->output;
+    size_t mark_bytes = given->bom ? strlen(UTF8_MARK) : 0;
+    bytes_append(&output->header, (span){(const uint8_t *)UTF8_MARK, mark_bytes});
+    if (layout->spec->tagged || !layout->tables[0].source->has_names || given->no_header)
         return true;
     for (size_t i = 0; i < layout->output_count; i++) {
         const result_column *column = &layout->columns[layout->output[i]];
         const table *source = layout->tables[column->from.table].source;
-        bool is_raw = source->raw_names && !column->is_renamed;
+        bool is_raw = source->raw_names && span_equal(bytes_span(&layout->names.names[layout->output[i]]),
+                                                      schema_own_name(layout, column->from));
         const bytes *name =
             is_raw ? &source->raw_names[column->from.column] : &layout->names.names[layout->output[i]];
         if (i)
@@ -109,7 +114,7 @@ static bool write_header(const schema *layout, output_plan *output, failure *why
                         "the joined header is over the limit of %zu MiB; --select keeps fewer columns",
                         MAX_ROW_BYTES / MIB);
     }
-    if (output->format.quote_empty_row && !output->header.size)
+    if (output->format.quote_empty_row && output->header.size == mark_bytes)
         bytes_append(&output->header,
                      (span){(uint8_t[]){output->format.dialect.quote, output->format.dialect.quote}, 2});
     bytes_append(&output->header, output_line_end(&output->format));
@@ -160,10 +165,12 @@ bool planner_compile(const job_spec *spec, table *const *tables, job *plan, plan
     *plan = (job){0};
     *notes = (plan_notes){0};
     schema layout;
-    bool ok = schema_build(spec, tables, &layout, why) && plan_job(&layout, plan, why);
+    bool ok = schema_build(spec, tables, &layout, why) && diff_compile(&layout, &plan->diff, why) &&
+              plan_job(&layout, plan, why);
     if (ok) {
         notes_take(&layout, notes);
         warnings_find(&layout, tables, notes);
+        diff_warn(&layout, notes);
     } else {
         job_free(plan);
     }

@@ -5,23 +5,60 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#define UNLISTED UINT32_MAX
-
 typedef struct {
     column_ref column;
     uint32_t place; /* in the result, or UNLISTED */
     bool by_number;
 } referent;
 
-/* Returns the TABLE of TABLE.NAME, from 1, or 0 if there is no such prefix. */
-static uint32_t split_prefix(span wanted, span *name)
+/* How much of `wanted`, up to a dot, is the name of a path's file with none, some or all of its extensions.
+ */
+static size_t file_prefix_size(const char *path, span wanted)
 {
+    size_t end = strlen(path), size = 0;
+    while (end && path[end - 1] == '/')
+        end--;
+    const char *slash = memrchr(path, '/', end), *name = slash ? slash + 1 : path;
+    for (size_t i = 0, left = end - (size_t)(name - path); i <= left && i < wanted.size; i++) {
+        if (wanted.data[i] == '.' && (i == left || name[i] == '.'))
+            size = i;
+        if (wanted.data[i] != (uint8_t)name[i])
+            break;
+    }
+    return size;
+}
+
+/* The tables whose files' names start `wanted` best, from 1. The second is 0 if there is only one. */
+static size_t find_files(const job_spec *spec, span wanted, uint32_t places[2])
+{
+    size_t longest = places[0] = places[1] = 0;
+    for (uint32_t i = 0; !spec->tagged && i < spec->path_count; i++) {
+        size_t size = file_prefix_size(spec->paths[i], wanted);
+        if (size > longest) {
+            places[0] = i + 1;
+            places[1] = 0;
+            longest = size;
+        } else if (size && size == longest) {
+            places[1] = i + 1;
+        }
+    }
+    return longest;
+}
+
+/* Returns the TABLE of TABLE.NAME, from 1, or 0 if there is no such prefix. */
+static uint32_t split_prefix(const job_spec *spec, span wanted, span *name)
+{
+    while (wanted.size && wanted.data[0] == ' ')
+        wanted = span_from(wanted, 1);
     const uint8_t *dot = wanted.size ? memchr(wanted.data, '.', wanted.size) : NULL;
     if (!dot)
         return 0;
-    size_t digits = (size_t)(dot - wanted.data);
-    *name = span_from(wanted, digits + 1);
-    return column_number((span){wanted.data, digits});
+    size_t size = (size_t)(dot - wanted.data);
+    uint32_t places[2] = {column_number((span){wanted.data, size}), 0};
+    if (!places[0] || places[0] > spec->table_count)
+        size = find_files(spec, wanted, places);
+    *name = span_from(wanted, size + 1);
+    return places[1] ? 0 : places[0];
 }
 
 static span key_as_given(const job_spec *spec, size_t join, side which, size_t part)
@@ -34,7 +71,7 @@ span reference_own_key(const job_spec *spec, size_t index, size_t part)
 {
     size_t join = entry_join(index);
     span wanted = key_as_given(spec, join, entry_side(index), part), name = wanted;
-    uint32_t place = split_prefix(wanted, &name);
+    uint32_t place = split_prefix(spec, wanted, &name);
     bool is_shared = span_equal(wanted, key_as_given(spec, join, SIDE_LEFT, part));
     return place == index + 1 || (place && place <= index && is_shared) ? name : wanted;
 }
@@ -99,34 +136,81 @@ static bool find_in_table(const schema *layout, uint32_t index, span wanted, ref
     return false;
 }
 
-static bool find_unlisted(const schema *layout, span wanted, referent *found, failure *why)
+bool reference_check_kept(const schema *layout, uint32_t index, span wanted, failure *why)
 {
-    span name = wanted;
-    uint32_t place = split_prefix(wanted, &name);
-    if (place && place <= layout->joined_tables) {
-        if (schema_keeps_table(layout, place - 1))
-            return find_in_table(layout, place - 1, name, found, why);
-        return fail(why, STATUS_USAGE,
-                    "'%s' is not in the result: table %u enters by --how %s, which adds no columns",
-                    show(wanted).text, place, join_kind_names[layout->spec->joins[place - 2].how]);
+    return schema_keeps_table(layout, index) ||
+           fail(why, STATUS_USAGE,
+                "'%s' is not in the result: table %u enters by --how %s, which adds no columns",
+                show(wanted).text, index + 1, join_kind_names[layout->spec->joins[index - 1].how]);
+}
+
+static bool fail_ambiguous(span wanted, uint32_t first, uint32_t second, failure *why)
+{
+    shown name = show(span_trim_spaces(wanted));
+    return fail(why, STATUS_USAGE,
+                "'%s' is ambiguous, as tables %u and %u both have it; write '%u.%s' or '%u.%s'", name.text,
+                first + 1, second + 1, first + 1, name.text, second + 1, name.text);
+}
+
+/* By its own name, else with its affixes. */
+static name_match find_either_name(const schema_table *owner, span wanted)
+{
+    name_match match = name_list_find(&owner->names, wanted);
+    return match.kind == MATCH_NONE && owner->affixed.count ? name_list_find(&owner->affixed, wanted) : match;
+}
+
+/* Counts, up to two, the keys of that name by which tables entered. */
+static size_t find_entry_keys(const schema *layout, span wanted, column_ref keys[2])
+{
+    size_t count = 0;
+    for (uint32_t i = 0; i < layout->joined_tables && count < 2; i++) {
+        name_match match = find_either_name(&layout->tables[i], wanted);
+        if (schema_keeps_table(layout, i) && match.kind == MATCH_ONE && !match.by_number &&
+            layout->tables[i].columns[match.column].is_key)
+            keys[count++] = (column_ref){i, match.column};
     }
-    uint32_t holder = 0;
-    for (uint32_t i = 0; i < layout->joined_tables; i++) {
-        if (!schema_keeps_table(layout, i))
-            continue;
-        if (is_shapeless(layout, i)) {
-            *found = spare_column(layout, i);
-            return true;
-        }
-        if (!holder && name_list_exact(&layout->tables[i].names, wanted).kind == MATCH_ONE)
-            holder = i + 1;
-    }
+    return count;
+}
+
+static bool fail_unknown(const schema *layout, span wanted, failure *why)
+{
     const char *owner =
         layout->joined_tables < layout->spec->table_count ? "the result so far" : "the result";
     name_list_fail(&layout->names, wanted, (name_match){0}, owner, why);
-    if (holder)
-        add_hint(why, ". The key of table %u is '%u.%s'", holder, holder, show(wanted).text);
+    uint32_t places[2];
+    size_t size = find_files(layout->spec, wanted, places);
+    if (places[1])
+        add_hint(why, ". Tables %u and %u are both called '%s', so give the table by number", places[0],
+                 places[1], show((span){wanted.data, size}).text);
     return false;
+}
+
+static bool find_unlisted(const schema *layout, span wanted, referent *found, failure *why)
+{
+    span name = wanted;
+    uint32_t place = split_prefix(layout->spec, wanted, &name);
+    column_ref keys[2];
+    size_t key_count = find_entry_keys(layout, wanted, keys);
+    if (!key_count && place && place <= layout->joined_tables) {
+        name_match match = find_either_name(&layout->tables[place - 1], name);
+        *found = (referent){{place - 1, match.column}, UNLISTED, match.by_number};
+        return reference_check_kept(layout, place - 1, wanted, why) &&
+               (match.kind == MATCH_ONE || find_in_table(layout, place - 1, name, found, why));
+    }
+    /* The first table's key lacks its own name only through an affix, and then stands for the others. */
+    if (key_count == 2 && keys[0].table)
+        return fail_ambiguous(wanted, keys[0].table, keys[1].table, why);
+    if (key_count) {
+        *found = (referent){keys[0], UNLISTED, false};
+        return true;
+    }
+    for (uint32_t i = 0; i < layout->joined_tables; i++) {
+        if (schema_keeps_table(layout, i) && is_shapeless(layout, i)) {
+            *found = spare_column(layout, i);
+            return true;
+        }
+    }
+    return fail_unknown(layout, wanted, why);
 }
 
 static bool find_in_result(const schema *layout, span wanted, referent *found, failure *why)
@@ -153,11 +237,7 @@ static bool find_later_key(const schema *layout, span wanted, referent *found, f
         return false;
     if (found->place == UNLISTED || found->by_number || !layout->columns[found->place].namesake_table)
         return true;
-    uint32_t first = found->column.table + 1, second = layout->columns[found->place].namesake_table + 1;
-    shown name = show(wanted);
-    return fail(why, STATUS_USAGE,
-                "'%s' is ambiguous, as tables %u and %u both have it; write '%u.%s' or '%u.%s'", name.text,
-                first, second, first, name.text, second, name.text);
+    return fail_ambiguous(wanted, found->column.table, layout->columns[found->place].namesake_table, why);
 }
 
 bool reference_key(schema *layout, size_t join, side which, size_t part, column_ref *found, failure *why)
@@ -174,11 +254,28 @@ bool reference_key(schema *layout, size_t join, side which, size_t part, column_
     return true;
 }
 
-bool reference_selected(const schema *layout, span wanted, column_ref *found, failure *why)
+bool reference_column(const schema *layout, span wanted, column_ref *found, failure *why)
 {
     referent column = {0};
-    if (!find_in_result(layout, wanted, &column, why))
-        return fail_within(why, "--select");
+    bool ok = find_in_result(layout, wanted, &column, why);
     *found = column.column;
-    return true;
+    return ok;
+}
+
+bool reference_is_exact(const schema *layout, span wanted)
+{
+    span name = wanted;
+    uint32_t place = split_prefix(layout->spec, wanted, &name);
+    column_ref keys[2];
+    return name_list_find(&layout->names, wanted).kind != MATCH_NONE ||
+           find_entry_keys(layout, wanted, keys) ||
+           (place && find_either_name(&layout->tables[place - 1], name).kind != MATCH_NONE);
+}
+
+bool reference_is_wildcard(const schema *layout, span wanted, uint32_t *index)
+{
+    span name = wanted;
+    uint32_t place = split_prefix(layout->spec, wanted, &name);
+    *index = place - 1;
+    return place && span_equal(span_trim_spaces(name), span_of("*")) && !reference_is_exact(layout, wanted);
 }

@@ -2,6 +2,7 @@
 
 #include "master/input/names.h"
 #include "master/plan/reference.h"
+#include "master/plan/selection.h"
 
 #include <stdlib.h>
 
@@ -24,6 +25,37 @@ static void name_shapeless(schema *layout, size_t index)
     layout->tables[index].shown = index ? 0 : (uint32_t)width;
 }
 
+static void add_affixes(schema_table *entry, const name_affixes *given)
+{
+    for (uint32_t i = 0; (given->prefix || given->suffix) && i < entry->names.count; i++) {
+        bytes name = bytes_copy(span_of(given->prefix ? given->prefix : ""));
+        bytes_append(&name, span_trim_spaces(bytes_span(&entry->names.names[i])));
+        bytes_append(&name, span_of(given->suffix ? given->suffix : ""));
+        name_list_add(&entry->affixed, bytes_span(&name));
+        bytes_free(&name);
+    }
+}
+
+static void describe_columns(schema_table *entry)
+{
+    entry->columns = allocate(entry->names.count, sizeof *entry->columns);
+    for (uint32_t i = 0; i < entry->names.count; i++)
+        entry->columns[i].place = UNLISTED;
+}
+
+static void name_made_table(schema *layout)
+{
+    static const table nothing = {.name = "the result"};
+    const char *indicator = layout->spec->output.indicator;
+    const char *const names[] = {
+        [MADE_DIFF] = "_diff", [MADE_CHANGED] = "_changed", [MADE_INDICATOR] = indicator ? indicator : ""};
+    schema_table *entry = &layout->tables[MADE_TABLE];
+    entry->source = &nothing;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        name_list_add(&entry->names, span_of(names[i]));
+    describe_columns(entry);
+}
+
 static void name_table(schema *layout, size_t index, const table *source)
 {
     schema_table *entry = &layout->tables[index];
@@ -39,27 +71,35 @@ static void name_table(schema *layout, size_t index, const table *source)
     } else {
         name_shapeless(layout, index);
     }
-    entry->is_merged = allocate(entry->names.count, sizeof *entry->is_merged);
+    add_affixes(entry, &layout->spec->affixes[index]);
+    describe_columns(entry);
 }
 
 static void append_column(schema *layout, result_column column, span name)
 {
-    uint32_t count = layout->names.count;
+    uint32_t count = layout->names.count, *place = &schema_column_at(layout, column.from)->place;
+    *place = *place == UNLISTED ? count : *place;
     APPEND(layout->columns, count) = column;
     name_list_add(&layout->names, name);
 }
 
-static span own_name(const schema *layout, column_ref column)
+static span output_name(const schema *layout, column_ref column)
 {
-    return bytes_span(&layout->tables[column.table].names.names[column.column]);
+    return bytes_span(&schema_output_names(&layout->tables[column.table])->names[column.column]);
 }
 
-/* Adds a column of a right table, with _N after its name until that is free. */
-static bool add_right_column(schema *layout, column_ref from, failure *why)
+void schema_add_renamed(schema *layout, column_ref from, span name)
 {
-    name_match taken = name_list_exact(&layout->names, own_name(layout, from));
+    uint32_t count = layout->names.count;
+    APPEND(layout->columns, count) = (result_column){.from = from, .is_renamed = true};
+    name_list_add(&layout->names, name);
+}
+
+bool schema_add_column(schema *layout, column_ref from, failure *why)
+{
+    name_match taken = name_list_exact(&layout->names, output_name(layout, from));
     if (taken.kind == MATCH_NONE) {
-        append_column(layout, (result_column){.from = from}, own_name(layout, from));
+        append_column(layout, (result_column){.from = from}, output_name(layout, from));
         return true;
     }
     result_column *holder = &layout->columns[taken.column];
@@ -73,13 +113,13 @@ static bool add_right_column(schema *layout, column_ref from, failure *why)
         bytes_printf(&name, "_%u", from.table + 1);
     while (name_list_exact(&layout->names, bytes_span(&name)).kind != MATCH_NONE);
     append_column(layout, (result_column){.from = from, .is_renamed = true}, bytes_span(&name));
-    layout->suffix_bytes += name.size - own_name(layout, from).size;
+    layout->suffix_bytes += name.size - output_name(layout, from).size;
     bytes_free(&name);
     return layout->suffix_bytes <= MAX_ROW_BYTES ||
            fail(why, STATUS_INPUT,
                 "%s: so many columns are called '%s' that telling them apart takes the header over the "
                 "limit of %zu MiB; --columns gives other names",
-                show_path(layout->tables[from.table].source->name).text, show(own_name(layout, from)).text,
+                show_path(layout->tables[from.table].source->name).text, show(output_name(layout, from)).text,
                 MAX_ROW_BYTES / MIB);
 }
 
@@ -99,9 +139,61 @@ static bool find_keys(schema *layout, size_t index, failure *why)
         if (!reference_key(layout, index, SIDE_LEFT, part, &left[part], why) ||
             !reference_key(layout, index, SIDE_RIGHT, part, &right[part], why))
             return false;
-        join->left_is_merged |= layout->tables[left[part].table].is_merged[left[part].column];
+        join->left_is_merged |= schema_column_at(layout, left[part])->is_merged;
     }
     return true;
+}
+
+/* The columns of a table that no other can be paired with. */
+static bool *find_unpairable(const schema_table *entry)
+{
+    bool *is_taken = allocate(entry->names.count, sizeof *is_taken);
+    for (uint32_t i = 0; i < entry->names.count; i++)
+        is_taken[i] = i >= entry->shown || entry->columns[i].is_key;
+    return is_taken;
+}
+
+/* Adds to `right_is_taken` the columns that go into a left one. */
+static void merge_namesakes(schema *layout, size_t index, bool *right_is_taken)
+{
+    schema_join *join = &layout->joins[index];
+    bool *left_is_taken = allocate(layout->names.count, sizeof *left_is_taken);
+    for (uint32_t place = 0; place < layout->names.count; place++)
+        left_is_taken[place] = layout->columns[place].from.table == MADE_TABLE;
+    for (size_t part = 0; part < join->parts; part++) {
+        uint32_t place = schema_column_at(layout, join->keys[SIDE_LEFT][part])->place;
+        if (place != UNLISTED)
+            left_is_taken[place] = true;
+    }
+    join->left_places = layout->names.count;
+    join->merged_with = name_pairs_find(
+        (const name_list *[]){&layout->names, schema_output_names(&layout->tables[index + 1])},
+        (bool *[]){left_is_taken, right_is_taken});
+    for (uint32_t place = 0; place < join->left_places; place++)
+        schema_column_at(layout, layout->columns[place].from)->is_merged |=
+            join->merged_with[place] != NO_PARTNER;
+    free(left_is_taken);
+}
+
+bool schema_find_merged(const schema *layout, size_t join, column_ref left, column_ref *right)
+{
+    const schema_join *entry = &layout->joins[join];
+    uint32_t place = schema_column_at(layout, left)->place;
+    if (place >= entry->left_places || entry->merged_with[place] == NO_PARTNER)
+        return false;
+    *right = (column_ref){(uint32_t)join + 1, entry->merged_with[place]};
+    return true;
+}
+
+/* By their own names, so that a prefix can tell the old values from the new. */
+static void pair_for_diff(schema *layout)
+{
+    const schema_table *tables = layout->tables;
+    bool *is_taken[2] = {find_unpairable(&tables[0]), find_unpairable(&tables[1])};
+    layout->diff_partners =
+        name_pairs_find((const name_list *[]){&tables[0].names, &tables[1].names}, is_taken);
+    free(is_taken[0]);
+    free(is_taken[1]);
 }
 
 static bool add_join(schema *layout, size_t index, failure *why)
@@ -111,43 +203,50 @@ static bool add_join(schema *layout, size_t index, failure *why)
     const schema_join *join = &layout->joins[index];
     join_kind how = layout->spec->joins[index].how;
     const schema_table *right = &layout->tables[index + 1];
-    bool *is_key = allocate(right->names.count, sizeof *is_key), ok = true;
     for (size_t part = 0; part < join->parts; part++) {
-        column_ref left = join->keys[SIDE_LEFT][part];
-        layout->tables[left.table].is_merged[left.column] |= join_keeps_unmatched(how, SIDE_RIGHT);
-        is_key[join->keys[SIDE_RIGHT][part].column] = true;
+        schema_column *left = schema_column_at(layout, join->keys[SIDE_LEFT][part]);
+        left->is_merged |= join_keeps_unmatched(how, SIDE_RIGHT);
+        left->is_key |= index == 0;
+        schema_column_at(layout, join->keys[SIDE_RIGHT][part])->is_key = true;
     }
+    bool *is_left_out = find_unpairable(right), ok = true;
+    if (how == JOIN_DIFF)
+        pair_for_diff(layout);
+    if (layout->spec->output.merges && join_makes_pairs(how))
+        merge_namesakes(layout, index, is_left_out);
     for (uint32_t column = 0; ok && join_makes_pairs(how) && column < right->shown; column++)
-        ok = is_key[column] || add_right_column(layout, (column_ref){(uint32_t)index + 1, column}, why);
-    free(is_key);
+        ok = is_left_out[column] || schema_add_column(layout, (column_ref){(uint32_t)index + 1, column}, why);
+    free(is_left_out);
     layout->joined_tables++;
     return ok;
 }
 
-/* The result's columns are in the order of their tables, and then of their places there. */
-static int compare_columns(const void *key, const void *item)
+static bool add_first_columns(schema *layout, failure *why)
 {
-    column_ref a = *(const column_ref *)key, b = ((const result_column *)item)->from;
-    return a.table != b.table ? (int)a.table - (int)b.table : (int)a.column - (int)b.column;
+    bool is_diff = layout->spec->joins[0].how == JOIN_DIFF, ok = true;
+    for (column_ref from = {MADE_TABLE, MADE_DIFF}; is_diff && from.column <= MADE_CHANGED; from.column++)
+        append_column(layout, (result_column){.from = from}, output_name(layout, from));
+    /* The first table keeps even the names that it repeats. */
+    for (column_ref from = {0}; ok && from.column < layout->tables[0].shown; from.column++) {
+        name_match taken =
+            is_diff ? name_list_exact(&layout->names, output_name(layout, from)) : (name_match){0};
+        if (taken.kind != MATCH_NONE && layout->columns[taken.column].from.table == MADE_TABLE)
+            ok = schema_add_column(layout, from, why);
+        else
+            append_column(layout, (result_column){.from = from}, output_name(layout, from));
+    }
+    return ok;
 }
 
-static bool select_columns(schema *layout, failure *why)
+static bool add_indicator(schema *layout, failure *why)
 {
-    const column_list *select = &layout->spec->output.select;
-    uint32_t listed = layout->names.count;
-    column_ref *chosen = allocate(select->count, sizeof *chosen);
-    bool ok = true;
-    for (size_t i = 0; ok && i < select->count; i++)
-        ok = reference_selected(layout, bytes_span(&select->names[i]), &chosen[i], why);
-    /* Right keys are added only now, so that they take no number or name that the list could mean. */
-    for (size_t i = 0; ok && i < select->count; i++) {
-        const result_column *found =
-            bsearch(&chosen[i], layout->columns, listed, sizeof *found, compare_columns);
-        layout->output[i] = found ? (uint32_t)(found - layout->columns) : layout->names.count;
-        ok = found || add_right_column(layout, chosen[i], why);
-    }
-    free(chosen);
-    return ok;
+    column_ref from = {MADE_TABLE, MADE_INDICATOR};
+    if (!layout->spec->output.indicator)
+        return true;
+    if (name_list_exact(&layout->names, output_name(layout, from)).kind != MATCH_NONE)
+        return fail(why, STATUS_USAGE, "--indicator: the result already has a column '%s'; give another name",
+                    show(output_name(layout, from)).text);
+    return schema_add_column(layout, from, why);
 }
 
 bool schema_build(const job_spec *spec, table *const *tables, schema *layout, failure *why)
@@ -155,29 +254,26 @@ bool schema_build(const job_spec *spec, table *const *tables, schema *layout, fa
     *layout = (schema){.spec = spec, .joined_tables = 1};
     for (size_t i = 0; i < spec->table_count; i++)
         name_table(layout, i, tables[i]);
-    for (column_ref from = {0}; from.column < layout->tables[0].shown; from.column++)
-        append_column(layout, (result_column){.from = from}, own_name(layout, from));
-    for (size_t j = 0; j < spec->join_count; j++)
-        if (!add_join(layout, j, why))
-            return false;
-    size_t selected = spec->output.select.count;
-    layout->output_count = selected ? selected : layout->names.count;
-    layout->output = allocate(layout->output_count, sizeof *layout->output);
-    for (uint32_t i = 0; i < layout->output_count; i++)
-        layout->output[i] = i;
-    return select_columns(layout, why);
+    name_made_table(layout);
+    bool ok = add_first_columns(layout, why);
+    for (size_t j = 0; ok && j < spec->join_count; j++)
+        ok = add_join(layout, j, why);
+    return ok && add_indicator(layout, why) && selection_apply(layout, why);
 }
 
 void schema_free(schema *layout)
 {
     for (size_t i = 0; i < COUNT_OF(layout->tables); i++) {
         name_list_free(&layout->tables[i].names);
-        free(layout->tables[i].is_merged);
+        name_list_free(&layout->tables[i].affixed);
+        free(layout->tables[i].columns);
     }
     for (size_t j = 0; j < COUNT_OF(layout->joins); j++) {
         free(layout->joins[j].keys[SIDE_LEFT]);
         free(layout->joins[j].keys[SIDE_RIGHT]);
+        free(layout->joins[j].merged_with);
     }
+    free(layout->diff_partners);
     name_list_free(&layout->names);
     free(layout->columns);
     free(layout->output);

@@ -2,25 +2,41 @@
 #pragma once
 
 #include "master/plan/job_spec.h"
-#include "master/plan/name_list.h"
+#include "master/plan/name_pairs.h"
 
 typedef struct {
     uint32_t table, column;
 } column_ref;
 
+/* The columns that a job makes up belong to a table of their own, which has no rows and no header. */
+enum { MADE_TABLE = MAX_TABLES };
+enum { MADE_DIFF, MADE_CHANGED, MADE_INDICATOR };
+
+#define UNLISTED UINT32_MAX
+
+typedef struct {
+    uint32_t place;  /* in the result, or UNLISTED */
+    bool is_key;     /* of the join by which its table enters */
+    bool is_merged;  /* some rows take it from the right: it is a key of a right or full join, or --merge */
+    bool starts_run; /* it is never copied as one with the column before it */
+    bool is_dropped;
+} schema_column;
+
 typedef struct {
     const table *source;
     name_list names;
+    name_list affixed; /* with --prefix and --suffix; empty without them */
+    schema_column *columns;
     uint32_t shown; /* the columns from this one on are never in the output unless selected */
-    /* By column: it is a left key of a right or full join, so some rows take it from the right. */
-    bool *is_merged;
     bool keyed_by_number;
 } schema_table;
 
 typedef struct {
     column_ref *keys[2]; /* by side */
     size_t parts;
-    bool left_is_merged; /* an earlier join filled a part of the left key from another table */
+    bool left_is_merged;   /* an earlier join filled a part of the left key from another table */
+    uint32_t *merged_with; /* --merge: by place in the left side, a right column or NO_PARTNER; else NULL */
+    uint32_t left_places;
 } schema_join;
 
 /* A column of the result. */
@@ -33,11 +49,13 @@ typedef struct {
 
 typedef struct {
     const job_spec *spec;
-    schema_table tables[MAX_TABLES];
+    schema_table tables[MAX_TABLES + 1];
     schema_join joins[MAX_TABLES - 1];
     size_t joined_tables;
+    uint32_t
+        *diff_partners; /* by column of table 0: its namesake in table 1, or NO_PARTNER; NULL but in a diff */
 
-    /* The result so far, then the right keys that --select names. `names` has an entry for each. */
+    /* The result so far, then what --select adds or renames. `names` has an entry for each. */
     result_column *columns;
     name_list names;
     size_t suffix_bytes;
@@ -49,6 +67,27 @@ typedef struct {
 /* Free it after a failure too. */
 bool schema_build(const job_spec *spec, table *const *tables, schema *layout, failure *why);
 void schema_free(schema *layout);
+/* Both add a column to the result. The first puts _N after its name until that is free. */
+bool schema_add_column(schema *layout, column_ref from, failure *why);
+void schema_add_renamed(schema *layout, column_ref from, span name);
+/* Whether --merge gives a left column of a join a partner. */
+bool schema_find_merged(const schema *layout, size_t join, column_ref left, column_ref *right);
+
+static inline schema_column *schema_column_at(const schema *layout, column_ref column)
+{
+    return &layout->tables[column.table].columns[column.column];
+}
+
+static inline span schema_own_name(const schema *layout, column_ref column)
+{
+    return bytes_span(&layout->tables[column.table].names.names[column.column]);
+}
+
+/* A table's names as the output has them, unless they are taken. */
+static inline const name_list *schema_output_names(const schema_table *entry)
+{
+    return entry->affixed.count ? &entry->affixed : &entry->names;
+}
 
 static inline bool column_ref_equal(column_ref a, column_ref b)
 {
@@ -57,7 +96,7 @@ static inline bool column_ref_equal(column_ref a, column_ref b)
 
 static inline bool join_keeps_unmatched(join_kind how, side which)
 {
-    return how == JOIN_FULL ||
+    return how == JOIN_FULL || how == JOIN_DIFF ||
            (which == SIDE_LEFT ? how == JOIN_LEFT || how == JOIN_ANTI : how == JOIN_RIGHT);
 }
 

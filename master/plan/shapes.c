@@ -3,6 +3,8 @@
  * then what the join before is asked for. So no record holds anything that is not used later. */
 #include "master/plan/shapes.h"
 
+#include "format/value/render.h"
+
 #include <search.h>
 #include <stdlib.h>
 
@@ -31,6 +33,7 @@ typedef struct {
     size_t join;
     record_layout records[2]; /* by side */
     bool present[2];          /* by side, in the shape being made */
+    bool matched;             /* its records have a partner, whether or not that is present */
 } shaper;
 
 static const uint8_t zero_byte[1] = {0};
@@ -75,21 +78,61 @@ static column_ref first_column(value held)
     return (column_ref){held.table, held.slot.column};
 }
 
+/* The same of another column. */
+static value value_of(value wanted, column_ref column)
+{
+    wanted.table = column.table;
+    wanted.slot.column = column.column;
+    return wanted;
+}
+
+static side side_of(const shaper *state, value held)
+{
+    return held.table > state->join ? SIDE_RIGHT : SIDE_LEFT;
+}
+
+static uint32_t field_of(shaper *state, value wanted)
+{
+    const schema_join *join = &state->layout->joins[state->join];
+    side from = side_of(state, wanted);
+    bool is_whole_key = wanted.slot.kind == SLOT_KEY_PART && join->parts == 1 &&
+                        column_ref_equal(join->keys[from][0], first_column(wanted));
+    return is_whole_key ? 0 : field_holding(&state->records[from], wanted);
+}
+
+/* --merge with both sides there: the preferred value is made so that it is empty where it is null. */
+static void locate_merged(shaper *state, const value sides[2], piece *copy)
+{
+    copy->from = state->layout->spec->output.preferred;
+    value preferred = sides[copy->from];
+    if (preferred.slot.kind == SLOT_TEXT)
+        preferred.slot.kind = SLOT_TEXT_UNLESS_NULL;
+    copy->field = field_of(state, preferred);
+    copy->has_fallback = true;
+    copy->fallback = field_of(state, sides[side_other(copy->from)]);
+}
+
 /* Finds the field of this join's records that holds a value. False if its side is missing. */
 static bool locate(shaper *state, value wanted, piece *copy)
 {
     const schema_join *join = &state->layout->joins[state->join];
-    bool is_column = wanted.slot.kind == SLOT_TEXT || wanted.slot.kind == SLOT_KEY_PART;
+    bool is_column = wanted.slot.kind != SLOT_POSITION;
+    column_ref partner;
+    if (is_column && state->present[SIDE_RIGHT] &&
+        schema_find_merged(state->layout, state->join, first_column(wanted), &partner)) {
+        if (state->present[SIDE_LEFT]) {
+            locate_merged(state, (value[]){wanted, value_of(wanted, partner)}, copy);
+            return true;
+        }
+        wanted = value_of(wanted, partner);
+    }
     for (size_t part = 0; is_column && !state->present[SIDE_LEFT] && part < join->parts; part++)
         if (column_ref_equal(join->keys[SIDE_LEFT][part], first_column(wanted)))
-            wanted = column_value(wanted.slot.kind, join->keys[SIDE_RIGHT][part]);
-    side from = wanted.table > state->join ? SIDE_RIGHT : SIDE_LEFT;
-    if (!state->present[from])
+            wanted = value_of(wanted, join->keys[SIDE_RIGHT][part]);
+    if (!state->present[side_of(state, wanted)])
         return false;
-    bool is_whole_key = wanted.slot.kind == SLOT_KEY_PART && join->parts == 1 &&
-                        column_ref_equal(join->keys[from][0], first_column(wanted));
-    copy->from = from;
-    copy->field = is_whole_key ? 0 : field_holding(&state->records[from], wanted);
+    copy->from = side_of(state, wanted);
+    copy->field = field_of(state, wanted);
     return true;
 }
 
@@ -155,14 +198,36 @@ static void make_sort_key(shaper *state, field_plan *field)
 static value output_run(const schema *layout, size_t start)
 {
     value run = column_value(SLOT_TEXT, layout->columns[layout->output[start]].from);
-    const bool *is_merged = layout->tables[run.table].is_merged;
-    for (; !is_merged[run.slot.column] && start + run.slot.count < layout->output_count; run.slot.count++) {
+    bool stands_alone = run.table == MADE_TABLE || schema_column_at(layout, first_column(run))->is_merged;
+    for (; !stands_alone && start + run.slot.count < layout->output_count; run.slot.count++) {
         column_ref next = layout->columns[layout->output[start + run.slot.count]].from;
         if (!column_ref_equal(next, (column_ref){run.table, run.slot.column + run.slot.count}) ||
-            is_merged[next.column])
+            schema_column_at(layout, next)->is_merged || schema_column_at(layout, next)->starts_run)
             break;
     }
     return run;
+}
+
+static void add_constant(const shaper *state, field_plan *field, size_t output_column, span text)
+{
+    bytes written = {0};
+    render_constant(&state->output->format, output_column, text, &written);
+    add_literal(field, bytes_span(&written));
+    bytes_free(&written);
+}
+
+static void add_made_column(const shaper *state, field_plan *field, size_t output_column, uint32_t column)
+{
+    static const char *const indicators[] = {"left_only", "right_only", "both"};
+    static const char *const differences[] = {"removed", "added", "changed"};
+    size_t fate = state->matched ? 2 : present_side(state);
+    if (column != MADE_CHANGED)
+        add_constant(state, field, output_column,
+                     span_of((column == MADE_DIFF ? differences : indicators)[fate]));
+    else if (state->matched)
+        APPEND(field->pieces, field->piece_count) = (piece){.kind = PIECE_CHANGED};
+    else
+        add_constant(state, field, output_column, NULL_VALUE);
 }
 
 static void make_row(shaper *state, field_plan *field)
@@ -171,7 +236,10 @@ static void make_row(shaper *state, field_plan *field)
         value run = output_run(state->layout, at);
         if (at)
             add_separator(state, field);
-        add_value(state, field, run);
+        if (run.table == MADE_TABLE)
+            add_made_column(state, field, at, run.slot.column);
+        else
+            add_value(state, field, run);
         at += run.slot.count;
     }
     add_literal(field, output_line_end(&state->output->format));
@@ -199,10 +267,12 @@ static void make_shapes(shaper *state, const record_layout *next, join_plan *joi
 {
     const job_spec *spec = state->layout->spec;
     join_kind how = spec->joins[state->join].how;
+    state->matched = true;
     if (join_makes_pairs(how))
         join->pair = make_shape(state, next, true, true);
     if (how == JOIN_SEMI)
         join->matched[SIDE_LEFT] = make_shape(state, next, true, false);
+    state->matched = false;
     for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
         if (join_keeps_unmatched(how, which))
             join->unmatched[which] = make_shape(state, next, which == SIDE_LEFT, which == SIDE_RIGHT);
@@ -212,6 +282,17 @@ static void make_shapes(shaper *state, const record_layout *next, join_plan *joi
             join->unmatched_field[which] = field_holding(&state->records[which], row);
         }
     }
+}
+
+/* Where the output has a run too, the record holds it once. */
+static void place_compared_runs(shaper *state, diff_plan *diff)
+{
+    slot_kind kind = diff_compares_output(&state->output->format) ? SLOT_TEXT : SLOT_FIELDS;
+    for (diff_run *run = diff->runs; run && run < diff->runs + diff->run_count; run++)
+        for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
+            value held = {which, {kind, run->columns[which], .count = run->count}};
+            run->fields[which] = field_holding(&state->records[which], held);
+        }
 }
 
 static void take_slots(record_layout *record, table_plan *input)
@@ -227,6 +308,7 @@ void shapes_compile(const schema *layout, span fill, job *plan)
     for (size_t j = plan->join_count; j-- > 0;) {
         shaper state = {.layout = layout, .output = &plan->output, .fill = fill, .join = j};
         make_shapes(&state, j + 1 < plan->join_count ? &next : NULL, &plan->joins[j]);
+        place_compared_runs(&state, &plan->diff);
         take_slots(&state.records[SIDE_RIGHT], &plan->tables[j + 1]);
         record_free(&next);
         next = state.records[SIDE_LEFT];

@@ -57,6 +57,8 @@ static bool slot_is_sound(const slot_plan *slot, uint32_t columns)
 {
     switch (slot->kind) {
     case SLOT_TEXT:
+    case SLOT_TEXT_UNLESS_NULL:
+    case SLOT_FIELDS:
         return slot->column < columns && slot->count && slot->count <= columns - slot->column;
     case SLOT_KEY_PART:
     case SLOT_POSITION:
@@ -69,8 +71,8 @@ static bool slot_is_sound(const slot_plan *slot, uint32_t columns)
 
 static bool slot_fits_output(const slot_plan *slot, const output_format *output)
 {
-    return slot->kind != SLOT_TEXT || !format_is_typed(output->kind) ||
-           (uint64_t)slot_run(slot).output + slot->count <= output->columns;
+    return (slot->kind != SLOT_TEXT && slot->kind != SLOT_TEXT_UNLESS_NULL) ||
+           !format_is_typed(output->kind) || (uint64_t)slot_run(slot).output + slot->count <= output->columns;
 }
 
 static bool table_is_sound(const table_plan *input, size_t key_parts, const output_format *output)
@@ -88,9 +90,9 @@ static bool table_is_sound(const table_plan *input, size_t key_parts, const outp
 }
 
 /* `fields` has, by side, how many the piece may copy from: none of a side that is missing. */
-static bool piece_is_sound(const piece *part, bool in_key, const size_t fields[2])
+static bool piece_is_sound(const job *plan, const piece *part, bool in_key, const size_t fields[2])
 {
-    if (!is_side(part->from))
+    if (!is_side(part->from) || (part->has_fallback && part->fallback >= fields[side_other(part->from)]))
         return false;
     switch (part->kind) {
     case PIECE_LITERAL:
@@ -99,6 +101,8 @@ static bool piece_is_sound(const piece *part, bool in_key, const size_t fields[2
         return part->field < fields[part->from];
     case PIECE_KEY_PART:
         return in_key && (part->field == NULL_FIELD || part->field < fields[part->from]);
+    case PIECE_CHANGED:
+        return plan->diff.is_on && fields[SIDE_LEFT] && fields[SIDE_RIGHT];
     default:
         return false;
     }
@@ -130,7 +134,7 @@ static bool shape_is_sound(const job *plan, size_t join, shape_use use)
         if (i > 0 && (is_last ? field->piece_count == 0 : field->piece_count != 1))
             return false;
         for (size_t k = 0; k < field->piece_count; k++)
-            if (!piece_is_sound(&field->pieces[k], i == 0, fields))
+            if (!piece_is_sound(plan, &field->pieces[k], i == 0, fields))
                 return false;
     }
     return is_last ? (form->fields[0].piece_count > 0) == plan->output.ordered
@@ -184,7 +188,10 @@ bool job_is_sound(const job *plan)
     for (size_t j = 0; j < plan->join_count; j++)
         if (!join_is_sound(plan, j))
             return false;
-    return output_is_sound(&plan->output) && settings_are_sound(plan);
+    size_t fields[2] = {job_record_fields(plan, 0, SIDE_LEFT), job_record_fields(plan, 0, SIDE_RIGHT)};
+    return (!plan->diff.is_on || plan->join_count == 1) &&
+           diff_plan_is_sound(&plan->diff, fields, &plan->output.format) && output_is_sound(&plan->output) &&
+           settings_are_sound(plan);
 }
 
 static void shape_free(const shape *form)
@@ -215,6 +222,7 @@ void job_free(job *plan)
     free(plan->tables);
     free(plan->joins);
     table_columns_free(plan->output.format.described, plan->output.format.described_count);
+    diff_plan_free(&plan->diff);
     bytes_free(&plan->output.header);
     bytes_free(&plan->parts_folder);
     *plan = (job){0};

@@ -6,6 +6,7 @@
 
 #include "common/key/key.h"
 #include "format/layout.h"
+#include "proto/plan/diff_plan.h"
 #include "storage/codec/compress.h"
 
 enum { MAX_TABLES = 64, MAX_PARTITIONS = 4096, POSITION_BYTES = 8 };
@@ -20,10 +21,13 @@ static inline side side_other(side one)
 }
 
 typedef enum {
-    SLOT_TEXT,     /* `count` neighbouring columns from `column` on, as the output has them */
-    SLOT_KEY_PART, /* `column` as a part of a later join's key */
-    SLOT_POSITION, /* the row's place in its table, which memcmp orders, and is never all 0xff */
-    SLOT_ROW,      /* every column, in the table's own dialect */
+    SLOT_TEXT,             /* `count` neighbouring columns from `column` on, as the output has them */
+    SLOT_KEY_PART,         /* `column` as a part of a later join's key */
+    SLOT_POSITION,         /* the row's place in its table, which memcmp orders, and is never all 0xff */
+    SLOT_ROW,              /* every column, in the table's own dialect */
+    SLOT_TEXT_UNLESS_NULL, /* as SLOT_TEXT of one column, but empty where the value is null */
+    SLOT_FIELDS,           /* `count` columns from `column` on, in diff_dialect() */
+    SLOT_KIND_COUNT
 } slot_kind;
 
 typedef struct {
@@ -51,6 +55,7 @@ typedef enum {
     PIECE_COPY,
     /* Only in field 0. It is escaped unless it is the only piece, and if empty makes a join's key null. */
     PIECE_KEY_PART,
+    PIECE_CHANGED, /* in a diff's pair: the names of the columns that differ */
 } piece_kind;
 
 /* As the `field` of a PIECE_KEY_PART: a null part, since its side is missing from this shape. */
@@ -61,6 +66,8 @@ typedef struct {
     side from; /* with `field`, what the two copying kinds copy */
     uint32_t field;
     bytes literal;
+    bool has_fallback; /* where `field` is empty, the other side's field `fallback` is copied */
+    uint32_t fallback;
 } piece;
 
 typedef struct {
@@ -110,6 +117,7 @@ typedef struct {
     join_plan *joins;
     size_t join_count;
     output_plan output;
+    diff_plan diff;
     bool keep_rejects;
     bool sample_keys; /* for warnings and the summary */
 

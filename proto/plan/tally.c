@@ -73,12 +73,24 @@ table_tally tally_all_tables(const tally *counts)
     return all;
 }
 
+void tally_reserve_changes(tally *counts, size_t columns)
+{
+    if (columns <= counts->change_count)
+        return;
+    counts->changes = reallocate(counts->changes, columns, sizeof *counts->changes);
+    while (counts->change_count < columns)
+        counts->changes[counts->change_count++] = 0;
+}
+
 void tally_add(tally *into, const tally *from)
 {
     for (size_t t = 0; t < into->table_count; t++)
         add_table(&into->tables[t], &from->tables[t]);
     for (size_t j = 0; j < into->join_count; j++)
         add_join(&into->joins[j], &from->joins[j]);
+    tally_reserve_changes(into, from->change_count);
+    for (size_t i = 0; i < from->change_count; i++)
+        into->changes[i] += from->changes[i];
     into->sort_spilled_bytes += from->sort_spilled_bytes;
     into->sort_splits += from->sort_splits;
 }
@@ -93,5 +105,6 @@ void tally_free(tally *counts)
     }
     free(counts->tables);
     free(counts->joins);
+    free(counts->changes);
     *counts = (tally){0};
 }

@@ -35,12 +35,16 @@ typedef struct {
     join_tally *joins;
     size_t join_count;
     uint64_t sort_spilled_bytes, sort_splits;
+    uint64_t
+        *changes; /* by a diff's compared column, the pairs that differ in it; none before the first pair */
+    size_t change_count;
 } tally;
 
 /* `sample_bytes` bounds all the samples together. */
 void tally_init(tally *counts, size_t table_count, size_t sample_bytes);
 /* `from` has as many tables. The probe rows of one heavy key add up; of two keys, the heavier stays. */
 void tally_add(tally *into, const tally *from);
+void tally_reserve_changes(tally *counts, size_t columns);
 table_tally tally_all_tables(const tally *counts);
 void tally_free(tally *counts);
 

@@ -50,7 +50,7 @@ static void codec_table(codec *wire, table_plan *table)
         CODEC(wire, table->key_columns[i]);
     CODEC_ARRAY(wire, table->slots, table->slot_count, MAX_PLAN_ITEMS);
     for (size_t i = 0; i < table->slot_count; i++) {
-        CODEC_UP_TO(wire, table->slots[i].kind, SLOT_ROW);
+        CODEC_UP_TO(wire, table->slots[i].kind, SLOT_KIND_COUNT - 1);
         CODEC(wire, table->slots[i].column);
         CODEC(wire, table->slots[i].count);
     }
@@ -61,12 +61,14 @@ static void codec_field(codec *wire, field_plan *field)
     CODEC_ARRAY(wire, field->pieces, field->piece_count, MAX_PLAN_ITEMS);
     for (size_t i = 0; wire->ok && i < field->piece_count; i++) {
         piece *part = &field->pieces[i];
-        CODEC_UP_TO(wire, part->kind, PIECE_KEY_PART);
+        CODEC_UP_TO(wire, part->kind, PIECE_CHANGED);
         if (part->kind == PIECE_LITERAL) {
             codec_bytes(wire, &part->literal);
         } else {
             CODEC_UP_TO(wire, part->from, SIDE_RIGHT);
             CODEC(wire, part->field);
+            CODEC_FLAG(wire, part->has_fallback);
+            CODEC(wire, part->fallback);
         }
     }
 }
@@ -107,6 +109,25 @@ static void codec_output(codec *wire, output_plan *output)
     codec_bytes(wire, &output->header);
 }
 
+static void codec_diff(codec *wire, diff_plan *diff)
+{
+    CODEC_FLAG(wire, diff->is_on);
+    CODEC_ARRAY(wire, diff->runs, diff->run_count, MAX_COLUMNS);
+    for (size_t i = 0; i < diff->run_count; i++) {
+        for (int which = 0; which < 2; which++) {
+            CODEC(wire, diff->runs[i].columns[which]);
+            CODEC(wire, diff->runs[i].fields[which]);
+        }
+        CODEC(wire, diff->runs[i].count);
+    }
+    CODEC_ARRAY(wire, diff->columns, diff->column_count, MAX_COLUMNS);
+    for (size_t i = 0; i < diff->column_count; i++) {
+        codec_bytes(wire, &diff->columns[i].name);
+        CODEC_UP_TO(wire, diff->columns[i].form, KEY_AS_TIME);
+    }
+    CODEC(wire, diff->changed_output);
+}
+
 void codec_job(codec *wire, job *plan)
 {
     CODEC_FLAG(wire, plan->keys.ignore_case);
@@ -121,6 +142,7 @@ void codec_job(codec *wire, job *plan)
     for (size_t i = 0; i < plan->join_count; i++)
         codec_join(wire, &plan->joins[i]);
     codec_output(wire, &plan->output);
+    codec_diff(wire, &plan->diff);
     CODEC_FLAG(wire, plan->keep_rejects);
     CODEC_FLAG(wire, plan->sample_keys);
     CODEC(wire, plan->seed);
@@ -176,4 +198,7 @@ void codec_tally(codec *wire, tally *counts)
         codec_join_tally(wire, &counts->joins[i]);
     CODEC(wire, counts->sort_spilled_bytes);
     CODEC(wire, counts->sort_splits);
+    CODEC_ARRAY(wire, counts->changes, counts->change_count, MAX_COLUMNS);
+    for (size_t i = 0; i < counts->change_count; i++)
+        CODEC(wire, counts->changes[i]);
 }

@@ -72,6 +72,8 @@ static inline job example_job(void)
                   true,
                   COMPRESSION_ZSTD,
                   TEXT("a,b,c\n")},
+                 .diff = {false, ON_HEAP(diff_run, {{1, 0}, {1, 2}, 1}), 1,
+                          ON_HEAP(diff_column, {TEXT("b"), KEY_AS_TIME}), 1, 2},
                  .keep_rejects = true,
                  .sample_keys = true,
                  .seed = UINT64_MAX,
@@ -98,7 +100,14 @@ static inline tally example_tally(void)
     join.matched_keys = example_sample();
     for (int which = 0; which < 2; which++)
         join.unmatched_keys[which] = example_sample();
-    return (tally){ON_HEAP(table_tally, {1, 2, 3, 4}, {5, 6, 7, 8}), 2, ON_HEAP(join_tally, join), 1, 15, 16};
+    return (tally){ON_HEAP(table_tally, {1, 2, 3, 4}, {5, 6, 7, 8}),
+                   2,
+                   ON_HEAP(join_tally, join),
+                   1,
+                   15,
+                   16,
+                   ON_HEAP(uint64_t, 17, 18),
+                   2};
 }
 
 static inline input_file example_file(void)
@@ -214,7 +223,7 @@ static inline bool fields_equal(const field_plan *a, const field_plan *b)
     bool same = SAME(piece_count);
     for (size_t i = 0; same && i < a->piece_count; i++)
         same = SAME(pieces[i].kind) && SAME(pieces[i].from) && SAME(pieces[i].field) &&
-               SAME_TEXT(pieces[i].literal);
+               SAME_TEXT(pieces[i].literal) && SAME(pieces[i].has_fallback) && SAME(pieces[i].fallback);
     return same;
 }
 
@@ -243,6 +252,10 @@ static inline bool jobs_equal(const job *a, const job *b)
                 SAME(output.packing) && SAME_TEXT(output.header) && SAME(keep_rejects) && SAME(sample_keys) &&
                 SAME(seed) && SAME(row_limit_bytes) && SAME(frame_bytes) && SAME(window_bytes) &&
                 SAME_TEXT(parts_folder) && SAME(output.format.kind) && SAME(output.format.described_count);
+    same = same && SAME(diff.is_on) && SAME_ARRAY(diff.runs, diff.run_count) && SAME(diff.column_count) &&
+           SAME(diff.changed_output);
+    for (size_t i = 0; same && i < a->diff.column_count; i++)
+        same = SAME_TEXT(diff.columns[i].name) && SAME(diff.columns[i].form);
     for (size_t i = 0; same && i < a->output.format.described_count; i++)
         same = SAME_BY(columns_equal, output.format.described[i]);
     for (size_t i = 0; same && i < a->table_count; i++)
@@ -273,8 +286,8 @@ static inline bool join_tallies_equal(const join_tally *a, const join_tally *b)
 
 static inline bool tallies_equal(const tally *a, const tally *b)
 {
-    bool same =
-        SAME_ARRAY(tables, table_count) && SAME(join_count) && SAME(sort_spilled_bytes) && SAME(sort_splits);
+    bool same = SAME_ARRAY(tables, table_count) && SAME(join_count) && SAME(sort_spilled_bytes) &&
+                SAME(sort_splits) && SAME_ARRAY(changes, change_count);
     for (size_t i = 0; same && i < a->join_count; i++)
         same = SAME_BY(join_tallies_equal, joins[i]);
     return same;

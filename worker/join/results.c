@@ -113,7 +113,7 @@ static bool make_records(result_maker *self, const shape_writer *writer, const p
     return true;
 }
 
-bool results_give(result_maker *self, const shape_writer *writer, const pairing *rows)
+static bool give(result_maker *self, const shape_writer *writer, const pairing *rows)
 {
     stage_context *context = self->context;
     if (!rows->count || !writer->field_count)
@@ -137,8 +137,23 @@ bool results_give(result_maker *self, const shape_writer *writer, const pairing 
     return make_records(self, writer, rows, sizes);
 }
 
+bool results_give(result_maker *self, const shape_writer *writer, const pairing *rows)
+{
+    if (!self->context->plan->diff.is_on || !rows->sides[SIDE_LEFT].records ||
+        !rows->sides[SIDE_RIGHT].records)
+        return give(self, writer, rows);
+    for (size_t at = 0; at < rows->count;) {
+        pairing rest = pairing_part(rows, at, rows->count - at), changed;
+        at += differ_find(&self->changes, self->context, &rest, &changed);
+        if (!give(self, writer, &changed))
+            return false;
+    }
+    return true;
+}
+
 void results_free(result_maker *self)
 {
+    differ_free(&self->changes);
     group_free(&self->records);
     arena_free(&self->made);
 }

@@ -1,7 +1,7 @@
 /* Makes a join's results from its pairs and lone records: the next join's records, or rows. */
 #pragma once
 
-#include "worker/join/shape_writer.h"
+#include "worker/join/differ.h"
 #include "worker/stage/context.h"
 #include "worker/stage/sink.h"
 
@@ -11,6 +11,7 @@ typedef struct {
     record_sink out;
     group records;
     arena made; /* for their fields that cannot be borrowed */
+    differ changes;
 } result_maker;
 
 /* Nothing happens if the join has no such shape. */

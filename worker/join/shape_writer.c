@@ -30,10 +30,15 @@ static void field_writer_init(field_writer *writer, const field_plan *field)
         } else if (part->field == NULL_FIELD) {
             writer->has_null_part = true;
         } else {
-            APPEND(writer->steps, writer->step_count) = (writer_step){.is_key_part = is_key_part,
-                                                                      .is_escaped = is_escaped,
-                                                                      .from = part->from,
-                                                                      .field = part->field};
+            APPEND(writer->steps, writer->step_count) =
+                (writer_step){.is_changed = part->kind == PIECE_CHANGED,
+                              .is_key_part = is_key_part,
+                              .is_escaped = is_escaped,
+                              .from = part->from,
+                              .field = part->field,
+                              .has_fallback = part->has_fallback,
+                              .fallback = part->fallback};
+            writer->has_fallbacks |= part->has_fallback;
             writer->has_escapes |= is_escaped;
         }
     }
@@ -58,7 +63,7 @@ void shape_writer_free(shape_writer *writer)
 
 pairing pairing_part(const pairing *whole, size_t start, size_t count)
 {
-    pairing part = {.count = count};
+    pairing part = {.count = count, .changed = whole->changed ? whole->changed + start : NULL};
     for (int which = 0; which < 2; which++)
         if (whole->sides[which].records)
             part.sides[which] = selection_part(whole->sides[which], start, count);
@@ -72,16 +77,32 @@ typedef struct {
     uint64_t tail;
     size_t tail_size;
     bool is_escaped;
+    const span *fallbacks; /* or NULL */
+    const uint16_t *fallback_picks;
 } step_source;
 
 ALWAYS_INLINE step_source source_of(const writer_step *step, const pairing *rows)
 {
-    step_source from = {&step->literal, always_first, step->tail, step->tail_size, step->is_escaped};
-    if (!step->is_literal) {
+    step_source from = {&step->literal, always_first, step->tail, step->tail_size,
+                        .is_escaped = step->is_escaped};
+    if (step->is_changed) {
+        from.values = rows->changed;
+        from.picks = group_all(rows->sides[SIDE_LEFT].records).picks;
+    } else if (!step->is_literal) {
         from.values = group_field(rows->sides[step->from].records, step->field);
         from.picks = rows->sides[step->from].picks;
     }
+    if (step->has_fallback) {
+        from.fallbacks = group_field(rows->sides[side_other(step->from)].records, step->fallback);
+        from.fallback_picks = rows->sides[side_other(step->from)].picks;
+    }
     return from;
+}
+
+ALWAYS_INLINE span value_at(const step_source *from, size_t row, bool may_fall_back)
+{
+    span value = from->values[from->picks[row]];
+    return may_fall_back && !value.size ? from->fallbacks[from->fallback_picks[row]] : value;
 }
 
 void field_writer_measure(const field_writer *writer, const pairing *rows, size_t *sizes)
@@ -91,8 +112,12 @@ void field_writer_measure(const field_writer *writer, const pairing *rows, size_
         sizes[i] += literal_bytes;
     for (const writer_step *step = writer->steps; step < writer->steps + writer->step_count; step++) {
         step_source from = source_of(step, rows);
-        for (size_t i = 0; !step->is_literal && i < count; i++)
-            sizes[i] += from.values[from.picks[i]].size << from.is_escaped;
+        if (step->has_fallback)
+            for (size_t i = 0; i < count; i++)
+                sizes[i] += value_at(&from, i, true).size << from.is_escaped;
+        else if (!step->is_literal)
+            for (size_t i = 0; i < count; i++)
+                sizes[i] += value_at(&from, i, false).size << from.is_escaped;
     }
 }
 
@@ -107,7 +132,7 @@ ALWAYS_INLINE uint8_t *write_steps(const field_writer *writer, const pairing *ro
         uint8_t *start = to;
         for (size_t step = 0; step < steps; step++) {
             step_source from = step < UNROLLED_STEPS ? near[step] : source_of(&writer->steps[step], rows);
-            span value = from.values[from.picks[i]];
+            span value = value_at(&from, i, !is_plain && from.fallbacks);
             to = !is_plain && from.is_escaped ? key_escape(value, to) : copy_with_slack(to, value);
             memcpy(to, &from.tail, sizeof from.tail);
             to += from.tail_size;
@@ -121,7 +146,7 @@ ALWAYS_INLINE uint8_t *write_steps(const field_writer *writer, const pairing *ro
 ROW_LOOP uint8_t *field_writer_write(const field_writer *writer, const pairing *rows, uint8_t *to,
                                      span *written)
 {
-    if (!written && !writer->has_escapes)
+    if (!written && !writer->has_escapes && !writer->has_fallbacks)
         return WITH_CONSTANT(writer->step_count, write_steps, writer, rows, to, NULL, true);
     return WITH_CONSTANT(writer->step_count, write_steps, writer, rows, to, written, false);
 }
@@ -135,7 +160,7 @@ void field_writer_borrow(const field_writer *writer, const pairing *rows, span *
 {
     step_source from = source_of(&writer->steps[0], rows);
     for (size_t i = 0, count = rows->count; i < count; i++)
-        borrowed[i] = from.values[from.picks[i]];
+        borrowed[i] = value_at(&from, i, from.fallbacks);
 }
 
 void field_writer_find_nulls(const field_writer *writer, const pairing *rows, bool *nulls)
@@ -144,6 +169,6 @@ void field_writer_find_nulls(const field_writer *writer, const pairing *rows, bo
     for (const writer_step *step = writer->steps; step < writer->steps + writer->step_count; step++) {
         step_source from = source_of(step, rows);
         for (size_t i = 0; step->is_key_part && i < rows->count; i++)
-            nulls[i] |= from.values[from.picks[i]].size == 0;
+            nulls[i] |= value_at(&from, i, from.fallbacks).size == 0;
     }
 }

@@ -5,9 +5,9 @@
 
 /* One copy, and the short literal that follows it. */
 typedef struct {
-    bool is_literal, is_key_part, is_escaped;
+    bool is_literal, is_changed, is_key_part, is_escaped, has_fallback;
     side from;
-    uint32_t field;
+    uint32_t field, fallback; /* as in a piece */
     span literal;
     uint8_t tail_size;
     uint64_t tail;
@@ -17,7 +17,7 @@ typedef struct {
     writer_step *steps;
     size_t step_count;
     size_t literal_bytes;
-    bool has_escapes, has_null_part;
+    bool has_escapes, has_fallbacks, has_null_part;
 } field_writer;
 
 typedef struct {
@@ -33,6 +33,7 @@ void shape_writer_free(shape_writer *writer);
 typedef struct {
     selection sides[2];
     size_t count;
+    const span *changed; /* by result, for the pairs of a diff; else NULL */
 } pairing;
 
 pairing pairing_part(const pairing *whole, size_t start, size_t count);

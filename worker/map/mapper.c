@@ -1,6 +1,7 @@
 #include "worker/map/mapper.h"
 
 #include "format/value/render.h"
+#include "worker/map/made_slots.h"
 
 #include <assert.h>
 
@@ -99,6 +100,11 @@ static void fill_slots(mapper *self, const table_plan *table)
         span *slots = group_field(&self->records, i + 1);
         if (slot->kind == SLOT_TEXT)
             reader->render(reader, slot_run(slot), slots);
+        else if (slot->kind == SLOT_TEXT_UNLESS_NULL)
+            made_slots_unless_null(&self->keys, reader, slot_run(slot), self->records.count, slots);
+        else if (slot->kind == SLOT_FIELDS)
+            made_slots_fields(&self->context->plan->output.format, reader, slot_run(slot),
+                              self->records.count, &self->made, slots);
         else if (slot->kind == SLOT_KEY_PART)
             key_maker_parts(&self->keys, reader, slot->column, self->records.count, slots);
         else if (slot->kind == SLOT_POSITION)
@@ -114,9 +120,14 @@ static size_t most_rendered_rows(const job *plan, const table_plan *table)
 {
     const output_format *output = &plan->output.format;
     size_t row_bytes = 1;
-    if (format_is_typed(table->format.kind) || format_is_typed(output->kind))
-        for (const slot_plan *slot = table->slots; slot < table->slots + table->slot_count; slot++)
-            row_bytes += slot->kind == SLOT_TEXT ? render_overhead_bytes(output, slot_run(slot)) : 0;
+    bool is_typed = format_is_typed(table->format.kind) || format_is_typed(output->kind);
+    for (size_t i = 0; i < table->slot_count; i++) {
+        const slot_plan *slot = &table->slots[i];
+        if (slot->kind == SLOT_FIELDS)
+            row_bytes += render_overhead_bytes(&(output_format){.kind = FORMAT_TEXT}, slot_run(slot));
+        else if (is_typed && (slot->kind == SLOT_TEXT || slot->kind == SLOT_TEXT_UNLESS_NULL))
+            row_bytes += render_overhead_bytes(output, slot_run(slot));
+    }
     return size_max(MOST_READ_BYTES / row_bytes, 1);
 }
 
