@@ -22,7 +22,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(TEXT REQUIRED IMPORTED_TARGET libisal libzstd libutf8proc libxxhash)
+pkg_check_modules(TEXT REQUIRED IMPORTED_TARGET libisal libzstd libutf8proc libxxhash snappy liblz4)
 pkg_check_modules(LINK REQUIRED IMPORTED_TARGET libzmq libsodium)
 pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 pkg_check_modules(JSON REQUIRED IMPORTED_TARGET jansson)

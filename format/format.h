@@ -6,6 +6,7 @@
 #include "common/base/group.h"
 #include "format/layout.h"
 #include "storage/codec/compress.h"
+#include "storage/scratch.h"
 
 typedef struct {
     uint64_t rows, skipped, rejected;
@@ -30,6 +31,10 @@ typedef struct {
      * `isolated`, later rows may not start where they seem to. */
     bool (*reject)(void *context, span row, bool isolated);
     void *context;
+
+    /* For a format that stores columns: what its pages may take, and where the rest go. */
+    size_t memory_bytes;
+    scratch_file *scratch;
 } reader_settings;
 
 typedef struct row_reader row_reader;

@@ -117,6 +117,9 @@ typedef struct {
     input_file file;
     uint64_t position; /* of its first byte; the same in every epoch */
     uint64_t first_line, size;
+    /* In a format that stores columns, positions count rows, and not bytes. */
+    uint64_t rows;
+    bytes layout; /* where their columns lie; the section owns it */
 } file_section;
 
 /* Asks for the whole rows of a byte range: from the first that starts in it to the last. Only the text before

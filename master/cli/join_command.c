@@ -32,7 +32,8 @@ static bool share_rows_file(const join_request *request, output_file **file, fai
 {
     const output_plan *output = &request->plan->output;
     /* Where a compressed range goes is not known until those before it are done. */
-    if (request->means->has_workers || (output->ordered && output->packing != COMPRESSION_NONE))
+    if (request->means->has_workers || (output->ordered && output->packing != COMPRESSION_NONE) ||
+        format_is_columnar(output->format.kind))
         return true;
     if (!destination_share(request->outputs[STREAM_ROWS], file, why))
         return false;

@@ -17,7 +17,7 @@ static void assign(driver *self, const scheduler_action *action)
         task.payload = self->in_hand.text;
     }
     driver_send(self, action->worker, &task);
-    free(task.task.sections);
+    chunk_free(&(chunk){task.task.sections, task.task.section_count, NULL});
 }
 
 static void commit(driver *self, const scheduler_action *action)

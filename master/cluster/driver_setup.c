@@ -3,6 +3,8 @@
 
 #include "common/base/thread.h"
 #include "master/explain/console.h"
+#include "proto/plan/streams.h"
+#include "storage/local/scratch_file.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -40,7 +42,8 @@ static void settle_job(driver *self, unsigned *max_tasks)
     plan->seed = random_number();
     plan->sample_keys = console_shows_warnings();
     plan->row_limit_bytes = (uint32_t)least_row_limit(self->team, means);
-    bool workers_see_files = means->has_workers ? means->shared_storage : !plan->output.ordered;
+    bool embedded_writes_parts = !plan->output.ordered && !format_is_columnar(plan->output.format.kind);
+    bool workers_see_files = means->has_workers ? means->shared_storage : embedded_writes_parts;
     if (workers_see_files && request->spec->output.path && destination_is_folder(request->spec->output.path))
         plan->parts_folder =
             bytes_copy(span_of(destination_staging(request->outputs[STREAM_ROWS], means->has_workers)));
@@ -55,6 +58,15 @@ static void settle_job(driver *self, unsigned *max_tasks)
         (epoch_input){plan, request->tables, self->input_settings, .surveys_at_once = 4 * room.lanes};
 }
 
+static file_assembler *new_assembler(const driver *self, stream which, output_format format)
+{
+    const resources *means = self->request->means;
+    bool is_rows = which == STREAM_ROWS;
+    return format_assembler_new(&(assembler_settings){
+        format, is_rows ? self->plan->output.packing : COMPRESSION_SNAPPY,
+        is_rows && self->plan->output.ordered, budget_hold_bytes(means), local_scratch_new(means->temp_dir)});
+}
+
 static collector *start_collector(const driver *self)
 {
     const resources *means = self->request->means;
@@ -65,7 +77,10 @@ static collector *start_collector(const driver *self)
                                    .bell = self->bell};
     for (size_t which = 0; which < STREAM_COUNT; which++) {
         settings.outputs[which] = self->request->outputs[which];
-        if (which != STREAM_ROWS) /* workers compress those */
+        output_format format = job_stream_format(self->plan, (stream)which);
+        if (settings.outputs[which] && format_is_columnar(format.kind))
+            destination_assemble(settings.outputs[which], new_assembler(self, (stream)which, format));
+        else if (which != STREAM_ROWS) /* workers compress those */
             settings.packing[which] =
                 destination_packing(job_spec_output(self->request->spec, (stream)which));
     }

@@ -16,8 +16,9 @@
 struct destination {
     output_target *target;
     const target_calls *calls;
-    buffer *header; /* compressed */
-    bool is_begun;  /* the file, or a part, is open and has its header */
+    buffer *header;            /* compressed */
+    file_assembler *assembler; /* or NULL */
+    bool is_begun;             /* the file, or a part, is open and has its header */
     bool has_parts;
     uint64_t part_bytes; /* in the open part */
 
@@ -100,7 +101,7 @@ destination *destination_open(const char *path, span header, failure *why)
         return NULL;
     }
     destination *out = allocate(1, sizeof *out);
-    *out = (destination){target, target->calls, packed, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *out = (destination){target, target->calls, .header = packed, .lock = PTHREAD_MUTEX_INITIALIZER};
     return out;
 }
 
@@ -116,10 +117,27 @@ static bool begin_file(destination *out, failure *why)
     return out->calls->write(out->target, buffer_span(out->header), why);
 }
 
+static bool write_on(void *context, span text, failure *why)
+{
+    destination *out = context;
+    out->part_bytes += text.size;
+    return !text.size || out->calls->write(out->target, text, why);
+}
+
+void destination_assemble(destination *out, file_assembler *assembler)
+{
+    out->assembler = assembler;
+    buffer_release(out->header);
+    out->header = buffer_copy(assembler->header);
+}
+
 static bool end_file(destination *out, bool must_sync, failure *why)
 {
     bool was_begun = out->is_begun;
     out->is_begun = false;
+    if (was_begun && out->assembler &&
+        !out->assembler->end_file(out->assembler, (byte_sink){write_on, out}, why))
+        return false;
     return !was_begun || !out->calls->flush || out->calls->flush(out->target, must_sync, why);
 }
 
@@ -127,9 +145,10 @@ bool destination_write(destination *out, span rows, failure *why)
 {
     if (!rows.size)
         return true;
-    if (!begin_file(out, why) || !out->calls->write(out->target, rows, why))
+    if (!begin_file(out, why) ||
+        !(out->assembler ? out->assembler->add(out->assembler, rows, (byte_sink){write_on, out}, why)
+                         : write_on(out, rows, why)))
         return false;
-    out->part_bytes += rows.size;
     return !out->calls->begin_part || out->part_bytes < PART_BYTES || end_file(out, false, why);
 }
 
@@ -222,6 +241,8 @@ void destination_free(destination *out)
     if (!out)
         return;
     out->calls->release(out->target);
+    if (out->assembler)
+        out->assembler->release(out->assembler);
     buffer_release(out->header);
     pthread_mutex_destroy(&out->lock);
     free(out);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/failure.h"
+#include "format/columnar.h"
 #include "storage/codec/compress.h"
 #include "storage/output_target.h"
 
@@ -22,6 +23,8 @@ bool destination_find_file(const char *path, struct stat *file);
 /* NULL or "-" is standard output. `header` is plain text, and starts the file or each part, compressed as the
  * name asks. Nothing is written to a stream before the first destination_write() or destination_flush(). */
 destination *destination_open(const char *path, span header, failure *why);
+/* Takes over an assembler, before any write. All writes are then frames for it, and it gives the header. */
+void destination_assemble(destination *out, file_assembler *assembler);
 /* Takes whole rows, already compressed as the name asks. A folder starts a new part every so often. */
 bool destination_write(destination *out, span rows, failure *why);
 

@@ -9,6 +9,7 @@
 /* A partition of about this cost is joined or sorted inside one core's cache. */
 #define CACHED_BYTES ((double)MIB)
 /* No worker minds copies of this much, and so small a job is not worth dividing. */
+#define ROW_GROUP_COST_BYTES ((double)(12 * MIB))
 #define TRIFLING_BYTES ((double)(64 * KIB))
 /* A partition's probe side is one unit of output, which the collector may have to hold. */
 #define UNIT_BYTES ((double)(8 * MIB))
@@ -177,5 +178,10 @@ void placement_replicate(placement *where, const job *plan, size_t index, const 
 uint32_t placement_ranges(const placement *where, part_size rows)
 {
     double cost = (double)grant_cost(rows);
+    /* Each range of an output that stores columns is a row group. */
+    const grant *limits = &where->room.smallest;
+    double groups = ceil(cost / fmin(ROW_GROUP_COST_BYTES, 0.7 * (double)limits->table_bytes));
+    if (limits->gather_bytes && cost >= TRIFLING_BYTES)
+        return (uint32_t)fmin(fmax(groups, (double)where->room.lanes), count_parts(where, cost, 0));
     return cost < TRIFLING_BYTES ? (uint32_t)where->room.workers : count_parts(where, cost, 0);
 }

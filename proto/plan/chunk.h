@@ -26,11 +26,13 @@ static inline chunk chunk_of(file_section section, buffer *text)
 static inline uint64_t chunk_extent(const chunk *rows)
 {
     const file_section *last = &rows->sections[rows->section_count - 1];
-    return last->position + last->size - rows->sections[0].position;
+    return last->position + (last->rows ? last->rows : last->size) - rows->sections[0].position;
 }
 
 static inline void chunk_free(chunk *rows)
 {
     buffer_release(rows->text);
+    for (size_t i = 0; i < rows->section_count; i++)
+        bytes_free(&rows->sections[i].layout);
     free(rows->sections);
 }

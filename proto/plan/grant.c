@@ -1,5 +1,7 @@
 #include "proto/plan/grant.h"
 
+#include "format/columnar.h"
+
 size_t grant_row_limit_bytes(size_t memory_bytes)
 {
     return size_min(MAX_ROW_BYTES, memory_bytes / 16);
@@ -31,7 +33,13 @@ grant grant_divide(size_t granted_bytes, unsigned threads, const job *plan)
     size_t sample_bytes = size_min(eighth / 2, joins * 8 * MIB);
     size_t left = rest - lanes * (batch_bytes * 4 + (shuffle_bytes - batch_bytes) * 3 / 2) -
                   transit_bytes * 4 - sample_bytes;
+    /* A row group may be as long as two rows, so that the master has room for it too. */
+    size_t gather_bytes = format_is_columnar(plan->output.format.kind)
+                              ? size_min(left / 3 / lanes, 8 * (size_t)plan->row_limit_bytes)
+                              : 0;
+    left -= lanes * gather_bytes;
     return (grant){
+        .gather_bytes = gather_bytes,
         .lanes = (unsigned)lanes,
         .shuffle_bytes = shuffle_bytes,
         .batch_bytes = batch_bytes,
@@ -53,6 +61,7 @@ grant grant_smaller(grant a, grant b)
         .replica_bytes = size_min(a.replica_bytes, b.replica_bytes),
         .store_bytes = size_min(a.store_bytes, b.store_bytes),
         .transit_bytes = size_min(a.transit_bytes, b.transit_bytes),
+        .gather_bytes = size_min(a.gather_bytes, b.gather_bytes),
         .sample_bytes = size_min(a.sample_bytes, b.sample_bytes),
     };
 }

@@ -15,6 +15,7 @@ typedef struct {
     size_t store_bytes;   /* for records that wait for a later phase; the rest spill */
     size_t transit_bytes; /* for each of: chunks in, batches in, batches out, output out */
     size_t sample_bytes;
+    size_t gather_bytes; /* for each lane: the rows of an output that stores columns */
 } grant;
 
 /* Both for a process with this --memory. The least grant can hold its longest row, however busy it is. */

@@ -28,6 +28,8 @@ static void codec_sections(codec *wire, task_message *task)
         CODEC(wire, section->position);
         CODEC(wire, section->first_line);
         CODEC(wire, section->size);
+        CODEC(wire, section->rows);
+        codec_bytes(wire, &section->layout);
     }
 }
 

@@ -51,8 +51,10 @@ static void free_body(message *content)
         free_file(&content->survey.file);
         break;
     case MESSAGE_CHUNK:
-        for (size_t i = 0; i < content->task.section_count; i++)
+        for (size_t i = 0; i < content->task.section_count; i++) {
             free_file(&content->task.sections[i].file);
+            bytes_free(&content->task.sections[i].layout);
+        }
         free(content->task.sections);
         break;
     case MESSAGE_DONE:

@@ -140,7 +140,8 @@ static inline message example_body(message_kind kind)
         return (message){.survey = {example_file(), {1, 2, 3, 0, true}}};
     case MESSAGE_CHUNK:
         return (message){.task = {1, true,
-                                  ON_HEAP(file_section, {example_file(), 1, 2, 3}, {example_file(), 4, 5, 6}),
+                                  ON_HEAP(file_section, {example_file(), 1, 2, 3, 0, {0}},
+                                          {example_file(), 4, 5, 6, 7, bytes_copy(span_of("layout"))}),
                                   2}};
     case MESSAGE_PARTITION:
         return (message){.task = {.unit = 1, .muted = true}};
@@ -314,7 +315,8 @@ static inline bool tasks_equal(const task_message *a, const task_message *b)
     bool same = SAME(unit) && SAME(muted) && SAME(section_count);
     for (size_t i = 0; same && i < a->section_count; i++)
         same = SAME_BY(files_equal, sections[i].file) && SAME(sections[i].position) &&
-               SAME(sections[i].first_line) && SAME(sections[i].size);
+               SAME(sections[i].first_line) && SAME(sections[i].size) && SAME(sections[i].rows) &&
+               span_equal(bytes_span(&a->sections[i].layout), bytes_span(&b->sections[i].layout));
     return same;
 }
 

@@ -1,18 +1,52 @@
 #include "worker/emit/emitter.h"
 
+#include "proto/plan/streams.h"
+
 #include <assert.h>
 
-void emitter_init(emitter *self, stage_context *context, output_writer *const *writers)
+static bool give_gathered(void *context, buffer *frame)
+{
+    gathered_stream *from = context;
+    return from->writer->write(from->writer, from->context->unit, NO_OFFSET, frame, &from->context->why);
+}
+
+static gather_style style_of(const job *plan, stream which, bool can_be_lost)
+{
+    if (which != STREAM_ROWS)
+        return GATHER_ONLY;
+    if (plan->parts_folder.size)
+        return GATHER_FILE_FOR_EACH_UNIT;
+    return can_be_lost || plan->output.ordered ? GATHER_EACH_UNIT : GATHER_ACROSS_UNITS;
+}
+
+static void start_gathering(emitter *self, stream which, bool can_be_lost)
+{
+    stage_context *context = self->context;
+    const job *plan = context->plan;
+    gathered_stream *to = &self->gathered[which];
+    *to = (gathered_stream){NULL, job_stream_format(plan, which), context, self->writers[which]};
+    if (format_is_columnar(to->format.kind))
+        to->gatherer = format_gatherer_new(
+            &(gather_settings){&to->format, plan->output.packing, style_of(plan, which, can_be_lost),
+                               context->limits->gather_bytes, context->limits->batch_bytes / 4, give_gathered,
+                               to, &context->why});
+}
+
+void emitter_init(emitter *self, stage_context *context, output_writer *const *writers, bool can_be_lost)
 {
     const output_plan *output = &context->plan->output;
     *self = (emitter){context, .encoder = format_encoder_new(&output->format, output->packing)};
     memcpy((void *)self->writers, (const void *)writers, sizeof self->writers);
+    for (int which = 0; which < STREAM_COUNT; which++)
+        start_gathering(self, (stream)which, can_be_lost);
 }
 
 void emitter_free(emitter *self)
 {
     for (int which = 0; which < STREAM_COUNT; which++) {
         buffer_release(self->frames[which]);
+        if (self->gathered[which].gatherer)
+            self->gathered[which].gatherer->release(self->gathered[which].gatherer);
         self->writers[which]->release(self->writers[which]);
     }
     self->encoder->release(self->encoder);
@@ -84,8 +118,17 @@ static buffer *rows_frame(void *stage, size_t size)
     return frame_with_room(stage, STREAM_ROWS, size);
 }
 
+static bool gather_rows(void *stage, group *rows)
+{
+    emitter *self = stage;
+    row_gatherer *gatherer = self->gathered[STREAM_ROWS].gatherer;
+    return self->context->muted || gatherer->add(gatherer, group_field(rows, FIELD_ROW), rows->count);
+}
+
 record_sink emitter_rows(emitter *self)
 {
+    if (self->gathered[STREAM_ROWS].gatherer)
+        return (record_sink){self, gather_rows, NULL};
     return (record_sink){self, take_rows, rows_frame};
 }
 
@@ -100,12 +143,20 @@ static bool finish_rows(void *stage, group *rows)
 record_sink emitter_finishing(emitter *self, record_sink next)
 {
     self->after_finishing = next;
-    return self->encoder->finish_rows ? (record_sink){self, finish_rows, NULL} : next;
+    bool is_gathered = self->gathered[STREAM_ROWS].gatherer;
+    return self->encoder->finish_rows && !is_gathered ? (record_sink){self, finish_rows, NULL} : next;
 }
 
 static bool take_lines(void *stage, stream which, selection records, size_t field)
 {
-    return write_field(stage, which, records, field, true);
+    emitter *self = stage;
+    row_gatherer *gatherer = self->gathered[which].gatherer;
+    if (!gatherer || self->context->muted)
+        return write_field(self, which, records, field, true);
+    span rows[GROUP_ROWS];
+    for (size_t i = 0; i < records.count; i++)
+        rows[i] = group_field(records.records, field)[records.picks[i]];
+    return gatherer->add(gatherer, rows, records.count);
 }
 
 line_sink emitter_lines(emitter *self)
@@ -117,7 +168,8 @@ bool emitter_end_unit(emitter *self, bool ok, unit_receipt *receipt)
 {
     for (int which = 0; which < STREAM_COUNT; which++) {
         output_writer *writer = self->writers[which];
-        ok = ok && flush(self, (stream)which);
+        row_gatherer *gatherer = self->gathered[which].gatherer;
+        ok = gatherer ? gatherer->end_unit(gatherer, ok) : ok && flush(self, (stream)which);
         if (self->frames[which])
             self->frames[which]->size = 0;
         failure later;
@@ -129,6 +181,9 @@ bool emitter_end_unit(emitter *self, bool ok, unit_receipt *receipt)
 
 bool emitter_close(emitter *self)
 {
+    row_gatherer *gatherer = self->gathered[STREAM_ROWS].gatherer;
+    if (gatherer && !gatherer->close(gatherer))
+        return false;
     for (int which = 0; which < STREAM_COUNT; which++)
         if (self->writers[which]->close &&
             !self->writers[which]->close(self->writers[which], &self->context->why))

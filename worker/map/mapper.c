@@ -50,6 +50,7 @@ static row_reader *reader_for(mapper *self, map_input input)
         return self->reader;
     mapper_free(self);
     stage_context *context = self->context;
+    stage_context_trim(context); /* the reader takes its place */
     const job *plan = context->plan;
     const table_plan *table = &plan->tables[input.table];
     self->table = input.table;
@@ -74,6 +75,8 @@ static row_reader *reader_for(mapper *self, map_input input)
         .why = &context->why,
         .reject = reject,
         .context = self,
+        .memory_bytes = context->limits->table_bytes,
+        .scratch = self->scratch,
     });
     self->sieve = (row_sieve){self->reader, reject, .context = self};
     return self->reader;

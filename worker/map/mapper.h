@@ -7,11 +7,12 @@
 #include "worker/stage/context.h"
 #include "worker/stage/sink.h"
 
-/* Zeroed but for the first three members, it is ready. */
+/* Zeroed but for the first four members, it is ready. */
 typedef struct {
     stage_context *context;
     range_reader *files;
     line_sink rejects;
+    scratch_file *scratch;
 
     row_reader *reader; /* of `table`, once one has been read */
     size_t table;

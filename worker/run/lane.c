@@ -2,6 +2,7 @@
 
 #include "storage/local/file_writer.h"
 #include "storage/local/part_writer.h"
+#include "storage/local/scratch_file.h"
 #include "worker/join/join.h"
 #include "worker/run/collector_writer.h"
 
@@ -29,7 +30,7 @@ void lane_init(lane *self, run_state *run)
     for (int which = 0; which < STREAM_COUNT; which++)
         writers[which] =
             which == STREAM_ROWS ? rows_writer(run) : collector_writer_new(run->box, (stream)which);
-    emitter_init(&self->emit, context, writers);
+    emitter_init(&self->emit, context, writers, !run->settings->embedded);
     for (size_t i = 0; i <= joins; i++)
         self->shuffles[i] = (shuffler){context, .target = &run->exchanges[i]};
     self->sort = (sorter){context, &run->sorting, shuffler_sink(&self->shuffles[joins]),
@@ -40,8 +41,8 @@ void lane_init(lane *self, run_state *run)
     for (size_t i = joins; i-- > 0; next = join_sink(&self->joins[i], SIDE_LEFT))
         joiner_init(&self->joins[i], context, &run->joins[i],
                     (join_sinks){shuffler_sink(&self->shuffles[i]), next, emitter_lines(&self->emit)});
-    self->map =
-        (mapper){context, data_file_reader_new(&run->settings->files), .rejects = emitter_lines(&self->emit)};
+    self->map = (mapper){context, data_file_reader_new(&run->settings->files), emitter_lines(&self->emit),
+                         .scratch = local_scratch_new(run->settings->temp_dir)};
 }
 
 static void drop_buffers(lane *self)
@@ -56,6 +57,7 @@ void lane_free(lane *self)
 {
     drop_buffers(self);
     self->map.files->release(self->map.files);
+    self->map.scratch->release(self->map.scratch);
     for (size_t i = 0; i <= self->run->plan->join_count; i++)
         shuffler_free(&self->shuffles[i]);
     sorter_free(&self->sort);

@@ -247,6 +247,8 @@ bool phases_do_task(lane *self, const message *task)
 bool phases_end_lane(lane *self)
 {
     const run_state *run = self->run;
+    mapper_free(&self->map);
+    self->context.unit = NO_UNIT; /* what the emitter still holds is of several */
     return (!steps[run->step.kind].share_work || steps[run->step.kind].share_work(self)) &&
            (run->phases_begun < phase_count(run->plan) || emitter_close(&self->emit)) && lane_flush(self);
 }

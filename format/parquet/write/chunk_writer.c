@@ -1,0 +1,174 @@
+#include "format/parquet/write/chunk_writer.h"
+
+#include "format/parquet/schema.h"
+#include "format/parquet/write/packing.h"
+
+#define PAGE_BYTES (512 * KIB)
+/* Integers that lie this close together pack as differences about as well as they would as indexes. */
+#define NARROW_RANGE ((uint64_t)1 << 20)
+enum { LENGTH_BYTES = 4, GROUPS_BETWEEN_FULL_TRIALS = 8 };
+
+static bool is_integer(const column_type *type)
+{
+    return schema_physical(type) == PHYSICAL_INT32 || schema_physical(type) == PHYSICAL_INT64;
+}
+
+static bool is_narrow(const bounds *range)
+{
+    uint64_t distance = load_u64(range->most.data) - load_u64(range->least.data);
+    return (range->least.size == sizeof(uint32_t) ? (uint32_t)distance : distance) < NARROW_RANGE;
+}
+
+static parquet_encoding choose_encoding(chunk_writer *self, column_values *column, bounds *range)
+{
+    const column_type *type = column->type;
+    if (is_integer(type))
+        *range = bounds_of(column);
+    bool has_dictionary = column->count && type->kind != TYPE_BOOL && type->kind != TYPE_NULL;
+    if (has_dictionary) {
+        size_t most = column->count / (is_integer(type) && is_narrow(range) ? 8 : 2);
+        has_dictionary = distinct_find(&self->distinct, column, most,
+                                       column->failed_dictionaries % GROUPS_BETWEEN_FULL_TRIALS);
+        column->failed_dictionaries = has_dictionary ? 0 : column->failed_dictionaries + 1;
+    }
+    if (!is_integer(type))
+        *range = bounds_of(has_dictionary ? &self->distinct.entries : column);
+    if (has_dictionary)
+        return PARQUET_RLE_DICTIONARY;
+    if (!column->count)
+        return PARQUET_PLAIN;
+    return is_integer(type) ? PARQUET_DELTA_BINARY_PACKED
+           : type->width    ? PARQUET_PLAIN
+                            : PARQUET_DELTA_LENGTH_BYTE_ARRAY;
+}
+
+static uint8_t *begin_page(chunk_writer *self, size_t size)
+{
+    return buffer_room(&self->page, size);
+}
+
+static span page_up_to(const chunk_writer *self, const uint8_t *end)
+{
+    return (span){self->page->data, (size_t)(end - self->page->data)};
+}
+
+ROW_LOOP static void write_dictionary(chunk_writer *self)
+{
+    const column_values *entries = &self->distinct.entries;
+    span content = buffer_span(entries->data);
+    if (!entries->type->width) {
+        const uint32_t *sizes = column_values_sizes(entries);
+        uint8_t *to = begin_page(self, content.size + entries->count * LENGTH_BYTES);
+        for (size_t i = 0; i < entries->count; content.data += sizes[i++])
+            to = copy_with_slack(mempcpy(to, &sizes[i], LENGTH_BYTES), (span){content.data, sizes[i]});
+        content = page_up_to(self, to);
+    }
+    page_writer_add(&self->pages, PAGE_DICTIONARY, PARQUET_PLAIN, entries->count, content);
+}
+
+/* The part of a column that one page has. */
+typedef struct {
+    size_t first_row, rows, first_value, count;
+    span data;
+} page_share;
+
+ROW_LOOP static page_share next_share(const column_values *column, const page_share *last, size_t rows)
+{
+    page_share share = {last->first_row + last->rows,
+                        rows,
+                        last->first_value + last->count,
+                        rows,
+                        {last->data.data + last->data.size, 0}};
+    if (column->count < column->rows) {
+        const uint8_t *is_valid = column->is_valid->data + share.first_row;
+        share.count = 0;
+        for (size_t i = 0; i < rows; i++)
+            share.count += is_valid[i];
+    }
+    size_t size = share.count * column->type->width;
+    const uint32_t *sizes = column->type->width ? NULL : column_values_sizes(column) + share.first_value;
+    for (size_t i = 0; sizes && i < share.count; i++)
+        size += sizes[i];
+    share.data.size = size;
+    return share;
+}
+
+ROW_LOOP static uint8_t *write_levels(chunk_writer *self, const column_values *column,
+                                      const page_share *share, uint8_t *start)
+{
+    uint8_t *to = start + LENGTH_BYTES;
+    if (share->count == share->rows || !share->count) {
+        to = pack_run(share->count > 0, share->rows, 1, to);
+    } else {
+        uint32_t *levels = (uint32_t *)buffer_room(&self->levels, share->rows * sizeof *levels);
+        const uint8_t *is_valid = column->is_valid->data + share->first_row;
+        for (size_t i = 0, rows = share->rows; i < rows; i++)
+            levels[i] = is_valid[i];
+        to = pack_hybrid(levels, share->rows, 1, to);
+    }
+    memcpy(start, &(uint32_t){(uint32_t)(to - start - LENGTH_BYTES)}, LENGTH_BYTES);
+    return to;
+}
+
+static uint8_t *write_flags(span flags, uint8_t *to)
+{
+    memset(to, 0, (flags.size + 7) / 8);
+    for (size_t i = 0; i < flags.size; i++)
+        to[i / 8] |= (uint8_t)((flags.data[i] & 1) << i % 8);
+    return to + (flags.size + 7) / 8;
+}
+
+static void write_page(chunk_writer *self, const column_values *column, parquet_encoding encoding,
+                       const page_share *share)
+{
+    bool is_indexed = encoding == PARQUET_RLE_DICTIONARY;
+    size_t bound =
+        packing_bound(share->rows, 1) + packing_bound(share->count, 8) + (is_indexed ? 0 : share->data.size);
+    uint8_t *to = write_levels(self, column, share, begin_page(self, bound));
+    if (is_indexed) {
+        unsigned width = bits_needed((self->distinct.entries.count - 1) | 1);
+        *to++ = (uint8_t)width;
+        to = pack_hybrid((const uint32_t *)self->distinct.indexes->data + share->first_value, share->count,
+                         width, to);
+    } else if (encoding == PARQUET_DELTA_BINARY_PACKED) {
+        to = pack_differences(share->data.data, share->count, column->type->width, to);
+    } else if (column->type->kind == TYPE_BOOL) {
+        to = write_flags(share->data, to);
+    } else {
+        if (encoding == PARQUET_DELTA_LENGTH_BYTE_ARRAY)
+            to = pack_differences((const uint8_t *)(column_values_sizes(column) + share->first_value),
+                                  share->count, LENGTH_BYTES, to);
+        to = mempcpy(to, share->data.data, share->data.size);
+    }
+    page_writer_add(&self->pages, PAGE_DATA, encoding, share->rows, page_up_to(self, to));
+}
+
+chunk_summary chunk_writer_add(chunk_writer *self, column_values *column)
+{
+    size_t start = buffer_span(self->pages.out).size, size = column->data->size;
+    self->pages.plain_bytes = 0;
+    chunk_summary summary = {.nulls = column->rows - column->count};
+    summary.encoding = choose_encoding(self, column, &summary.range);
+    if (summary.encoding == PARQUET_RLE_DICTIONARY) {
+        write_dictionary(self);
+        summary.dictionary_bytes = self->pages.out->size - start;
+        size = column->count * sizeof(uint16_t);
+    }
+    size_t page_rows = column->rows / (size / PAGE_BYTES + 1) + 1;
+    for (page_share share = {.data.data = column->data->data}; share.first_row + share.rows < column->rows;) {
+        share = next_share(column, &share, size_min(page_rows, column->rows - share.first_row - share.rows));
+        write_page(self, column, summary.encoding, &share);
+    }
+    summary.stored_bytes = self->pages.out->size - start;
+    summary.plain_bytes = self->pages.plain_bytes;
+    return summary;
+}
+
+void chunk_writer_free(chunk_writer *self)
+{
+    page_writer_free(&self->pages);
+    distinct_free(&self->distinct);
+    buffer_release(self->page);
+    buffer_release(self->levels);
+    self->page = self->levels = NULL;
+}
