@@ -12,12 +12,12 @@ size_t grant_least_bytes(size_t memory_bytes)
     return size_max(SMALLEST_GRANT_BYTES, 8 * grant_row_limit_bytes(memory_bytes));
 }
 
-/* One lane at a time may hold a very long row, in about six buffers at once. A small grant leans on the 32
- * MiB that a process may take beyond its limit. */
+/* One lane at a time may hold a very long row, in about six buffers at once. A small grant cannot spare that
+ * much, so up to 12 MiB of it comes out of the 32 MiB by which a process may pass --memory. */
 static size_t long_row_bytes(size_t granted_bytes, size_t row_limit_bytes)
 {
-    size_t wanted = 6 * row_limit_bytes, leaning = size_min(wanted / 2, 12 * MIB);
-    return size_min(size_max(wanted - leaning, size_min(wanted, granted_bytes / 8 * 3)),
+    size_t wanted = 6 * row_limit_bytes, borrowed = size_min(wanted / 2, 12 * MIB);
+    return size_min(size_max(wanted - borrowed, size_min(wanted, granted_bytes / 8 * 3)),
                     granted_bytes / 3 * 2);
 }
 

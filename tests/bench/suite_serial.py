@@ -18,7 +18,7 @@ PROFILE = "perf.data"
 # With ":uk", perf fails where it may not sample the kernel, rather than leave out the cost of writing.
 RECORD = ["perf", "record", "--quiet", "--no-buildid", "--event", "cpu-clock:uk", "--freq", str(SAMPLES_A_SECOND)]
 PARALLEL, COLLECTOR = "lane", "collector"
-TITLES = {"mtjoin-master": "main", "mtjoin-read": "feeds"}
+TITLES = {"mtjoin-master": "main", "mtjoin-read": "chunkers"}
 
 
 def samples_by_thread(bench: Bench, workload: Workload, redirected: bool, reference: Timing) -> Counter[str]:
@@ -65,7 +65,7 @@ def suite(bench: Bench) -> list[Section]:
     header += ["Busiest single thread", "Speed-up limit"]
     note = f"Embedded, with `--threads {THREADS}`. Shares of all CPU time, the kernel's included, as `perf record`"
     note += " samples it by thread name. Only the lanes multiply with the cores. The others are the main thread, the"
-    note += " worker's loop and the feeds. The limit is all CPU time over the busiest single thread's: the most that"
+    note += " worker's loop and the chunkers. The limit is all CPU time over the busiest single thread's: the most that"
     note += " any number of cores can gain over one. It leaves out waits for locks, memory and the disk."
     section = Section("Work on single threads", note, header)
     for workload in bench.chosen(bench.catalogue.main(), ("lookup", "fact", "big", "tagged")):
