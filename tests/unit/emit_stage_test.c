@@ -38,7 +38,7 @@ static void begin(const char *arguments, uint64_t offset)
         recorders[which] = (recorder){.base = {.write = record, .release = release}};
         writers[which] = &recorders[which].base;
     }
-    emitter_init(&stage, &context, writers);
+    emitter_init(&stage, &context, writers, false);
     emitter_begin_unit(&stage, offset);
 }
 
