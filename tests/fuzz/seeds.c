@@ -1,5 +1,6 @@
-/* Writes valid inputs for the fuzzers to start from, into scanner/, message/ and batch/ here. */
+/* Writes valid inputs for the fuzzers to start from, into each one's folder here. */
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/parquet_seeds.h"
 #include "tests/unit/message_model.h"
 #include "tests/unit/record_model.h"
 
@@ -53,8 +54,30 @@ static void write_batches(void)
     }
 }
 
+static void write_parquet(void)
+{
+    static const uint8_t codecs[] = {CODEC_NONE, CODEC_SNAPPY,  CODEC_NONE,      CODEC_GZIP,
+                                     CODEC_ZSTD, CODEC_LZ4_RAW, CODEC_LZ4_HADOOP};
+    uint64_t dice = 1;
+    size_t number = 0;
+    for (uint8_t type = 0; type < (uint8_t)COUNT_OF(page_types); type++) {
+        bytes footer = seed_footer(type);
+        write_seed("parquet_footer", type, span_of(""), bytes_span(&footer));
+        bytes_free(&footer);
+        for (unsigned choice = 0; choice < 3 * (PARQUET_BYTE_STREAM_SPLIT + 1); choice++, number++) {
+            pages_choices choices = {type, codecs[number % COUNT_OF(codecs)], number % 2,
+                                     2 * SEED_PAGE_ROWS / 8, (uint8_t)(choice % 3 * 7)};
+            bytes chunk = seed_chunk(&dice, &choices, choice / 3);
+            write_seed("parquet_pages", number, (span){(const uint8_t *)&choices, sizeof choices},
+                       bytes_span(&chunk));
+            bytes_free(&chunk);
+        }
+    }
+}
+
 int main(void)
 {
+    write_parquet();
     write_texts();
     write_messages();
     write_batches();
