@@ -26,7 +26,8 @@ spec:
         - name: master
           image: mtjoin
           imagePullPolicy: IfNotPresent
-          command: [mtjoin-master, --workers, mtjoin-workers, --verbose]
+          # The kubelet does not count nameless files against the volume's sizeLimit.
+          command: [mtjoin-master, --workers, mtjoin-workers, --temp-limit, 50G, --verbose]
           args: [--on, customer=id, orders.csv, customers.csv, -o, joined.csv]
           workingDir: /data
           resources:

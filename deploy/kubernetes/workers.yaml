@@ -36,7 +36,8 @@ spec:
         - name: worker
           image: mtjoin
           imagePullPolicy: IfNotPresent
-          command: [mtjoin-worker]
+          # The kubelet does not count nameless files against the volume's sizeLimit.
+          command: [mtjoin-worker, --temp-limit, 50G]
           ports:
             - {name: mtjoin, containerPort: 7437}
           # The worker takes its threads and memory from these limits.

@@ -1,5 +1,7 @@
 #include "storage/codec/decompress.h"
 
+#include <endian.h>
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -35,6 +37,8 @@ typedef struct {
     /* isal_inflate() would read the header too, but forgets its flags when it spans two calls. */
     struct isal_gzip_header header;
     struct inflate_state state;
+    /* It would check these too, but when asked to, ISA-L before 2.32 on AArch64 can end a member early. */
+    uint32_t crc, size;
 } gzip_source;
 
 /* Passes the zeros that pad a file from tape. At the end, `place` stays as it was. */
@@ -53,9 +57,26 @@ static bool start_member(gzip_source *self, failure *why)
         return fail_to_decode(&self->base, "gzip", "other bytes follow its end", why);
     isal_inflate_init(&self->state);
     isal_gzip_header_init(&self->header);
-    self->state.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    self->crc = self->size = 0;
     self->place = IN_HEADER;
     return true;
+}
+
+/* The decoder reads ahead, so the trailer starts with the whole bytes that are left in its bits. */
+static bool end_member(gzip_source *self, failure *why)
+{
+    byte_stream *below = self->base.below;
+    unsigned bits = (unsigned)self->state.read_in_length;
+    uint64_t trailer = htole64(self->state.read_in >> bits % 8);
+    size_t missing = sizeof trailer - bits / 8;
+    while (byte_stream_ahead(below).size < missing)
+        if (!need_more(&self->base, "gzip", why))
+            return false;
+    memcpy((uint8_t *)&trailer + bits / 8, byte_stream_ahead(below).data, missing);
+    byte_stream_skip(below, missing);
+    self->place = BETWEEN_MEMBERS;
+    return le64toh(trailer) == ((uint64_t)self->size << 32 | self->crc) ||
+           fail_to_decode(&self->base, "gzip", "its checksum is wrong", why);
 }
 
 static bool inflate_some(gzip_source *self, failure *why)
@@ -71,10 +92,13 @@ static bool inflate_some(gzip_source *self, failure *why)
         return fail_to_decode(
             &self->base, "gzip",
             result == ISAL_INCORRECT_CHECKSUM ? "its checksum is wrong" : "it cannot be decoded", why);
+    uint32_t made = room - state->avail_out;
+    self->crc = crc32_gzip_refl(self->crc, state->next_out - made, made);
+    self->size += made;
     if (self->place == IN_HEADER && result == ISAL_DECOMP_OK)
         self->place = IN_BODY;
     else if (state->block_state == ISAL_BLOCK_FINISH)
-        self->place = BETWEEN_MEMBERS;
+        return end_member(self, why);
     else if (state->avail_out == room)
         return need_more(&self->base, "gzip", why);
     return true;

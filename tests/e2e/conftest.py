@@ -1,5 +1,6 @@
 """Fixtures for tests of the whole programs, which are taken from $MTJOIN_BUILD (default: build/)."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -15,6 +16,14 @@ from samples import LargeTables  # noqa: E402
 def pytest_runtest_setup(item):
     if SANITIZED and item.get_closest_marker("memory"):
         pytest.skip("a sanitizer's own memory is resident too")
+
+
+def pytest_terminal_summary(terminalreporter):
+    """tests/run names these at its end, where they cannot scroll by."""
+    with open(os.environ.get("MTJOIN_SKIPS", os.devnull), "a") as skips:
+        for report in terminalreporter.stats.get("skipped", []):
+            test = report.nodeid.rpartition("/")[2].partition("[")[0]
+            print(f"{test} ({report.longrepr[2].removeprefix('Skipped: ')})", file=skips)
 
 
 @pytest.fixture(scope="session")

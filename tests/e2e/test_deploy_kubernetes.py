@@ -94,14 +94,16 @@ def test_the_objects_refer_to_each_other(stored):
         assert admitted <= pod["metadata"]["labels"].items()
         assert pod["spec"]["volumes"][0]["secret"]["secretName"] == stored["Secret"]["metadata"]["name"]
         assert pod["spec"]["containers"][0]["resources"]["limits"].keys() == {"cpu", "memory"}
+        command, spill = pod["spec"]["containers"][0]["command"], pod["spec"]["volumes"][1]
+        assert f"{command[command.index('--temp-limit') + 1]}i" == spill["emptyDir"]["sizeLimit"]
 
 
 def test_the_commands_of_the_pods_work_with_the_stored_secret(stored, master, fleet):
     shutil.copytree(DEPLOY.parent / "examples", master.folder, dirs_exist_ok=True)
     master.write({"secret": base64.b64decode(stored["Secret"]["data"]["secret"])})
     env = {"MTJOIN_SECRET_FILE": str(master.folder / "secret")}
-    address = addresses(fleet.start(env=env))
     worker, job = (stored[kind]["spec"]["template"]["spec"]["containers"][0] for kind in ("Deployment", "Job"))
+    address = addresses(fleet.start(1, worker["command"][1:], env=env))
     probes = [worker[probe]["exec"]["command"] for probe in ("readinessProbe", "livenessProbe")]
     for program, option, _, *rest in (*probes, job["command"] + job["args"]):
         assert (program, option) == ("mtjoin-master", "--workers")
