@@ -90,7 +90,7 @@ static bool write_temp_file(temp_file *file, span text, failure *why)
 
 bool temp_file_append(temp_file *file, span text, failure *why)
 {
-    uint64_t total = temp_bytes += text.size;
+    uint64_t total = atomic_fetch_add(&temp_bytes, text.size) + text.size;
     bool ok = temp_limit_bytes && total > temp_limit_bytes
                   ? fail(why, STATUS_SYSTEM,
                          "the temporary files in %s would pass --temp-limit; raise that, or --memory",
