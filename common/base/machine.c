@@ -36,7 +36,7 @@ static uint64_t read_limit(const char *folder, const char *name, int place)
 static void lower_cpus(machine_limits *limits, uint64_t quota_us, uint64_t period_us)
 {
     if (period_us)
-        lower(&limits->cpus, (quota_us + period_us - 1) / period_us);
+        lower(&limits->milli_cpus, (1000 * quota_us + period_us - 1) / period_us);
 }
 
 static void read_unified(const char *folder, machine_limits *limits)
@@ -137,7 +137,7 @@ machine_limits machine_allowance(void)
     machine_limits limits = machine_cgroup_limits("/proc/self/cgroup", "/proc/self/mountinfo");
     cpu_set_t allowed[MOST_CPUS / CPU_SETSIZE];
     bool is_known = sched_getaffinity(0, sizeof allowed, allowed) == 0;
-    lower(&limits.cpus, is_known ? (uint64_t)CPU_COUNT_S(sizeof allowed, allowed) : 1);
+    lower(&limits.milli_cpus, is_known ? 1000 * (uint64_t)CPU_COUNT_S(sizeof allowed, allowed) : 1000);
     lower(&limits.memory_bytes, (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE));
     return limits;
 }

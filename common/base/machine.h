@@ -5,7 +5,7 @@
 
 /* UINT64_MAX where there is no limit. */
 typedef struct {
-    uint64_t cpus; /* rounded up */
+    uint64_t milli_cpus; /* thousandths of a CPU */
     uint64_t memory_bytes;
 } machine_limits;
 

@@ -67,3 +67,10 @@ uint64_t clock_ms(void)
 {
     return (uint64_t)(clock_seconds() * 1e3);
 }
+
+uint64_t clock_process_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}

@@ -23,3 +23,4 @@ uint64_t random_number(void); /* from the kernel */
 
 uint64_t clock_ms(void); /* monotonic */
 double clock_seconds(void);
+uint64_t clock_process_us(void); /* the CPU time of all threads */

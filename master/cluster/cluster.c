@@ -61,7 +61,7 @@ static message *receive_from(cluster *team, size_t worker)
                 string_printf(content->status == STATUS_OK
                                   ? "left the job"
                                   : "gave up the job after hearing nothing from this master"));
-        else if (content->kind != MESSAGE_HEARTBEAT)
+        else
             return content;
     }
     return NULL;

@@ -35,7 +35,7 @@ typedef struct {
     size_t address_count;
     cluster_worker *workers;
     size_t count, turn;
-    uint64_t beat_ms;
+    uint64_t beat_ms, first_answer_ms;
     bool is_dismissed;
 } cluster;
 
@@ -53,7 +53,7 @@ void cluster_close(cluster *team, exit_status status);
 
 /* A failure shows later, as trouble. */
 void cluster_send(cluster *team, size_t worker, message *content);
-/* The next message from any worker, heartbeats aside; or NULL. */
+/* The next message from any worker, or NULL. */
 message *cluster_receive(cluster *team, size_t *worker);
 /* Sends heartbeats. True, with a worker, if one has trouble and has not been dropped yet. */
 bool cluster_find_trouble(cluster *team, size_t *worker);

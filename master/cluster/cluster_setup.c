@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 enum { FIRST_BACKOFF_MS = 10, LAST_BACKOFF_MS = 500, QUIET_WAIT_MS = 5000, GOODBYE_WAIT_MS = 2000 };
+enum { REFUSED_WAIT_MS = 1000 };
 
 /* An embedded worker's two sockets and its bells are within what any process needs. */
 static bool check_descriptors(size_t workers, unsigned io_threads, failure *why)
@@ -93,6 +94,28 @@ static bool all_have_answered(const cluster *team)
     return true;
 }
 
+static bool was_reached_before(const cluster *team, size_t worker)
+{
+    for (size_t i = 0; cluster_is_live(team, worker) && i < worker; i++)
+        if (cluster_is_live(team, i) && team->workers[i].facts.id == team->workers[worker].facts.id)
+            return true;
+    return false;
+}
+
+/* Workers that were started together listen within a moment of each other. */
+static void give_up_on_refusers(cluster *team)
+{
+    size_t answered = 0;
+    for (size_t i = 0; i < team->count; i++)
+        answered += cluster_is_live(team, i) && team->workers[i].has_answered && !was_reached_before(team, i);
+    for (size_t i = 0; answered >= size_max(team->options->min_workers, 1) && i < team->count; i++) {
+        cluster_worker *worker = &team->workers[i];
+        if (cluster_is_live(team, i) && !worker->facts.threads && link_is_turned_away(worker->line.link) &&
+            !is_unused_alias(team, worker) && clock_ms() >= team->first_answer_ms + REFUSED_WAIT_MS)
+            worker->trouble = string_printf("refused the connection");
+    }
+}
+
 /* Until all have answered, if `for_answers`, or else until `until_ms`. */
 static void listen_to_workers(cluster *team, bool for_answers, uint64_t until_ms)
 {
@@ -106,9 +129,12 @@ static void listen_to_workers(cluster *team, bool for_answers, uint64_t until_ms
                 worker->facts = answer->worker;
             else if (answer->kind == MESSAGE_GRANT)
                 worker->granted_bytes = answer->bytes < SMALLEST_GRANT_BYTES ? 0 : answer->bytes;
+            if (answer->kind == MESSAGE_WELCOME && !team->first_answer_ms)
+                team->first_answer_ms = clock_ms();
             worker->has_answered |= answer->kind == MESSAGE_WELCOME || answer->kind == MESSAGE_GRANT;
         }
         cluster_find_trouble(team, &from);
+        give_up_on_refusers(team);
         if ((for_answers && all_have_answered(team)) || clock_ms() >= until_ms)
             return;
         cluster_wait(team, -1);
@@ -121,14 +147,6 @@ static void ask_all(cluster *team, message question)
         team->workers[i].has_answered = false;
         cluster_send(team, i, &question);
     }
-}
-
-static bool was_reached_before(const cluster *team, size_t worker)
-{
-    for (size_t i = 0; cluster_is_live(team, worker) && i < worker; i++)
-        if (cluster_is_live(team, i) && team->workers[i].facts.id == team->workers[worker].facts.id)
-            return true;
-    return false;
 }
 
 static void forget_repeats(cluster *team)

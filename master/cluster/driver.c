@@ -23,15 +23,14 @@ static void assign(driver *self, const scheduler_action *action)
 static void commit(driver *self, const scheduler_action *action)
 {
     collector_commit(self->output, action->unit);
+    driver_note_commit(self, action->unit);
     self->result->rows_out += action->rows;
     self->result->workers[action->worker].rows_out += action->rows;
 }
 
 static void drop(driver *self, const scheduler_action *action)
 {
-    const char *other = self->team->workers[action->other].name;
-    cluster_note_trouble(self->team, action->worker,
-                         string_printf("lost its link with %s", show_path(other).text));
+    cluster_note_trouble(self->team, action->worker, driver_complaint(self, action));
     cluster_drop(self->team, action->worker);
 }
 
@@ -40,12 +39,19 @@ static void take_action(driver *self, const scheduler_action *action)
     switch (action->kind) {
     case ACTION_NEW_EPOCH:
         driver_start_epoch(self);
+        self->has_failed |= !driver_check_loaded_files(self, &self->why);
         break;
     case ACTION_PLAN:
         scheduler_step(self->schedule, driver_begin_phase(self));
         break;
     case ACTION_ASSIGN:
         assign(self, action);
+        break;
+    case ACTION_SKIP:
+        chunk_free(&self->in_hand);
+        break;
+    case ACTION_WARN:
+        driver_warn(self, action);
         break;
     case ACTION_COMMIT:
         commit(self, action);
@@ -82,6 +88,7 @@ static void take_actions(driver *self)
 
 static void step(driver *self, scheduler_event event)
 {
+    event.now_ms = clock_ms();
     scheduler_step(self->schedule, event);
     take_actions(self);
 }
@@ -89,6 +96,7 @@ static void step(driver *self, scheduler_event event)
 /* Keeps the failure if the scheduler finds it the earliest so far. */
 static void step_bad_input(driver *self, scheduler_event event, const failure *why)
 {
+    event.now_ms = clock_ms();
     scheduler_step(self->schedule, event);
     if (self->view->has_bad_input && self->view->bad_unit == event.unit)
         self->why = *why;
@@ -119,11 +127,15 @@ static bool take_message(driver *self, size_t worker, message *content)
 {
     scheduler_event event = {.worker = worker, .epoch = content->epoch};
     switch (content->kind) {
+    case MESSAGE_HEARTBEAT:
+        event = driver_take_beat(self, worker, &content->spent);
+        break;
     case MESSAGE_OUTPUT:
+        self->unwritten_bytes[worker] += buffer_span(content->payload).size;
         collector_add(self->output, worker, content);
         return true;
     case MESSAGE_DONE:
-        self->result->workers[worker].rows_mapped += content->done.rows_mapped;
+        driver_count_unit(self, worker, &content->done);
         event.unit = content->done.unit;
         event.amount = content->done.rows_out;
         self->units_done++;
@@ -193,7 +205,10 @@ static void hand_out_chunks(driver *self)
     }
     for (message request = {.kind = MESSAGE_SURVEY};
          !self->view->has_bad_input && ranges_next_survey(&self->chunks.cutter, &request.survey);)
-        driver_send(self, self->view->members[self->survey_turn++ % self->view->member_count], &request);
+        driver_send(
+            self,
+            self->view->members[self->owners.homes[self->survey_turn++ % self->owners.partitions].owner],
+            &request);
 }
 
 static void return_credit(driver *self)
@@ -204,6 +219,7 @@ static void return_credit(driver *self)
     for (size_t i = 0; i < self->view->member_count; i++) {
         size_t worker = self->view->members[i];
         uint64_t credit = collector_take_credit(self->output, worker);
+        self->unwritten_bytes[worker] -= credit;
         if (credit)
             driver_send(self, worker, &(message){.kind = MESSAGE_CREDIT, .bytes = credit});
     }

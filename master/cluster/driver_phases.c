@@ -1,9 +1,12 @@
 /* What the master does at the start of an epoch, and at each phase's start and end. */
 #include "master/cluster/driver_state.h"
 
+#include "common/base/thread.h"
 #include "master/explain/console.h"
 
 #include <stdlib.h>
+
+enum { SURVEY_TURNS_FOR_A_MEMBER = 16 };
 
 void driver_send(driver *self, size_t worker, message *content)
 {
@@ -25,12 +28,26 @@ static void forget_epoch(driver *self)
                         turnstile_threshold(self->plan, self->view->member_count));
     tally_free(&result->counts);
     tally_init(&result->counts, self->plan->table_count, self->where.room.smallest.sample_bytes);
+    ledger_begin_epoch(&self->kept, self->view);
     for (size_t i = 0; i < result->worker_count; i++)
-        result->workers[i].rows_mapped = 0;
+        result->workers[i].rows_mapped = self->unwritten_bytes[i] = 0;
     if (!self->ranges) {
         sample_free(&self->sort_keys);
         self->sort_keys = (sample){.max_count = SORT_SAMPLE_KEYS, .max_bytes = sample_bytes(self) / 4};
     }
+}
+
+/* It borrows the scheduler's shares. */
+static division divide(const driver *self, bytes finished)
+{
+    return (division){self->view->shares, self->view->member_count, finished};
+}
+
+static const ownership *deal(driver *self, size_t partitions, division terms)
+{
+    ownership_free(&self->owners);
+    self->owners = ownership_deal(partitions, self->view->member_count, &terms);
+    return &self->owners;
 }
 
 void driver_start_epoch(driver *self)
@@ -39,6 +56,8 @@ void driver_start_epoch(driver *self)
     forget_epoch(self);
     start_message start = {.plan = *self->plan,
                            .member_count = view->member_count,
+                           .terms = divide(self, self->finished_partitions),
+                           .first_phase = (uint32_t)view->first_phase,
                            .members = allocate(view->member_count, sizeof(address))};
     for (size_t i = 0; i < view->member_count; i++)
         start.members[i] = self->team->workers[view->members[i]].where;
@@ -51,31 +70,40 @@ scheduler_event driver_begin_phase(driver *self)
 {
     phase step = driver_phase(self);
     begin_message begin = {.phase = (uint32_t)self->view->phase};
-    scheduler_event planned = {.kind = EVENT_PLANNED, .style = phase_kinds[step.kind].tasks};
+    phase_terms terms = {phase_kinds[step.kind].tasks, NULL, driver_is_resumable(self), driver_outlook(self)};
     if (phase_reads_table(step)) {
         epoch_input_begin(&self->chunks, self->view->phase);
+        deal(self, size_min(SURVEY_TURNS_FOR_A_MEMBER * self->view->member_count, MAX_PARTITIONS),
+             divide(self, (bytes){0}));
     } else if (step.kind == PHASE_SHARE) {
         placement_replicate(&self->where, self->plan, step.join, self->sizes);
         begin.sizes = self->where.joins[step.join].sizes;
         begin.size_count = self->plan->joins[step.join].partitions;
         begin.replicated = self->where.joins[step.join].replicated;
     } else if (step.kind == PHASE_FINISH) {
-        planned.amount = self->plan->joins[step.join].partitions;
+        bool is_last = step.join + 1 == self->plan->join_count;
+        terms.owners = deal(self, self->plan->joins[step.join].partitions,
+                            divide(self, is_last ? self->finished_partitions : (bytes){0}));
     } else if (step.kind == PHASE_SPREAD) {
         begin.ranges = self->ranges =
             self->ranges ? self->ranges : placement_ranges(&self->where, self->sizes[0]);
         begin.keys = self->sort_keys;
+        scheduler_share_again(self->schedule);
+        begin.terms = divide(self, self->finished_ranges);
+        deal(self, self->ranges, begin.terms);
     } else if (step.kind == PHASE_SORT) {
-        planned.amount = self->ranges;
+        terms.owners = &self->owners;
         collector_expect_order(self->output);
     }
     for (size_t i = 0; i < self->view->member_count; i++)
         driver_send(self, self->view->members[i], &(message){.kind = MESSAGE_BEGIN, .begin = begin});
     memset(self->sizes, 0, sizeof self->sizes);
     self->is_in_phase = true;
+    self->unit_count = terms.owners ? terms.owners->partitions : 0;
     self->units_done = 0;
-    self->unit_count = planned.amount;
-    return planned;
+    for (size_t i = 0; i < self->unit_count; i++)
+        self->units_done += self->owners.homes[i].is_finished;
+    return (scheduler_event){EVENT_PLANNED, .now_ms = clock_ms(), .terms = terms};
 }
 
 void driver_take_phase_end(driver *self, const ended_message *ended)
@@ -84,8 +112,7 @@ void driver_take_phase_end(driver *self, const ended_message *ended)
         part_size_add(&self->sizes[i], ended->sizes[i]);
     if (!self->ranges)
         sample_merge(&self->sort_keys, &ended->keys);
-    if (ended->counts.table_count == self->plan->table_count &&
-        ended->counts.join_count == self->plan->join_count)
+    if (driver_counts_fit(self, &ended->counts))
         tally_add(&self->result->counts, &ended->counts);
 }
 

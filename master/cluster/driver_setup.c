@@ -18,8 +18,8 @@ static size_t least_row_limit(const cluster *team, const resources *means)
     return grant_row_limit_bytes(memory_bytes);
 }
 
-/* Also gives how many tasks each worker may hold. */
-static capacity measure_cluster(const cluster *team, const job *plan, unsigned *max_tasks)
+/* Also gives each worker's size. */
+static capacity measure_cluster(const cluster *team, const job *plan, worker_size *sizes)
 {
     capacity room = {0};
     for (size_t i = 0; i < team->count; i++) {
@@ -27,14 +27,15 @@ static capacity measure_cluster(const cluster *team, const job *plan, unsigned *
         if (!cluster_is_live(team, i))
             continue;
         grant own = grant_divide(worker->granted_bytes, worker->facts.threads, plan);
-        max_tasks[i] = budget_max_tasks(own.lanes);
+        sizes[i] = (worker_size){budget_max_tasks(own.lanes), own.lanes,
+                                 (uint32_t)size_clamp(worker->facts.milli_cpus, 1, 1000 * (size_t)own.lanes)};
         room.lanes += own.lanes;
         room.smallest = room.workers++ ? grant_smaller(room.smallest, own) : own;
     }
     return room;
 }
 
-static void settle_job(driver *self, unsigned *max_tasks)
+static void settle_job(driver *self, worker_size *sizes)
 {
     const join_request *request = self->request;
     const resources *means = request->means;
@@ -47,7 +48,7 @@ static void settle_job(driver *self, unsigned *max_tasks)
     if (workers_see_files && request->spec->output.path && destination_is_folder(request->spec->output.path))
         plan->parts_folder =
             bytes_copy(span_of(destination_staging(request->outputs[STREAM_ROWS], means->has_workers)));
-    capacity room = measure_cluster(self->team, plan, max_tasks);
+    capacity room = measure_cluster(self->team, plan, sizes);
     budget_size_output(means, room, plan);
     placement_init(&self->where, plan, request->tables, request->notes, means->plan, room);
     size_t scanned = phase_table(plan, (phase){PHASE_SCAN, 0});
@@ -90,23 +91,26 @@ static collector *start_collector(const driver *self)
 void driver_set_up(driver *self)
 {
     const resources *means = self->request->means;
-    unsigned *max_tasks = allocate(self->team->count, sizeof *max_tasks);
+    self->start_seconds = clock_seconds();
+    self->start_cpu_us = clock_process_us();
+    self->sizes_of_workers = allocate(self->team->count, sizeof(worker_size));
+    self->unwritten_bytes = allocate(self->team->count, sizeof(uint64_t));
+    self->kept = ledger_new(self->team->count);
     self->bell = bell_new();
-    settle_job(self, max_tasks);
-    self->schedule = scheduler_new(&(scheduler_settings){self->team->count, self->team->options->min_workers,
-                                                         phase_count(self->plan), max_tasks,
-                                                         budget_window_bytes(means, self->where.room)});
+    settle_job(self, self->sizes_of_workers);
+    self->schedule = scheduler_new(&(scheduler_settings){
+        self->team->count, self->team->options->min_workers, phase_count(self->plan), self->sizes_of_workers,
+        budget_window_bytes(means, self->where.room), driver_patience_ms(self), clock_ms()});
     self->view = scheduler_look(self->schedule);
     self->output = start_collector(self);
     self->result->worker_count = self->team->count;
     self->result->workers = allocate(self->team->count, sizeof *self->result->workers);
-    free(max_tasks);
 }
 
 static void complete_outcome(const driver *self)
 {
     outcome *result = self->result;
-    result->epochs = self->view->epoch;
+    result->epochs = self->view->epoch - self->view->redivisions;
     for (size_t i = 0; i < result->counts.table_count; i++)
         result->counts.tables[i].skipped += self->chunks.skipped_rows[i];
     for (size_t i = 0; i < self->plan->join_count; i++)
@@ -115,6 +119,7 @@ static void complete_outcome(const driver *self)
     for (size_t i = 0; i < result->worker_count; i++) {
         const cluster_worker *worker = &self->team->workers[i];
         result->workers[i].address = worker->name;
+        result->workers[i].rows_mapped += ledger_sum(&self->kept, i, &result->counts);
         result->workers[i].lost = !worker->line.link;
         result->bytes_sent += worker->line.bytes_sent;
         result->bytes_received += worker->line.bytes_received;
@@ -124,11 +129,19 @@ static void complete_outcome(const driver *self)
 void driver_tear_down(driver *self)
 {
     complete_outcome(self);
+    if (!self->has_failed)
+        driver_warn_if_master_limits(self);
     epoch_input_stop(&self->chunks);
     collector_stop(self->output);
     scheduler_free(self->schedule);
     placement_free(&self->where);
     sample_free(&self->sort_keys);
+    ownership_free(&self->owners);
+    ledger_free(&self->kept);
+    bytes_free(&self->finished_partitions);
+    bytes_free(&self->finished_ranges);
+    free(self->sizes_of_workers);
+    free(self->unwritten_bytes);
     close(self->bell);
 }
 

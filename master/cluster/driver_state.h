@@ -4,7 +4,7 @@
 #include "master/cluster/driver.h"
 #include "master/output/collector.h"
 #include "master/plan/budget.h"
-#include "master/schedule/scheduler.h"
+#include "master/schedule/ledger.h"
 #include "proto/link/turnstile.h"
 
 typedef struct {
@@ -16,6 +16,7 @@ typedef struct {
     placement where;
     input_settings input_settings[MAX_TABLES];
     epoch_input chunks;
+    worker_size *sizes_of_workers;
     scheduler *schedule;
     const scheduler_view *view;
     collector *output;
@@ -25,6 +26,16 @@ typedef struct {
     sample sort_keys;
     uint32_t ranges; /* 0 until they are chosen; `sort_keys` is then kept for later epochs */
 
+    /* What later epochs skip. */
+    bytes finished_partitions, finished_ranges;
+    ledger kept;
+
+    double start_seconds;
+    uint64_t start_cpu_us, workers_cpu_us;
+    uint64_t *unwritten_bytes; /* by worker: output that has come, and has had no credit yet */
+
+    ownership owners; /* of this phase's partitions, of the ranges from their spreading on, or of turns at
+                         surveys */
     bool is_in_phase;
     uint64_t units_done, unit_count;
     chunk in_hand; /* between EVENT_CHUNK and its ACTION_ASSIGN */
@@ -49,3 +60,24 @@ void driver_start_epoch(driver *self);
 scheduler_event driver_begin_phase(driver *self);
 void driver_take_phase_end(driver *self, const ended_message *ended);
 void driver_show_progress(const driver *self);
+
+/* driver_recovery.c */
+bool driver_is_resumable(const driver *self); /* from this phase */
+bool driver_counts_fit(const driver *self, const tally *counts);
+void driver_count_unit(driver *self, size_t worker, const done_message *done); /* before its event */
+void driver_note_commit(driver *self, uint64_t unit);
+/* Whether the files that this epoch does not read again are unchanged. */
+bool driver_check_loaded_files(const driver *self, failure *why);
+
+/* driver_pace.c */
+static inline uint64_t driver_patience_ms(const driver *self)
+{
+    /* A healthy disk can take longer over one write than a healthy link over a heartbeat. */
+    return size_max(3 * self->team->options->timeout_ms, 3000);
+}
+
+phase_outlook driver_outlook(const driver *self);
+scheduler_event driver_take_beat(driver *self, size_t worker, const effort *spent);
+char *driver_complaint(const driver *self, const scheduler_action *action); /* to follow the worker's name */
+void driver_warn(const driver *self, const scheduler_action *action);
+void driver_warn_if_master_limits(const driver *self);

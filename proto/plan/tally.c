@@ -95,6 +95,15 @@ void tally_add(tally *into, const tally *from)
     into->sort_splits += from->sort_splits;
 }
 
+void tally_clear(tally *counts)
+{
+    memset(counts->tables, 0, counts->table_count * sizeof *counts->tables);
+    memset(counts->joins, 0, counts->join_count * sizeof *counts->joins);
+    for (size_t i = 0; i < counts->change_count; i++)
+        counts->changes[i] = 0;
+    counts->sort_spilled_bytes = counts->sort_splits = 0;
+}
+
 void tally_free(tally *counts)
 {
     for (size_t j = 0; j < counts->join_count; j++) {

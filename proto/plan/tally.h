@@ -46,6 +46,8 @@ void tally_init(tally *counts, size_t table_count, size_t sample_bytes);
 void tally_add(tally *into, const tally *from);
 void tally_reserve_changes(tally *counts, size_t columns);
 table_tally tally_all_tables(const tally *counts);
+/* Sets a tally with no samples back to zero, where it lies. */
+void tally_clear(tally *counts);
 void tally_free(tally *counts);
 
 static inline uint64_t heavy_key_pairs(const heavy_key *heavy)

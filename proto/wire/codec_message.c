@@ -33,6 +33,22 @@ static void codec_sections(codec *wire, task_message *task)
     }
 }
 
+static void codec_division(codec *wire, division *terms)
+{
+    CODEC_ARRAY(wire, terms->shares, terms->share_count, MAX_WORKERS);
+    for (size_t i = 0; i < terms->share_count; i++)
+        CODEC(wire, terms->shares[i]);
+    codec_bytes(wire, &terms->finished);
+}
+
+static void codec_effort(codec *wire, effort *spent)
+{
+    CODEC(wire, spent->cpu_us);
+    CODEC(wire, spent->work_us);
+    CODEC(wire, spent->blocked_us);
+    CODEC(wire, spent->stuck_ms);
+}
+
 static void codec_start(codec *wire, start_message *start)
 {
     codec_job(wire, &start->plan);
@@ -48,6 +64,8 @@ static void codec_start(codec *wire, start_message *start)
         CODEC(wire, where->port);
     }
     CODEC(wire, start->member);
+    codec_division(wire, &start->terms);
+    CODEC(wire, start->first_phase);
 }
 
 static void codec_sizes(codec *wire, part_size **sizes, size_t *count)
@@ -67,6 +85,7 @@ static void codec_worker(codec *wire, worker_facts *worker)
     CODEC(wire, worker->threads);
     CODEC(wire, worker->jobs);
     CODEC(wire, worker->unicode_version);
+    CODEC_UP_TO(wire, worker->milli_cpus, UINT32_MAX);
 }
 
 static void codec_survey(codec *wire, survey *range)
@@ -107,6 +126,7 @@ static void codec_from_master(codec *wire, message *content)
         codec_bytes(wire, &content->begin.replicated);
         codec_sample(wire, &content->begin.keys);
         CODEC_UP_TO(wire, content->begin.ranges, MAX_PARTITIONS);
+        codec_division(wire, &content->begin.terms);
         break;
     case MESSAGE_SURVEY:
         codec_file(wire, &content->survey.file);
@@ -149,6 +169,7 @@ static void codec_to_master(codec *wire, message *content)
         CODEC(wire, content->done.rows_out);
         CODEC(wire, content->done.receipt.sent_bytes);
         codec_bytes(wire, &content->done.receipt.part_name);
+        codec_tally(wire, &content->done.counts);
         CODEC(wire, content->done.receipt.part_bytes);
         break;
     case MESSAGE_FAILED:
@@ -187,4 +208,6 @@ void codec_message(codec *wire, message *content)
         codec_peer(wire, &content->peer);
     else if (content->kind == MESSAGE_CREDIT)
         CODEC(wire, content->bytes);
+    else
+        codec_effort(wire, &content->spent);
 }

@@ -41,11 +41,13 @@ static void free_body(message *content)
     case MESSAGE_START:
         job_free(&content->start.plan);
         free(content->start.members);
+        division_free(&content->start.terms);
         break;
     case MESSAGE_BEGIN:
         free(content->begin.sizes);
         bytes_free(&content->begin.replicated);
         sample_free(&content->begin.keys);
+        division_free(&content->begin.terms);
         break;
     case MESSAGE_SURVEY:
         free_file(&content->survey.file);
@@ -59,6 +61,7 @@ static void free_body(message *content)
         break;
     case MESSAGE_DONE:
         bytes_free(&content->done.receipt.part_name);
+        tally_free(&content->done.counts);
         break;
     case MESSAGE_FAILED:
         bytes_free(&content->failed.text);

@@ -3,6 +3,7 @@
 
 #include "common/base/queue.h"
 #include "proto/plan/chunk.h"
+#include "proto/plan/effort.h"
 #include "proto/plan/tally.h"
 #include "proto/wire/address.h"
 #include "proto/wire/record.h"
@@ -44,8 +45,8 @@ typedef enum {
     MESSAGE_PING,
 
     /* Either way. */
-    MESSAGE_CREDIT, /* bytes */
-    MESSAGE_HEARTBEAT,
+    MESSAGE_CREDIT,    /* bytes */
+    MESSAGE_HEARTBEAT, /* spent, from a worker */
     MESSAGE_KIND_COUNT
 } message_kind;
 
@@ -65,13 +66,16 @@ typedef struct {
     uint64_t memory_bytes, free_bytes;
     uint32_t threads, jobs;
     uint64_t unicode_version;
+    uint64_t milli_cpus; /* thousandths of a CPU that its threads may use */
 } worker_facts;
 
 typedef struct {
     job plan;
     address *members;
     size_t member_count;
-    uint32_t member; /* the receiver's own place */
+    uint32_t member;      /* the receiver's own place */
+    division terms;       /* of every join; its `finished` are the last one's */
+    uint32_t first_phase; /* 0, or the scan, with the replicas of the epoch before */
 } start_message;
 
 typedef struct {
@@ -81,6 +85,7 @@ typedef struct {
     bytes replicated; /* likewise, a flag for each */
     sample keys;      /* for PHASE_SPREAD */
     uint32_t ranges;
+    division terms; /* of the ranges */
 } begin_message;
 
 typedef struct {
@@ -103,6 +108,7 @@ typedef struct {
 typedef struct {
     uint64_t unit, rows_mapped, rows_out;
     unit_receipt receipt;
+    tally counts; /* the unit's, with no samples; none where no later epoch could skip it */
 } done_message;
 
 typedef struct {
@@ -115,7 +121,7 @@ typedef struct {
     part_size *sizes; /* by partition after PHASE_LOAD; of all rows to sort before PHASE_SPREAD */
     size_t size_count;
     sample keys;  /* before PHASE_SPREAD */
-    tally counts; /* after the last phase */
+    tally counts; /* after the last phase: all that no DONE had */
 } ended_message;
 
 typedef struct {
@@ -152,6 +158,7 @@ typedef struct {
         failed_message failed;
         ended_message ended;
         heavy_message heavy;
+        effort spent;
         uint32_t lost_member;
         peer_message peer;
     };

@@ -31,7 +31,8 @@ def numbers(header):
 
 
 class InPhase:
-    """On a plain link: `tasks` messages into a phase, or at its end if that comes first."""
+    """On a plain link: `tasks` messages into a phase, or at its end if that comes first. If the epoch skips
+    that phase, the next one stands in."""
 
     def __init__(self, phase, tasks=0, epoch=1, is_last=False):
         self.phase, self.tasks, self.epoch, self.is_last = phase, tasks, epoch, is_last
@@ -45,7 +46,7 @@ class InPhase:
             return None
         _, kind, _, epoch, _, *rest = numbers(body)
         if kind in (START, BEGIN):
-            self._current = rest[0] if kind == BEGIN and epoch >= self.epoch else None
+            self._current = min(rest[0], self.phase) if kind == BEGIN and epoch >= self.epoch else None
         if self._current != self.phase or kind == HEARTBEAT:
             return None
         self.tasks -= 1

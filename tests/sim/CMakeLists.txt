@@ -1,4 +1,4 @@
-add_library(simulation OBJECT main.c workers.c driver.c judge.c)
+add_library(simulation OBJECT main.c workers.c clock.c driver.c judge.c judge_pace.c)
 
 add_executable(scheduler_sim)
 target_link_libraries(scheduler_sim PRIVATE simulation master)

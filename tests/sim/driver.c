@@ -18,19 +18,64 @@ static void send_to_members(world *sim, note content)
         send_to(sim, content.members[i], content);
 }
 
+static void plan_phase(world *sim, const model_phase *now)
+{
+    sim->chunks_given = 0;
+    sim->input_is_over = false;
+    uint8_t finished[MOST_UNITS];
+    for (size_t i = 0; i < now->unit_count; i++)
+        finished[i] = now->feeds_nothing && now->units[i].commits;
+    if (now->style == TASKS_IN_ORDER)
+        scheduler_share_again(sim->schedule);
+    ownership_free(&sim->owners);
+    sim->owners = ownership_deal(now->unit_count, sim->view->member_count,
+                                 &(division){sim->view->shares, .finished = {finished, now->unit_count}});
+    double weight = 1 / (double)sim->settings.phases, later = 1 - weight * (double)(sim->phase + 1);
+    phase_terms terms = {now->style,
+                         now->style >= TASKS_PARTITIONS ? &sim->owners : NULL,
+                         now->is_resumable,
+                         {weight, later, later / 2}};
+    scheduler_step(sim->schedule, (scheduler_event){EVENT_PLANNED, .now_ms = sim->now_ms, .terms = terms});
+}
+
+/* Each unit counts as one row, for as long as the real driver would keep it. */
+static void count_unit(world *sim, size_t worker)
+{
+    bool is_loaded = false;
+    for (size_t i = sim->phase + 1; i < sim->settings.phases; i++)
+        is_loaded |= sim->phases[i].is_resumable;
+    keeping how_long = is_loaded                               ? KEPT_WITH_REPLICAS
+                       : sim->view->holds_chunks               ? KEPT_WITH_WORKER
+                       : sim->phases[sim->phase].feeds_nothing ? KEPT_FOR_GOOD
+                                                               : KEEPING_COUNT;
+    if (how_long == KEEPING_COUNT)
+        sim->units_counted++;
+    else
+        ledger_add(&sim->kept, worker, how_long, &(tally){&(table_tally){.rows = 1}, .table_count = 1}, 1);
+}
+
+uint64_t driver_units_counted(const world *sim)
+{
+    table_tally kept = {0};
+    uint64_t mapped = 0;
+    for (size_t i = 0; i < sim->settings.workers; i++)
+        mapped += ledger_sum(&sim->kept, i, &(tally){&kept, .table_count = 1});
+    CHECK(sim, mapped == kept.rows, "the ledger's two counts differ");
+    return sim->units_counted + kept.rows;
+}
+
 static void take_action(world *sim, const scheduler_action *action)
 {
     model_phase *now = &sim->phases[sim->phase];
     model_unit *unit;
     switch (action->kind) {
     case ACTION_NEW_EPOCH:
+        sim->units_counted = 0;
+        ledger_begin_epoch(&sim->kept, sim->view);
         send_to_members(sim, (note){.kind = NOTE_START});
         break;
     case ACTION_PLAN:
-        sim->chunks_given = 0;
-        sim->input_is_over = false;
-        scheduler_step(sim->schedule,
-                       (scheduler_event){EVENT_PLANNED, .style = now->style, .amount = now->unit_count});
+        plan_phase(sim, now);
         break;
     case ACTION_ASSIGN:
         send_to(sim, action->worker,
@@ -42,6 +87,8 @@ static void take_action(world *sim, const scheduler_action *action)
         unit = unit_named(sim, action->unit);
         unit->rows_written += unit->rows_held;
         unit->rows_held = 0;
+        if (now->feeds_nothing)
+            count_unit(sim, action->worker);
         break;
     case ACTION_END:
         send_to_members(sim, (note){.kind = NOTE_END});
@@ -53,9 +100,9 @@ static void take_action(world *sim, const scheduler_action *action)
 
 void driver_take_actions(world *sim)
 {
-    static const char *const names[] = {
-        "new epoch", "plan",   "assign",      "commit",        "end phase",
-        "drop",      "finish", "fail: input", "fail: too few", "fail: no progress"};
+    static const char *const names[] = {"new epoch", "plan",        "assign",        "skip",
+                                        "commit",    "end phase",   "warn",          "drop",
+                                        "finish",    "fail: input", "fail: too few", "fail: no progress"};
     for (scheduler_action action; scheduler_next_action(sim->schedule, &action);) {
         sim_trace(sim, "    %s: worker %zu, unit %" PRIu64 "%s", names[action.kind], action.worker,
                   action.unit, action.muted ? ", muted" : "");
@@ -67,10 +114,11 @@ void driver_take_actions(world *sim)
 
 static void step(world *sim, scheduler_event event)
 {
-    static const char *const names[] = {"ready", "done",    "bad input", "ended",     "peer lost",
+    static const char *const names[] = {"ready", "done",    "bad input", "ended",     "peer lost",   "beat",
                                         "lost",  "planned", "chunk",     "input end", "input failed"};
     sim_trace(sim, "  %s: worker %zu, epoch %" PRIu32 ", unit %" PRIu64, names[event.kind], event.worker,
               event.epoch, event.unit);
+    event.now_ms = sim->now_ms;
     scheduler_step(sim->schedule, event);
     driver_take_actions(sim);
 }
@@ -82,6 +130,10 @@ void driver_hear(world *sim, size_t worker)
         return;
     bool is_live = heard.event.epoch == sim->epoch && !sim->workers[worker].is_dropped;
     if (heard.kind == NOTE_EVENT) {
+        if (is_live && sim->stage != OVER && heard.event.kind == EVENT_DONE &&
+            !sim->phases[heard.phase].feeds_nothing &&
+            sim->phases[heard.phase].units[heard.index].state == UNIT_RUNNING)
+            count_unit(sim, worker);
         if (is_live)
             judge_event(sim, &heard);
         step(sim, heard.event);
@@ -116,6 +168,6 @@ void driver_read_input(world *sim)
         return;
     }
     const model_unit *next = &now->units[sim->chunks_given++];
-    step(sim,
-         (scheduler_event){EVENT_CHUNK, .unit = next->name, .extent = next->bytes, .amount = next->bytes});
+    step(sim, (scheduler_event){EVENT_CHUNK, .unit = next->name, .extent = next->bytes, .amount = next->bytes,
+                                .pinned = dice_roll(&sim->dice, sim->settings.workers + 1)});
 }

@@ -32,6 +32,7 @@ static void make_phase(world *sim, model_phase *made)
                                         TASKS_IN_ORDER};
     made->style = DICE_PICK(&sim->dice, styles);
     bool of_chunks = made->style == TASKS_CHUNKS, has_bad_units = one_in(sim, 15);
+    made->feeds_nothing = made->style >= TASKS_PARTITIONS && one_in(sim, 2);
     made->input_fails = of_chunks && one_in(sim, 30);
     if (made->style != TASKS_NONE)
         made->unit_count = dice_roll(&sim->dice, one_in(sim, 3) ? 4 : MOST_UNITS + 1);
@@ -42,6 +43,7 @@ static void make_phase(world *sim, model_phase *made)
         unit->name = of_chunks ? position : i;
         unit->bytes = of_chunks ? 1 + dice_roll(&sim->dice, 100) : 0;
         unit->rows = dice_roll(&sim->dice, 3);
+        unit->steps = one_in(sim, 300) ? 200 : 0;
         unit->is_bad = has_bad_units && one_in(sim, 4);
         unit->is_deadly = one_in(sim, 1000);
         position = one_in(sim, 8) ? ((position >> 44) + 1) << 44 : position + unit->bytes;
@@ -50,28 +52,39 @@ static void make_phase(world *sim, model_phase *made)
 
 static void make_world(world *sim)
 {
+    static const uint32_t milli_cpus[] = {1000, 1000, 1000, 4000, 500, 100};
     static const uint64_t windows[] = {1, 120, UINT64_MAX};
     size_t workers = 1 + dice_roll(&sim->dice, MOST_WORKERS);
-    sim->settings = (scheduler_settings){.workers = workers, .max_tasks = sim->max_tasks};
+    sim->settings = (scheduler_settings){.workers = workers, .sizes = sim->sizes, .patience_ms = 3000};
     sim->settings.min_workers = one_in(sim, 4) ? dice_roll(&sim->dice, workers + 1) : 1;
     sim->settings.phases = 1 + dice_roll(&sim->dice, MOST_PHASES);
     sim->settings.window_bytes = DICE_PICK(&sim->dice, windows);
     for (size_t i = 0; i < workers; i++) {
         model_worker *worker = &sim->workers[i];
-        worker->pace = one_in(sim, 5) ? 6 : 1;
+        worker->was_slow = one_in(sim, 10);
+        worker->slowness = worker->was_slow ? 8 : 1;
         worker->is_dropped = one_in(sim, 20);
-        sim->max_tasks[i] = worker->is_dropped ? 0 : 1 + (unsigned)dice_roll(&sim->dice, 4);
+        uint32_t cpus = DICE_PICK(&sim->dice, milli_cpus);
+        sim->sizes[i] = (worker_size){worker->is_dropped ? 0 : 1 + (unsigned)dice_roll(&sim->dice, 4),
+                                      (cpus + 999) / 1000, cpus};
         sim->to_worker[i].count = sim->to_master[i].count = 0;
         sim->to_worker[i].received = sim->to_worker[i].sent;
         sim->to_master[i].received = sim->to_master[i].sent;
     }
     for (size_t i = 0; i < sim->settings.phases; i++)
         make_phase(sim, &sim->phases[i]);
+    size_t scan = dice_roll(&sim->dice, sim->settings.phases);
+    sim->phases[scan].is_resumable = scan && sim->phases[scan].style == TASKS_CHUNKS;
+    for (size_t i = 0; sim->phases[scan].is_resumable && i < scan; i++)
+        sim->phases[i].feeds_nothing = false;
+    sim->load = 1;
+    sim->kept = ledger_new(workers);
 }
 
 static void take_turn(world *sim)
 {
     size_t worker = dice_roll(&sim->dice, sim->settings.workers), actor = dice_roll(&sim->dice, 8);
+    clock_tick(sim);
     if (actor < 4)
         worker_take_turn(sim, worker);
     else if (actor < 6)
@@ -83,7 +96,8 @@ static void take_turn(world *sim)
 }
 
 typedef struct {
-    unsigned endings[ACTION_FAIL_NO_PROGRESS + 1], recoveries;
+    unsigned endings[ACTION_FAIL_NO_PROGRESS + 1], recoveries, redivisions, skips,
+        complaints[COMPLAINT_COUNT];
 } totals;
 
 static void simulate(uint64_t seed, bool is_traced, totals *seen)
@@ -108,6 +122,12 @@ static void simulate(uint64_t seed, bool is_traced, totals *seen)
     for (size_t turn = 0; turn < 100; turn++)
         take_turn(&sim);
     scheduler_free(sim.schedule);
+    ownership_free(&sim.owners);
+    ledger_free(&sim.kept);
+    seen->redivisions += sim.redivisions;
+    seen->skips += sim.skips;
+    for (size_t cause = 0; cause < COMPLAINT_COUNT; cause++)
+        seen->complaints[cause] += sim.complaints[cause];
     seen->endings[sim.ending]++;
     seen->recoveries += sim.ending == ACTION_FINISH && sim.epoch > 1;
 }
@@ -131,8 +151,13 @@ int main(int count, char **arguments)
            "%u made no progress\n",
            SCHEDULES, seen.endings[ACTION_FINISH], seen.recoveries, seen.endings[ACTION_FAIL_INPUT],
            seen.endings[ACTION_FAIL_TOO_FEW], seen.endings[ACTION_FAIL_NO_PROGRESS]);
+    printf("%u chunks skipped, %u redivisions; workers called too small %u, slow %u, stuck %u\n", seen.skips,
+           seen.redivisions, seen.complaints[CAUSE_FEW_CPUS], seen.complaints[CAUSE_SLOW],
+           seen.complaints[CAUSE_STUCK]);
     /* A simulation that never reaches an ending says nothing about it. */
-    bool reached_all = seen.recoveries > 0;
+    bool reached_all = seen.recoveries && seen.redivisions && seen.skips;
+    for (size_t cause = CAUSE_FEW_CPUS; cause < COMPLAINT_COUNT; cause++)
+        reached_all &= seen.complaints[cause] > 0;
     for (size_t ending = ACTION_FINISH; ending < COUNT_OF(seen.endings); ending++)
         reached_all &= seen.endings[ending] > 0;
     return reached_all ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -34,19 +34,20 @@ bool queue_take(world *sim, size_t worker, note_queue *queue, note *content)
     return true;
 }
 
-static void tell(world *sim, size_t worker, note content)
+void worker_tell(world *sim, size_t worker, note content)
 {
     content.event.worker = worker;
     content.event.epoch = sim->workers[worker].start.event.epoch;
     queue_send(sim, &sim->to_master[worker], content);
-    /* The scheduler cannot tell a repeated ENDED from the next phase's. Only its number on the link can. */
-    if (content.kind == NOTE_EVENT && content.event.kind != EVENT_ENDED && one_in(sim, 20))
+    /* The scheduler cannot tell a repeated ENDED or beat from the next. Only its number on the link can. */
+    if (content.kind == NOTE_EVENT && content.event.kind != EVENT_ENDED && content.event.kind != EVENT_BEAT &&
+        one_in(sim, 20))
         queue_send(sim, &sim->to_master[worker], content);
 }
 
 static void tell_event(world *sim, size_t worker, event_kind kind, uint64_t unit)
 {
-    tell(sim, worker, (note){NOTE_EVENT, .event = {kind, .unit = unit}});
+    worker_tell(sim, worker, (note){NOTE_EVENT, .event = {kind, .unit = unit}});
 }
 
 static void take_note(world *sim, size_t worker, const note *order)
@@ -74,16 +75,18 @@ static void work(world *sim, size_t worker)
         sim_trace(sim, "a task kills worker %zu", worker);
         self->health = GONE;
         self->has_had_fault = true;
+    } else if (task->steps < unit->steps) {
+        task->steps++;
     } else if (!task->muted && task->event.amount < unit->rows) {
         reply.kind = NOTE_ROWS;
         reply.event.amount = 1;
         task->event.amount++;
-        tell(sim, worker, reply);
+        worker_tell(sim, worker, reply);
     } else {
         reply.kind = NOTE_EVENT;
         reply.event.kind = unit->is_bad ? EVENT_BAD_INPUT : EVENT_DONE;
         *task = self->tasks[--self->task_count];
-        tell(sim, worker, reply);
+        worker_tell(sim, worker, reply);
     }
 }
 
@@ -118,12 +121,16 @@ void worker_take_turn(world *sim, size_t worker)
     model_worker *self = &sim->workers[worker];
     if (self->health == FROZEN && one_in(sim, 30))
         wake(sim, worker);
-    if (self->health != RUNNING || !one_in(sim, self->pace))
+    /* The job waits for a stuck worker that it cannot spare. */
+    self->is_stuck &= !(sim->is_final && one_in(sim, 500));
+    if (self->health != RUNNING)
         return;
     note order;
     if (one_in(sim, 2)) {
         if (queue_take(sim, worker, &sim->to_worker[worker], &order))
             take_note(sim, worker, &order);
+    } else if (self->is_stuck || !one_in(sim, self->slowness)) {
+        return;
     } else if (self->task_count) {
         /* Some tasks need no other worker. */
         if (one_in(sim, 2) || !misses_a_peer(sim, worker))
@@ -160,16 +167,22 @@ static void cut_link(world *sim, size_t from, size_t to)
 
 void inject_fault(world *sim)
 {
-    enum { KILL, FREEZE, GARBLE, CUT_ONE_PEER, CUT_ALL_PEERS, MEND_PEERS };
-    static const char *const names[] = {"is killed",    "freezes",         "has a message garbled",
-                                        "loses a peer", "loses all peers", "has its peer links mended"};
+    enum { KILL, FREEZE, GARBLE, CUT_ONE_PEER, CUT_ALL_PEERS, MEND_PEERS, SLOW_DOWN, STICK };
+    static const char *const names[] = {"is killed",        "freezes",         "has a message garbled",
+                                        "loses a peer",     "loses all peers", "has its peer links mended",
+                                        "changes its pace", "gets stuck"};
     size_t worker = dice_roll(&sim->dice, sim->settings.workers);
     size_t fault = dice_roll(&sim->dice, COUNT_OF(names));
     model_worker *victim = &sim->workers[worker];
     if (victim->health == GONE)
         return;
     sim_trace(sim, "worker %zu %s", worker, names[fault]);
-    victim->has_had_fault |= fault != MEND_PEERS;
+    victim->has_had_fault |= fault < MEND_PEERS;
+    static const size_t slownesses[] = {1, 3, 20};
+    if (fault == SLOW_DOWN)
+        victim->was_slow |= (victim->slowness = DICE_PICK(&sim->dice, slownesses)) > 1;
+    if (fault == STICK)
+        victim->is_stuck = victim->was_stuck = victim->was_slow = true;
     if (fault == KILL || fault == FREEZE)
         victim->health = fault == KILL ? GONE : FROZEN;
     if (fault == GARBLE)

@@ -9,10 +9,10 @@ static void make_folders(const char *const *paths)
         assert_int_equal(mkdir(*paths, 0700), 0);
 }
 
-static void assert_limits(uint64_t cpus, uint64_t memory_bytes)
+static void assert_limits(uint64_t milli_cpus, uint64_t memory_bytes)
 {
     machine_limits limits = machine_cgroup_limits("cgroup", "mountinfo");
-    assert_int_equal(limits.cpus, cpus);
+    assert_int_equal(limits.milli_cpus, milli_cpus);
     assert_int_equal(limits.memory_bytes, memory_bytes);
 }
 
@@ -28,10 +28,10 @@ static void version_2_takes_the_tightest_ancestor(void **state)
     assert_limits(UINT64_MAX, UINT64_MAX);
     put_file("fs/pod/memory.max", "5000\n");
     put_file("fs/cpu.max", "250000 100000\n");
-    assert_limits(3, 5000);
+    assert_limits(2500, 5000);
     put_file("fs/pod/job:1/memory.high", "4000\n");
     put_file("fs/pod/job:1/cpu.max", "15000 100000\n");
-    assert_limits(1, 4000);
+    assert_limits(150, 4000);
 }
 
 static void version_1_reads_each_controller_from_its_mount(void **state)
@@ -48,7 +48,7 @@ static void version_1_reads_each_controller_from_its_mount(void **state)
     put_file("memory/memory.limit_in_bytes", "7000\n");
     put_file("memory/inner/memory.limit_in_bytes", "9223372036854771712\n");
     put_file("memory/job/memory.limit_in_bytes", "1\n");
-    assert_limits(2, 7000);
+    assert_limits(2000, 7000);
 }
 
 static void no_cgroup_is_no_limit(void **state)
@@ -65,7 +65,7 @@ static void affinity_limits_the_cpus(void **state)
     CPU_SET((size_t)sched_getcpu(), &one);
     assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
     machine_limits limits = machine_allowance();
-    assert_int_equal(limits.cpus, 1);
+    assert_in_range(limits.milli_cpus, 1, 1000);
     assert_in_range(limits.memory_bytes, MIB, (uint64_t)1 << 50);
 }
 

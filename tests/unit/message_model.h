@@ -120,6 +120,11 @@ static inline input_file example_file(void)
                         1};
 }
 
+static inline division example_division(void)
+{
+    return (division){ON_HEAP(uint32_t, 150, 16000), 2, TEXT("\1")};
+}
+
 /* Sets the members that proto/wire/message.h says the kind carries. */
 static inline message example_body(message_kind kind)
 {
@@ -131,11 +136,11 @@ static inline message example_body(message_kind kind)
     case MESSAGE_CREDIT:
         return (message){.bytes = UINT64_MAX};
     case MESSAGE_START:
-        return (message){
-            .start = {example_job(), ON_HEAP(address, {"127.0.0.1", 1}, {"::1", UINT16_MAX}), 2, 1}};
+        return (message){.start = {example_job(), ON_HEAP(address, {"127.0.0.1", 1}, {"::1", UINT16_MAX}), 2,
+                                   1, example_division(), 6}};
     case MESSAGE_BEGIN:
-        return (message){
-            .begin = {4, ON_HEAP(part_size, {400, 3}), 1, TEXT("\1"), example_sample(), MAX_PARTITIONS}};
+        return (message){.begin = {4, ON_HEAP(part_size, {400, 3}), 1, TEXT("\1"), example_sample(),
+                                   MAX_PARTITIONS, example_division()}};
     case MESSAGE_SURVEY:
         return (message){.survey = {example_file(), {1, 2, 3, 0, true}}};
     case MESSAGE_CHUNK:
@@ -148,13 +153,13 @@ static inline message example_body(message_kind kind)
     case MESSAGE_GOODBYE:
         return (message){.status = STATUS_SYSTEM};
     case MESSAGE_WELCOME:
-        return (message){.worker = {1, 2, 3, 4, 5, 6}};
+        return (message){.worker = {1, 2, 3, 4, 5, 6, 7}};
     case MESSAGE_SURVEYED:
         return (message){.survey.range = {1, NO_OFFSET, 3, 4, false}};
     case MESSAGE_OUTPUT:
         return (message){.output = {1, STREAM_REJECTS}};
     case MESSAGE_DONE:
-        return (message){.done = {1, 3, 4, {2, TEXT("part-1"), 5}}};
+        return (message){.done = {1, 3, 4, {2, TEXT("part-1"), 5}, example_tally()}};
     case MESSAGE_FAILED:
         return (message){.failed = {NO_UNIT, STATUS_INPUT, TEXT("a.csv: line 2")}};
     case MESSAGE_ENDED:
@@ -162,6 +167,8 @@ static inline message example_body(message_kind kind)
             .ended = {ON_HEAP(part_size, {0, 0}, {400, 3}), 2, example_sample(), example_tally()}};
     case MESSAGE_HEAVY:
         return (message){.heavy = {1, example_heavy_key()}};
+    case MESSAGE_HEARTBEAT:
+        return (message){.spent = {1, 2, 3, 4}};
     case MESSAGE_PEER_LOST:
         return (message){.lost_member = 2};
     case MESSAGE_BATCH:
@@ -302,9 +309,15 @@ static inline bool files_equal(const input_file *a, const input_file *b)
            SAME_TEXT(constants[0].value);
 }
 
+static inline bool divisions_equal(const division *a, const division *b)
+{
+    return SAME_ARRAY(shares, share_count) && SAME_TEXT(finished);
+}
+
 static inline bool starts_equal(const start_message *a, const start_message *b)
 {
-    bool same = SAME_BY(jobs_equal, plan) && SAME(member_count) && SAME(member);
+    bool same = SAME_BY(jobs_equal, plan) && SAME(member_count) && SAME(member) &&
+                SAME_BY(divisions_equal, terms) && SAME(first_phase);
     for (size_t i = 0; same && i < a->member_count; i++)
         same = strcmp(a->members[i].host, b->members[i].host) == 0 && SAME(members[i].port);
     return same;
@@ -336,7 +349,8 @@ static inline bool bodies_from_master_equal(const message *a, const message *b)
         return SAME_BY(starts_equal, start);
     case MESSAGE_BEGIN:
         return SAME(begin.phase) && SAME_ARRAY(begin.sizes, begin.size_count) &&
-               SAME_TEXT(begin.replicated) && SAME_BY(samples_equal, begin.keys) && SAME(begin.ranges);
+               SAME_TEXT(begin.replicated) && SAME_BY(samples_equal, begin.keys) && SAME(begin.ranges) &&
+               SAME_BY(divisions_equal, begin.terms);
     case MESSAGE_SURVEY:
         return SAME_BY(files_equal, survey.file) && SAME_BY(surveys_equal, survey.range);
     case MESSAGE_CHUNK:
@@ -362,7 +376,7 @@ static inline bool bodies_from_workers_equal(const message *a, const message *b)
     case MESSAGE_DONE:
         return SAME(done.unit) && SAME(done.rows_mapped) && SAME(done.rows_out) &&
                SAME(done.receipt.sent_bytes) && SAME_TEXT(done.receipt.part_name) &&
-               SAME(done.receipt.part_bytes);
+               SAME_BY(tallies_equal, done.counts) && SAME(done.receipt.part_bytes);
     case MESSAGE_FAILED:
         return SAME(failed.unit) && SAME(failed.status) && SAME_TEXT(failed.text);
     case MESSAGE_ENDED:
@@ -370,6 +384,8 @@ static inline bool bodies_from_workers_equal(const message *a, const message *b)
                SAME_BY(tallies_equal, ended.counts);
     case MESSAGE_HEAVY:
         return SAME(heavy.join) && SAME_BY(heavy_keys_equal, heavy.key);
+    case MESSAGE_HEARTBEAT:
+        return memcmp(&a->spent, &b->spent, sizeof a->spent) == 0;
     case MESSAGE_PEER_LOST:
         return SAME(lost_member);
     default:

@@ -134,7 +134,9 @@ static void end_join(run_state *run, ended_message *ended)
 {
     exchange_drop(current_exchange(run), SIDE_LEFT);
     exchange_drop(current_exchange(run), SIDE_RIGHT);
-    replica_free(current_replica(run));
+    /* A later epoch may resume with a whole one. */
+    if (run->members == 1 || run->plan->output.ordered || !current_replica(run)->is_whole)
+        replica_free(current_replica(run));
     if (run->plan->output.ordered && run->step.join + 1 == run->plan->join_count) {
         APPEND(ended->sizes, ended->size_count) = store_size(run->sorting.unsorted, 0);
         ended->keys = run->sorting.keys;
@@ -145,7 +147,9 @@ static void end_join(run_state *run, ended_message *ended)
 static bool begin_spreading(run_state *run, const begin_message *begin)
 {
     size_t ranges = size_max(begin->ranges, 1);
-    exchange_open(run_ranges(run), ownership_deal(ranges, run->members, NULL), 1, run->pool,
+    if (begin->terms.share_count != run->members)
+        return false;
+    exchange_open(run_ranges(run), ownership_deal(ranges, run->members, &begin->terms), 1, run->pool,
                   &run->sorting.spilled_bytes);
     sort_state_choose_ranges(&run->sorting, &begin->keys, ranges);
     if (run->settings->rows_file)
@@ -225,6 +229,18 @@ static bool answer_survey(lane *self, const survey_message *question)
            outbox_send(self->run->box, TO_MASTER, answer);
 }
 
+/* The master keeps them for as long as a later epoch would skip the unit. */
+static tally take_unit_counts(lane *self)
+{
+    tally counts = {0};
+    if (self->run->members > 1) {
+        tally_init(&counts, self->context.counts.table_count, 0);
+        tally_add(&counts, &self->context.counts);
+        tally_clear(&self->context.counts);
+    }
+    return counts;
+}
+
 bool phases_do_task(lane *self, const message *task)
 {
     if (task->kind == MESSAGE_SURVEY)
@@ -236,10 +252,10 @@ bool phases_do_task(lane *self, const message *task)
     emitter_begin_unit(&self->emit, NO_OFFSET);
     unit_receipt receipt = {0};
     if (emitter_end_unit(&self->emit, steps[self->run->step.kind].do_unit(self, task), &receipt))
-        return outbox_send(
-            self->run->box, TO_MASTER,
-            (message){.kind = MESSAGE_DONE,
-                      .done = {context->unit, context->rows_mapped, context->rows_out, receipt}});
+        return outbox_send(self->run->box, TO_MASTER,
+                           (message){.kind = MESSAGE_DONE,
+                                     .done = {context->unit, context->rows_mapped, context->rows_out, receipt,
+                                              take_unit_counts(self)}});
     bytes_free(&receipt.part_name);
     return false;
 }

@@ -4,6 +4,7 @@
 #include "common/base/thread.h"
 #include "proto/link/turnstile.h"
 #include "worker/run/arrivals.h"
+#include "worker/run/meter.h"
 #include "worker/run/phases.h"
 #include "worker/run/totals.h"
 
@@ -13,6 +14,7 @@ struct job_run {
     message *start;
     run_state state;
     lane *lanes;
+    meter gauges;
     turnstile long_arrivals; /* the receiver's own */
     pthread_t *threads;
     size_t thread_count;
@@ -76,11 +78,13 @@ static message *next_task(job_run *run)
 static void *lane_main(void *context)
 {
     job_run *run = context;
-    lane *self = &run->lanes[run->lanes_started++];
+    size_t index = run->lanes_started++;
+    lane *self = &run->lanes[index];
+    gauge *own = meter_attach(&run->gauges, index);
     shortage_watch(&run->shortage);
     /* Lanes compute for long stretches, and must not delay the threads that feed and drain them. */
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
-    size_t phases_ended = 0;
+    size_t phases_ended = run->state.first_phase;
     pthread_mutex_lock(&run->lock);
     while (!run->state.cancelled) {
         message *task = next_task(run);
@@ -89,6 +93,7 @@ static void *lane_main(void *context)
             continue;
         }
         pthread_mutex_unlock(&run->lock);
+        own->is_busy = true;
         if (task) {
             if (!phases_do_task(self, task))
                 report_failure(run, task->kind == MESSAGE_SURVEY ? NO_UNIT : task->task.unit,
@@ -99,6 +104,7 @@ static void *lane_main(void *context)
             phases_ended++;
             end_phase(run, self);
         }
+        own->is_busy = false;
         pthread_mutex_lock(&run->lock);
     }
     pthread_mutex_unlock(&run->lock);
@@ -132,6 +138,7 @@ static void receive(job_run *run, message *arrival, bool is_timely)
 static void *receiver_main(void *context)
 {
     job_run *run = context;
+    gauge *own = meter_attach(&run->gauges, run->state.limits.lanes);
     shortage_watch(&run->shortage);
     pthread_mutex_lock(&run->lock);
     while (!run->state.cancelled) {
@@ -143,7 +150,9 @@ static void *receiver_main(void *context)
         message *arrival = queue_pop(&run->arrivals);
         bool is_timely = arrival->peer.phase + 1 == run->state.phases_begun;
         pthread_mutex_unlock(&run->lock);
+        own->is_busy = true;
         receive(run, arrival, is_timely);
+        own->is_busy = false;
         pthread_mutex_lock(&run->lock);
     }
     pthread_mutex_unlock(&run->lock);
@@ -164,7 +173,8 @@ static void start_threads(job_run *run)
     }
 }
 
-job_run *run_start(message *start, size_t granted_bytes, const worker_settings *settings, int bell)
+job_run *run_start(message *start, keepsake *kept, size_t granted_bytes, const worker_settings *settings,
+                   int bell)
 {
     job_run *run = allocate(1, sizeof *run);
     *run = (job_run){.start = start,
@@ -174,6 +184,8 @@ job_run *run_start(message *start, size_t granted_bytes, const worker_settings *
                      .work = PTHREAD_COND_INITIALIZER,
                      .arrival = PTHREAD_COND_INITIALIZER};
     run_state_init(&run->state, start, granted_bytes, settings, bell);
+    keepsake_restore(kept, &run->state);
+    run->gauges = meter_new(run->state.limits.lanes);
     run->lanes = allocate(run->state.limits.lanes, sizeof *run->lanes);
     for (size_t i = 0; i < run->state.limits.lanes; i++)
         lane_init(&run->lanes[i], &run->state);
@@ -278,9 +290,19 @@ outbox *run_outbox(const job_run *run)
     return run->state.box;
 }
 
+effort run_measure(job_run *run, uint64_t now_ms)
+{
+    return meter_read(&run->gauges, run->state.box, now_ms);
+}
+
+keepsake *run_take_keepsake(job_run *run, const start_message *next)
+{
+    return keepsake_take(&run->state, &run->start, next);
+}
+
 bool run_has_begun(const job_run *run)
 {
-    return run->state.phases_begun != 0;
+    return run->state.phases_begun > run->state.first_phase;
 }
 
 bool run_has_stopped(const job_run *run)
@@ -301,6 +323,7 @@ void run_free(job_run *run)
     message_queue_clear(&run->arrivals);
     turnstile_clear(&run->long_arrivals);
     message_free(run->start);
+    meter_free(&run->gauges);
     free(run->lanes);
     free(run->threads);
     free(run);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static void prepare_joins(run_state *run)
+static void prepare_joins(run_state *run, const division *terms)
 {
     const job *plan = run->plan;
     run->joins = allocate(plan->join_count, sizeof *run->joins);
@@ -13,7 +13,9 @@ static void prepare_joins(run_state *run)
         run->exchanges[i] = (exchange){i, run->member, run->box, .lock = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < plan->join_count; i++) {
         join_state_init(&run->joins[i], plan, i, run->pool, &run->counts.joins[i], run->box);
-        exchange_open(&run->exchanges[i], ownership_deal(plan->joins[i].partitions, run->members, NULL), 2,
+        division own = {terms->shares, terms->share_count,
+                        i + 1 == plan->join_count ? terms->finished : (bytes){0}};
+        exchange_open(&run->exchanges[i], ownership_deal(plan->joins[i].partitions, run->members, &own), 2,
                       run->pool, &run->joins[i].spilled_bytes);
     }
 }
@@ -28,13 +30,15 @@ void run_state_init(run_state *run, const message *start, size_t granted_bytes,
                        start->epoch,
                        start->start.member,
                        start->start.member_count,
+                       start->start.first_phase,
+                       .phases_begun = start->start.first_phase,
                        .long_row_turn = PTHREAD_MUTEX_INITIALIZER};
     run->box =
         outbox_new(bell, run->members, plan->window_bytes, run->limits.transit_bytes / run->members + 1,
                    turnstile_threshold(plan, run->members));
     run->pool = store_pool_new(run->limits.store_bytes, settings->temp_dir);
     tally_init(&run->counts, plan->table_count, run->limits.sample_bytes / 4 * 3);
-    prepare_joins(run);
+    prepare_joins(run, &start->start.terms);
     sort_state_init(&run->sorting, run->pool, size_max(SORT_SAMPLE_KEYS / run->members, 256),
                     run->limits.sample_bytes / 4);
 }

@@ -13,6 +13,7 @@ typedef struct {
     grant limits;
     uint32_t epoch;
     size_t member, members;
+    size_t first_phase;
     atomic_bool cancelled;
     pthread_mutex_t long_row_turn;
     outbox *box;

@@ -1,6 +1,7 @@
 #include "worker/service/client.h"
 
 #include "common/base/descriptors.h"
+#include "common/base/machine.h"
 #include "common/base/shortage.h"
 #include "common/base/thread.h"
 #include "proto/plan/grant.h"
@@ -30,6 +31,10 @@ client *client_new(worker_state *worker, const link_route *route, const message 
                      size_max(hello->timeout_ms, 1),
                      .since_seconds = clock_seconds()};
     channel_accept(&self->master, hello);
+    /* A limit can change while the worker runs. */
+    uint64_t allowed = worker->settings->embedded ? UINT64_MAX : machine_allowance().milli_cpus;
+    worker->facts.milli_cpus = size_min(allowed, 1000 * (uint64_t)worker->facts.threads);
+    self->process_us = clock_process_us();
     tell_master(self, &(message){.kind = MESSAGE_WELCOME, .worker = worker->facts});
     return self;
 }
@@ -82,7 +87,8 @@ static bool take_start(client *self, message *start)
 {
     cancel_run(self);
     if (!self->granted_bytes || start->epoch <= self->epoch ||
-        start->start.member >= start->start.member_count || !job_is_sound(&start->start.plan)) {
+        start->start.member >= start->start.member_count ||
+        start->start.terms.share_count != start->start.member_count || !job_is_sound(&start->start.plan)) {
         message_free(start);
         return false;
     }
@@ -192,10 +198,16 @@ static void promise_descriptors(client *self)
 static void start_run(client *self)
 {
     worker_state *worker = self->worker;
+    if (!keepsake_suits(self->kept, &self->start->start)) {
+        client_drop(self, "its master broke the protocol");
+        return;
+    }
     if (!worker->settings->embedded)
         shortage_keep_reserve(
             size_clamp(worker->settings->memory_bytes / 8, LEAST_RESERVE_BYTES, MOST_RESERVE_BYTES));
-    self->run = run_start(self->start, self->granted_bytes, worker->settings, worker->bell);
+    self->run = run_start(self->start, self->kept, self->granted_bytes, worker->settings, worker->bell);
+    keepsake_free(self->kept);
+    self->kept = NULL;
     self->others = peers_new(worker->net, worker->listener, self->run, self->timeout_ms);
     self->start = NULL;
     self->rows_mapped = self->rows_out = 0;
@@ -219,6 +231,18 @@ static bool must_give_up_on_master(const client *self, uint64_t now_ms)
                                link_watch_host_is_gone(&self->master.route, patience_ms));
 }
 
+/* A run that was cancelled counts too: if it is stuck, the next epoch cannot start. */
+static effort measure_effort(client *self, uint64_t now_ms)
+{
+    effort spent =
+        self->run && !self->is_cleaning && !self->is_cleaned ? run_measure(self->run, now_ms) : (effort){0};
+    uint64_t process_us = clock_process_us();
+    spent.cpu_us =
+        size_max(spent.work_us, (process_us - self->process_us) / size_max(self->worker->facts.jobs, 1));
+    self->process_us = process_us;
+    return spent;
+}
+
 static void keep_time(client *self, uint64_t now_ms)
 {
     link_watch_listen(&self->watch, &self->master.route, now_ms, &self->master.heard_ms);
@@ -228,7 +252,7 @@ static void keep_time(client *self, uint64_t now_ms)
     }
     if (now_ms >= self->beat_ms) {
         self->beat_ms = now_ms + heartbeat_interval_ms(self->timeout_ms);
-        tell_master(self, &(message){.kind = MESSAGE_HEARTBEAT});
+        tell_master(self, &(message){.kind = MESSAGE_HEARTBEAT, .spent = measure_effort(self, now_ms)});
         /* Files and idle callers take descriptors too, and libzmq does not say that it missed a call. */
         failure why;
         if (self->others && run_start_message(self->run)->start.member_count > 1 &&
@@ -268,6 +292,7 @@ bool client_tend(client *self, uint64_t now_ms)
     if (self->is_cleaned)
         finish_cleaning(self);
     if (self->run && !self->others && !self->is_cleaning && run_has_stopped(self->run)) {
+        self->kept = self->start ? run_take_keepsake(self->run, &self->start->start) : NULL;
         self->is_cleaning = thread_try(&self->cleaner, "cleaner", clean_up, self, &(failure){0});
         if (!self->is_cleaning)
             clean_up(self);
@@ -284,6 +309,7 @@ void client_free(client *self)
         finish_cleaning(self);
     else if (self->run)
         run_free(self->run);
+    keepsake_free(self->kept);
     give_back_grant(self);
     self->worker->free_descriptors += self->descriptors;
     if (self->epoch && !self->worker->settings->embedded)

@@ -24,7 +24,9 @@ typedef struct {
     link_watch watch;
     size_t granted_bytes, descriptors;
     job_run *run;
-    pthread_t cleaner; /* frees a run that has stopped */
+    keepsake *kept;      /* from the last run, for the next */
+    uint64_t process_us; /* at the last heartbeat */
+    pthread_t cleaner;   /* frees a run that has stopped */
     bool is_cleaning;
     atomic_bool is_cleaned;
     peers *others;           /* NULL once the run is cancelled */

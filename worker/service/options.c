@@ -61,7 +61,7 @@ void shared_options_settle(shared_options *options)
 {
     machine_limits allowed = machine_allowance();
     if (!options->threads)
-        options->threads = (uint32_t)size_min(allowed.cpus, MAX_THREADS);
+        options->threads = (uint32_t)size_min((allowed.milli_cpus + 999) / 1000, MAX_THREADS);
     if (!options->memory_bytes)
         options->memory_bytes = size_max(allowed.memory_bytes / 2, MIN_MEMORY_BYTES);
     if (!options->temp_dir) {

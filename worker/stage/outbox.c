@@ -19,6 +19,8 @@ struct outbox {
     queue waiting;
     size_t members, long_bytes;
     account *accounts; /* each member's, then the master's */
+    unsigned waiters, waiters_on_peers;
+    double counted_seconds, on_peers_seconds;
 };
 
 outbox *outbox_new(int bell, size_t members, size_t master_window_bytes, size_t peer_window_bytes,
@@ -48,7 +50,25 @@ static account *account_of(outbox *box, size_t party)
     return &box->accounts[size_min(party, box->members)];
 }
 
-/* The lock is held. */
+/* The lock is held, for this and the next three. */
+static void count_waiting(outbox *box)
+{
+    double now = clock_seconds();
+    box->on_peers_seconds += box->waiters_on_peers * (now - box->counted_seconds);
+    box->counted_seconds = now;
+}
+
+static void await_credit(outbox *box, size_t from)
+{
+    count_waiting(box);
+    box->waiters++;
+    box->waiters_on_peers += from != TO_MASTER;
+    pthread_cond_wait(&box->credited, &box->lock);
+    count_waiting(box);
+    box->waiters--;
+    box->waiters_on_peers -= from != TO_MASTER;
+}
+
 static void enqueue(outbox *box, size_t to, message content)
 {
     message *queued = allocate(1, sizeof *queued);
@@ -67,7 +87,7 @@ static void wait_for_turn(outbox *box, size_t to, message content)
     bell_ring(box->bell);
     unsigned ticket = ++receiver->turns_asked;
     while (receiver->turns_given < ticket && !box->closed)
-        pthread_cond_wait(&box->credited, &box->lock);
+        await_credit(box, to);
 }
 
 bool outbox_send(outbox *box, size_t to, message content)
@@ -78,7 +98,7 @@ bool outbox_send(outbox *box, size_t to, message content)
     if (size > box->long_bytes)
         wait_for_turn(box, to, content);
     while (size && receiver->owed_bytes >= receiver->window_bytes && !box->closed)
-        pthread_cond_wait(&box->credited, &box->lock);
+        await_credit(box, to);
     receiver->owed_bytes += size;
     bool open = !box->closed, was_idle = !box->waiting.first;
     enqueue(box, to, content);
@@ -100,7 +120,7 @@ bool outbox_wait_stored(outbox *box)
     pthread_mutex_lock(&box->lock);
     for (size_t i = 0; i < box->members; i++)
         while (box->accounts[i].owed_bytes && !box->closed)
-            pthread_cond_wait(&box->credited, &box->lock);
+            await_credit(box, i);
     bool open = !box->closed;
     pthread_mutex_unlock(&box->lock);
     return open;
@@ -134,6 +154,15 @@ bool outbox_awaits_credit(outbox *box, size_t from)
     bool awaits = receiver->owed_bytes || receiver->turns_given < receiver->turns_asked;
     pthread_mutex_unlock(&box->lock);
     return awaits;
+}
+
+outbox_waits outbox_measure_waits(outbox *box)
+{
+    pthread_mutex_lock(&box->lock);
+    count_waiting(box);
+    outbox_waits waits = {box->waiters > 0, (uint64_t)(box->on_peers_seconds * 1e6)};
+    pthread_mutex_unlock(&box->lock);
+    return waits;
 }
 
 void outbox_close(outbox *box)

@@ -25,4 +25,9 @@ bool outbox_wait_stored(outbox *box);
 queue outbox_collect(outbox *box);
 void outbox_credit(outbox *box, size_t from, uint64_t credited_bytes);
 bool outbox_awaits_credit(outbox *box, size_t from);
+typedef struct {
+    bool is_waiting;      /* some thread is, for anyone's credit */
+    uint64_t on_peers_us; /* of all threads so far, for that of other workers */
+} outbox_waits;
+outbox_waits outbox_measure_waits(outbox *box);
 void outbox_close(outbox *box);
