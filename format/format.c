@@ -3,6 +3,7 @@
 
 #include "format/constants.h"
 #include "format/jsonl/encoder.h"
+#include "format/jsonl/reader.h"
 #include "format/parquet/read/reader.h"
 #include "format/text/delimited.h"
 #include "format/text/encoder.h"
@@ -13,6 +14,7 @@ row_reader *format_reader_new(const reader_settings *settings)
     static row_reader *(*const open[FORMAT_COUNT])(const reader_settings *) = {
         [FORMAT_TEXT] = delimited_reader_new,
         [FORMAT_TAGGED] = tagged_reader_new,
+        [FORMAT_JSONL] = jsonl_reader_new,
         [FORMAT_PARQUET] = parquet_reader_new,
     };
     const table_format *table = settings->table;

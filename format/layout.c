@@ -44,3 +44,17 @@ output_format output_like(const table_format *table)
                            .described = table->described,
                            .described_count = table->described_count};
 }
+
+const char *format_name(format_kind kind)
+{
+    return (const char *[FORMAT_COUNT]){"delimited text", "tagged lines", "JSON Lines", "Parquet"}[kind];
+}
+
+const char *output_part_extension(const output_format *output, compression packing)
+{
+    static const char *const extensions[][COMPRESSION_ZSTD + 1] = {
+        {"", ".csv.gz", ".csv.zst"}, {"", ".tsv.gz", ".tsv.zst"}, {".jsonl", ".jsonl.gz", ".jsonl.zst"}};
+    if (output->kind == FORMAT_PARQUET)
+        return ".parquet";
+    return extensions[output->kind == FORMAT_JSONL ? 2 : output->dialect.separator == '\t'][packing];
+}

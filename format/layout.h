@@ -3,6 +3,7 @@
 
 #include "format/text/row.h"
 #include "format/value/column.h"
+#include "storage/codec/compress.h"
 #include "storage/storage.h"
 
 typedef enum { FORMAT_TEXT, FORMAT_TAGGED, FORMAT_JSONL, FORMAT_PARQUET, FORMAT_COUNT } format_kind;
@@ -12,6 +13,8 @@ static inline bool format_is_typed(format_kind kind)
 {
     return kind >= FORMAT_JSONL;
 }
+
+const char *format_name(format_kind kind); /* for messages */
 
 typedef enum { KEY_AS_TEXT, KEY_AS_NUMBER, KEY_AS_TIME } key_form;
 
@@ -56,6 +59,9 @@ typedef struct {
 
 /* How a side file has a table's rows. It borrows from the table. */
 output_format output_like(const table_format *table);
+
+/* Of the parts of a folder. Plain delimited text has none. */
+const char *output_part_extension(const output_format *output, compression packing);
 
 /* A row is its start, its columns with separators between them, and its line end. */
 static inline span output_row_start(const output_format *output)

@@ -51,6 +51,19 @@ void byte_stream_skip(byte_stream *input, size_t size)
     input->offset += size;
 }
 
+static ssize_t produce_at_offset(byte_stream *input, uint8_t *to, size_t size, failure *why)
+{
+    return input->read_at(input, to, size, input->offset + byte_stream_ahead(input).size, why);
+}
+
+void byte_stream_seek(byte_stream *input, uint64_t offset)
+{
+    input->produce = produce_at_offset;
+    input->offset = offset;
+    input->ahead_start = input->ahead.size;
+    input->ended = false;
+}
+
 ssize_t byte_stream_read(byte_stream *input, uint8_t *to, size_t size, failure *why)
 {
     span ahead = byte_stream_ahead(input);

@@ -37,6 +37,9 @@ bool byte_stream_look(byte_stream *input, size_t least, failure *why);
 bool byte_stream_look_further(byte_stream *input, size_t unfinished, size_t limit, failure *why);
 void byte_stream_skip(byte_stream *input, size_t size); /* of the look-ahead */
 
+/* Reads on from another place, in a stream that has `read_at`. */
+void byte_stream_seek(byte_stream *input, uint64_t offset);
+
 /* As `produce`, but the look-ahead comes first. `to` has SLACK_BYTES after `size`. */
 ssize_t byte_stream_read(byte_stream *input, uint8_t *to, size_t size, failure *why);
 /* Gives back the end of what was just read. */

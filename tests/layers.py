@@ -27,9 +27,9 @@ NOT_IN_FORMATS = ("fcntl.h", "sys/socket.h", "common/base/thread.h", "storage/lo
 
 
 def layer(path: str) -> str:
-    """The longest entry of ORDER that holds the file. Only formats and storages may have folders of their own."""
+    """The longest entry of ORDER that holds the file. A folder inside one is a part of it."""
     folder = Path(path).parent
-    while folder.as_posix() not in RANKS and folder.parts[0] in ("format", "storage", "worker") and folder.parts[2:]:
+    while folder.as_posix() not in RANKS and folder.parts[0] in TOPS and folder.parts[2:]:
         folder = folder.parent
     return folder.parts[0] if folder.parts[0] in ("format", "storage") else folder.as_posix()
 

@@ -7,7 +7,7 @@
 #include "common/base/failure.h"
 
 /* Without --numeric, a number that is compared by value comes after this mark. */
-enum { KEY_NUMBER_MARK = 2 };
+enum { KEY_NUMBER_MARK = 3 };
 
 typedef struct {
     bool ignore_case, normalize, trim, numeric;

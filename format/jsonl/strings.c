@@ -80,13 +80,6 @@ uint8_t *json_unescape(span inside, uint8_t *to)
     return mempcpy(to, inside.data, inside.size);
 }
 
-ALWAYS_INLINE bool has_escape(span inside)
-{
-    if (inside.size > sizeof(json_bytes))
-        return memchr(inside.data, '\\', inside.size);
-    return json_first(json_load(inside.data) == '\\') < inside.size;
-}
-
 void json_values_text(span *values, size_t count, arena *made)
 {
     for (span *value = values; value < values + count; value++) {
@@ -94,7 +87,7 @@ void json_values_text(span *values, size_t count, arena *made)
             *value = NULL_VALUE;
         } else if (value->data[0] == '"') {
             *value = (span){value->data + 1, value->size - 2};
-            if (UNLIKELY(has_escape(*value))) {
+            if (UNLIKELY(json_has_escape(*value))) {
                 uint8_t *start = arena_room(made, value->size);
                 made->next = json_unescape(*value, start);
                 *value = (span){start, (size_t)(made->next - start)};

@@ -40,6 +40,13 @@ ALWAYS_INLINE bool json_is_plain(span text)
     return true;
 }
 
+ALWAYS_INLINE bool json_has_escape(span inside)
+{
+    if (inside.size > sizeof(json_bytes))
+        return memchr(inside.data, '\\', inside.size);
+    return json_first(json_load(inside.data) == '\\') < inside.size;
+}
+
 /* Of the string that json_put_string() writes, quotes included. */
 size_t json_string_size(span text);
 uint8_t *json_put_string(span text, uint8_t *to);

@@ -38,6 +38,42 @@ bool column_type_is_sound(const column_type *type)
            (!has_unit || type->scale == 3 || type->scale == 6 || type->scale == 9);
 }
 
+static bool fits_long(column_type type)
+{
+    return type.kind == TYPE_INT || (type.kind == TYPE_UINT && type.width == 4);
+}
+
+static size_t whole_digits(column_type type)
+{
+    return type.kind == TYPE_DECIMAL ? (size_t)type.precision - size_min(type.scale, type.precision)
+           : type.width == 4         ? 10
+                                     : 20;
+}
+
+column_type column_type_common(column_type a, column_type b)
+{
+    enum { WIDE_DIGITS = 38, WIDE_BYTES = 16 };
+    if (column_type_equal(&a, &b) || b.kind == TYPE_NULL || a.kind == TYPE_NESTED)
+        return a;
+    if (a.kind == TYPE_NULL || b.kind == TYPE_NESTED)
+        return b;
+    if (fits_long(a) && fits_long(b))
+        return (column_type){TYPE_INT, 8, .bits = 64};
+    if (a.kind == b.kind && (a.kind == TYPE_TIME || a.kind == TYPE_TIMESTAMP) && a.is_utc == b.is_utc)
+        return a.scale > b.scale ? a : b;
+    if (type_is_number(a.kind) && type_is_number(b.kind) && (a.kind == TYPE_FLOAT || b.kind == TYPE_FLOAT)) {
+        column_type other = a.kind == TYPE_FLOAT ? b : a;
+        if (other.kind == TYPE_FLOAT || other.width == 4)
+            return (column_type){TYPE_FLOAT, .width = 8};
+    } else if (type_is_number(a.kind) && type_is_number(b.kind)) {
+        uint8_t scale = a.scale > b.scale ? a.scale : b.scale;
+        if (size_max(whole_digits(a), whole_digits(b)) + scale <= WIDE_DIGITS)
+            return (column_type){TYPE_DECIMAL, WIDE_BYTES, .precision = WIDE_DIGITS, .scale = scale,
+                                 .is_big_endian = true};
+    }
+    return (column_type){.kind = a.kind == TYPE_BINARY || b.kind == TYPE_BINARY ? TYPE_BINARY : TYPE_STRING};
+}
+
 const char *column_type_name(const column_type *type)
 {
     static const char *const names[TYPE_KIND_COUNT] = {

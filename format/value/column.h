@@ -61,5 +61,7 @@ static inline bool type_is_time(type_kind kind)
 
 /* Whether a type from a file or the network is safe to use. */
 bool column_type_is_sound(const column_type *type);
+/* A type that holds every value of both. If no other does, it is a string. */
+column_type column_type_common(column_type a, column_type b);
 /* For messages. */
 const char *column_type_name(const column_type *type);

@@ -2,6 +2,7 @@
 #include "master/cli/flags.h"
 
 #include "master/cli/column_list.h"
+#include "master/cli/output_format.h"
 #include "proto/wire/address.h"
 
 enum { ON, HOW, IGNORE_CASE, TRIM, NUMERIC, NORMALIZE, MATCH_NULL };
@@ -79,11 +80,28 @@ static bool take_column(void *target, const flag_value *value, failure *why)
     }
 }
 
-enum { OUTPUT, ORDER, OUT_DELIMITER, OUT_QUOTE, OUT_CRLF, OUT_BOM, OUT_NO_HEADER };
+enum {
+    OUTPUT,
+    OUT_FORMAT,
+    COMPRESS,
+    TYPES,
+    ORDER,
+    OUT_DELIMITER,
+    OUT_QUOTE,
+    OUT_CRLF,
+    OUT_BOM,
+    OUT_NO_HEADER
+};
 
 static const flag output_table[] = {
     [OUTPUT] = {"output", "PATH", "a file (.gz and .zst compress), or DIR/ for parts", .kind = FLAG_FILE,
                 .letter = 'o'},
+    [OUT_FORMAT] = {"out-format", "FORMAT", "csv, tsv, parquet or jsonl (default: by extension)",
+                    output_format_names, .kind = FLAG_CHOICE},
+    [COMPRESS] = {"compress", "CODEC", "gzip, zstd, snappy or none, for Parquet, parts, pipes", codec_names,
+                  .kind = FLAG_CHOICE},
+    [TYPES] = {"types", "TYPES", "for Parquet and JSON Lines: qty=int,price=float", .kind = FLAG_TEXT,
+               .repeats = true},
     [ORDER] = {"order", "ORDER", "any (the default for tables), key or input",
                (const char *const[]){"any", "key", "input", NULL}, .kind = FLAG_CHOICE},
     [OUT_DELIMITER] = {"out-delimiter", "CHAR", "default: by the extension, else the first table's",
@@ -103,6 +121,15 @@ static bool take_output(void *target, const flag_value *value, failure *why)
     case OUTPUT:
         output->path = strcmp(value->text, "-") == 0 ? NULL : value->text;
         return true;
+    case OUT_FORMAT:
+        output_format_take_choice(value->number, given);
+        return true;
+    case COMPRESS:
+        given->has_codec = true;
+        output->packing = (compression)value->number;
+        return true;
+    case TYPES:
+        return output_format_take_types(value->text, output, why);
     case ORDER:
         given->has_order = true;
         output->order = (row_order)value->number;
@@ -220,7 +247,7 @@ static const flag_group *const groups[] = {
 
 const flag_program master_program = {
     .name = "mtjoin-master",
-    .about = "join big CSV, TSV and tagged files, on one machine or many",
+    .about = "join big CSV, Parquet and JSON Lines files, on one machine or many",
     .usages = (const char *const[]){"[OPTIONS] --on COLUMNS TABLE TABLE...", "[OPTIONS] FILE...", NULL},
     .examples =
         (const flag_example[]){

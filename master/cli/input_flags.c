@@ -1,11 +1,13 @@
 /* The options that say how to read a table. */
 #include "master/cli/column_list.h"
 #include "master/cli/flags.h"
+#include "master/cli/output_format.h"
 
 #include <stdlib.h>
 
 enum {
     FOR,
+    FORMAT,
     DELIMITER,
     QUOTE,
     NO_HEADER,
@@ -24,6 +26,8 @@ enum {
 static const flag input_table[] = {
     [FOR] = {"for", "N", "apply the input options after it to table N alone", .kind = FLAG_NUMBER, .least = 1,
              .most = MAX_TABLES, .repeats = true},
+    [FORMAT] = {"format", "FORMAT", "csv, parquet or jsonl (default: detected)", input_format_names,
+                .kind = FLAG_CHOICE, .repeats = true},
     [DELIMITER] = {"delimiter", "CHAR", "the separator, tab or \\xHH (default: detected)", .kind = FLAG_TEXT,
                    .letter = 'd', .repeats = true},
     [QUOTE] = {"quote", "CHAR|none", "the quote; with none, quotes are data", .kind = FLAG_TEXT,
@@ -84,6 +88,10 @@ static bool take_for_table(job_spec *spec, size_t index, const flag_value *value
         return true;
     case SUFFIX:
         spec->affixes[index].suffix = value->text;
+        return true;
+    case FORMAT:
+        input->has_format = true;
+        input->format = output_format_of_input_choice(value->number);
         return true;
     case DELIMITER:
         input->has_separator = true;

@@ -3,6 +3,7 @@
 
 #include "master/cli/column_list.h"
 #include "master/cli/flags.h"
+#include "master/cli/output_format.h"
 #include "master/output/destination.h"
 #include "storage/local/folder.h"
 
@@ -181,16 +182,6 @@ static bool settle_joins(const given_options *given, failure *why)
            settle_diff(given, why);
 }
 
-static bool has_extension(const char *path, const char *extension)
-{
-    size_t end = strlen(path);
-    if (destination_packing(path) != COMPRESSION_NONE)
-        end = (size_t)(strrchr(path, '.') - path);
-    else if (destination_is_folder(path))
-        end--;
-    return path_ends_with((span){(const uint8_t *)path, end}, extension);
-}
-
 static bool settle_output(const given_options *given, failure *why)
 {
     output_options *output = &given->options->job.output;
@@ -199,25 +190,9 @@ static bool settle_output(const given_options *given, failure *why)
                     "--fill cannot hold a tab or a line break: tagged lines have no quoting");
     if (given->options->job.tagged && !given->has_order)
         output->order = ORDER_KEY;
-    output->packing = destination_packing(output->path);
-    if (!output->has_separator && output->path) {
-        bool tabs = has_extension(output->path, ".tsv");
-        output->has_separator = tabs || has_extension(output->path, ".csv");
-        output->separator = tabs ? '\t' : ',';
-    }
+    if (!output_format_settle(given, why))
+        return false;
     return output->separator != '"' || fail(why, STATUS_USAGE, "--out-delimiter cannot be the quote");
-}
-
-/* Text under one of these names would fail only later, in whatever opens it. */
-static bool check_extension(const char *name, const char *path, failure *why)
-{
-    static const char *const others[] = {".xlsx", ".xls", ".ods", ".parquet", ".zip", ".bz2", ".xz", ".lz4"};
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (path_ends_with(span_of(path), others[i]))
-            return fail(why, STATUS_USAGE,
-                        "%s cannot be a %s file: mtjoin writes text, plain or as .gz or .zst", name,
-                        others[i]);
-    return true;
 }
 
 static bool check_apart(const master_options *options, size_t first, size_t second, failure *why)
@@ -244,7 +219,7 @@ static bool check_destinations(const master_options *options, failure *why)
         const char *path = job_spec_output(&options->job, output);
         if (!path)
             continue;
-        if (!check_extension(output_names[output], path, why))
+        if (!output_format_check_name(&options->job, output, why))
             return false;
         if (output != STREAM_ROWS && destination_is_folder(path))
             return fail(why, STATUS_USAGE, "%s takes a file, not the folder %s", output_names[output],
@@ -313,6 +288,9 @@ void master_options_free(master_options *options)
     }
     free(output->select);
     column_list_free(&output->drop);
+    for (size_t i = 0; i < options->job.output.type_count; i++)
+        bytes_free(&options->job.output.types[i].name);
+    free(options->job.output.types);
     free(options->job.paths);
     *options = (master_options){0};
 }

@@ -1,5 +1,6 @@
 #include "master/cli/tables.h"
 
+#include "master/cli/output_format.h"
 #include "master/output/destination.h"
 #include "master/plan/budget.h"
 
@@ -34,6 +35,7 @@ bool tables_open(table_set *set, const master_options *options, void (*warn)(voi
             .tagged = options->job.tagged,
             .place = i + 1,
             .options = &options->job.inputs[i],
+            .threads = options->shared.threads,
             .row_limit_bytes = grant_row_limit_bytes(options->shared.memory_bytes),
             .memory_bytes = budget_decompressor_bytes(&options->means),
             .temp_dir = options->shared.temp_dir,
@@ -42,8 +44,11 @@ bool tables_open(table_set *set, const master_options *options, void (*warn)(voi
             .warn = warn,
         };
         request->key_names = planner_key_names(&options->job, i, &request->key_name_count);
+        request->path_names = planner_path_names(&options->job, &request->path_name_count);
         if (!(set->tables[i] = table_open(request, why)) ||
             !check_is_spared(options, set->tables[i], i, why) ||
+            (i <= SIDE_RIGHT &&
+             !output_format_check_side_file(&options->job, (side)i, set->tables[i], why)) ||
             !budget_check_names(&options->means, set->tables, i + 1, why))
             return false;
     }
@@ -57,5 +62,6 @@ void tables_close(table_set *set)
     for (size_t i = 0; i < set->request_count; i++) {
         table_free(set->tables[i]);
         free((void *)set->requests[i].key_names);
+        free((void *)set->requests[i].path_names);
     }
 }

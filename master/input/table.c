@@ -5,6 +5,8 @@
 #include "master/input/detect.h"
 #include "master/input/header.h"
 #include "master/input/table_file.h"
+#include "master/input/typed/json_names.h"
+#include "master/input/typed/table_kind.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -64,6 +66,8 @@ static void keep_first_rows(table_file *file, first_file *first)
     };
     bool is_whole = text->ended && rows.size <= OTHER_START_BYTES;
     files->first_rows = bytes_copy(is_whole ? rows : whole_lines(rows, OTHER_START_BYTES));
+    files->first_rows_path = files->list.files[file->index].path;
+    files->first_rows_line = file->front.line;
     files->first_rows_are_all = is_whole && file->index + 1 == files->list.count;
 }
 
@@ -78,6 +82,7 @@ static bool read_first_file(table *input, first_file *first, failure *why)
         if (ok && !file.is_empty && first->index == SIZE_MAX)
             keep_first_rows(&file, first);
         table_file_close(&file);
+        unites &= input->kind != FORMAT_JSONL;
     }
     return ok;
 }
@@ -157,6 +162,32 @@ static bool name_columns(table *input, failure *why)
     return true;
 }
 
+/* Finding the names reads a pipe to its end. */
+static bool name_members(table *input, first_file *first, failure *why)
+{
+    pipe_state *stream = first->index == SIZE_MAX ? NULL : input->files->states[first->index].pipe;
+    if (stream)
+        stream->impatient = false;
+    input->format = json_lines_dialect(input->files->request->options);
+    if (!json_names_find(input, why))
+        return false;
+    if (stream && stream->ended && !first->has_ended) {
+        first->text_bytes =
+            (uint64_t)((double)first->text_bytes / (double)first->stored_bytes * (double)stream->size);
+        first->stored_bytes = stream->size;
+        first->has_ended = true;
+    }
+    input->has_names = true;
+    return true;
+}
+
+static bool name_table(table *input, first_file *first, failure *why)
+{
+    if (!input->files->has_kind && !input->files->request->tagged)
+        input->kind = table_kind_by_name(input->files->request);
+    return input->kind == FORMAT_JSONL ? name_members(input, first, why) : name_columns(input, why);
+}
+
 static bool fill_table(table *input, failure *why)
 {
     table_files *files = input->files;
@@ -174,7 +205,7 @@ static bool fill_table(table *input, failure *why)
         input->columns = 2;
     }
     first_file first = {.index = SIZE_MAX};
-    if (!read_first_file(input, &first, why) || !name_columns(input, why) ||
+    if (!read_first_file(input, &first, why) || !name_table(input, &first, why) ||
         !columns_add_constants(input, why))
         return false;
     estimate_size(input, &first);
@@ -217,6 +248,7 @@ void table_free(table *input)
     listing_free(&files->list);
     bytes_free(&files->first_rows);
     free(files);
+    free(input->types);
     columns_free_names(input->names, input->columns);
     columns_free_names(input->raw_names, input->columns);
     free(input);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/key/key.h"
-#include "format/text/row.h"
+#include "format/layout.h"
 
 #include <sys/stat.h>
 
@@ -22,6 +22,8 @@ typedef struct {
     null_spellings nulls;
     bool unite;              /* --union */
     const char *file_column; /* or NULL */
+    bool has_format;
+    format_kind format;
 } input_options;
 
 typedef struct {
@@ -33,6 +35,9 @@ typedef struct {
     const input_options *options;
     const span *key_names; /* what --on calls columns that this table must have, to find its header by */
     size_t key_name_count;
+    const span *path_names; /* names with a dot, that the job may mean to reach into JSON objects */
+    size_t path_name_count;
+    size_t threads;
     size_t row_limit_bytes;
     size_t memory_bytes; /* bounds a decompressor's window */
     const char *temp_dir;
@@ -58,7 +63,17 @@ typedef struct {
     bool may_be_packed;       /* memory must be kept for decompressing it */
     size_t file_count;
     table_files *files;
+
+    format_kind kind;        /* never FORMAT_TAGGED */
+    column_type *types;      /* Parquet's, of all but the added columns; else NULL */
+    uint32_t hidden_columns; /* the last before the added ones: paths, which are output only if selected */
+    uint32_t first_path;     /* from this column on, JSON's are `is_path` */
 } table;
+
+static inline bool table_hides(const table *input, uint32_t column)
+{
+    return input->columns - input->added_columns - 1 - column < input->hidden_columns;
+}
 
 /* Lists the files and reads the start of the first that is not empty. The request must outlive the table. */
 table *table_open(const table_request *request, failure *why);

@@ -4,6 +4,7 @@
 #include "master/input/columns.h"
 #include "master/input/detect.h"
 #include "master/input/header.h"
+#include "master/input/typed/table_kind.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -44,7 +45,6 @@ static bool refuse_other_formats(byte_stream *text, failure *why)
     } formats[] = {
         {"PK\3\4", "a zip archive or a spreadsheet", "unzip it, or save it as CSV"},
         {"\xd0\xcf\x11\xe0", "a spreadsheet", "save it as CSV"},
-        {"PAR1\x15", "Parquet", "export it as CSV"},
         {"SEQ\6", "a Hadoop SequenceFile", "read it through hadoop fs -text"},
         {"\3757zXZ", "compressed with xz", "read it through xzcat"},
         {"BZh91AY&SY", "compressed with bzip2", "read it through bzcat"},
@@ -70,7 +70,9 @@ static bool open_text(table_file *file, const window_budget *windows, int stop_b
     file->packing = compression_of(byte_stream_ahead(*text));
     if (file->packing != COMPRESSION_NONE)
         *text = file->packing == COMPRESSION_GZIP ? decompress_gzip(*text) : decompress_zstd(*text, windows);
-    if (files->request->options->encoding) {
+    if (!byte_stream_look(*text, PARQUET_START_BYTES, why))
+        return false;
+    if (files->request->options->encoding && !table_kind_is_parquet(byte_stream_ahead(*text))) {
         byte_stream *recoded = recode_open(*text, files->request->options->encoding, why);
         if (!recoded)
             return false;
@@ -166,13 +168,20 @@ bool table_file_open(table_file *file, table *input, size_t index, const window_
     if (!open_text(file, windows, stop_bell, why))
         return false;
     file->has_text = byte_stream_ahead(front->text).size > 0;
-    preview_drop_lines(front, request->options->skip_rows);
     if (request->tagged) {
+        preview_drop_lines(front, request->options->skip_rows);
         byte_stream *lines = front->text;
         front->text = pasted_lines_open(front, request, &input->files->tags);
         file->is_empty = byte_stream_ahead(lines).size == 0;
-    } else {
+    } else if (!table_kind_settle(file)) {
+        front->failed = true;
+    } else if (input->kind == FORMAT_TEXT) {
         pass_table_start(file);
+    } else if (input->kind == FORMAT_PARQUET) {
+        front->failed = !fail(why, STATUS_INPUT, "%s: the file is Parquet; export it as CSV",
+                              show_path(file->stored->name).text);
+    } else {
+        file->is_empty = file->is_blank;
     }
     preview_free(front);
     return !front->failed;

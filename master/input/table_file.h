@@ -11,6 +11,7 @@ typedef struct {
     compression packing;
     preview front;
     bool has_text; /* before any line was skipped */
+    bool is_blank; /* after the lines that are skipped */
     bool is_empty; /* it has no header, and no row */
 } table_file;
 

@@ -19,11 +19,13 @@ struct table_files {
     uint64_t stored_bytes; /* of the regular files */
     bool has_pipe;
     bool has_text; /* some file that table_open() looked at has, if only lines that are skipped */
-    bool has_dialect;
+    bool has_kind, has_dialect;
     bool is_open; /* table_open() has settled the dialect and the columns */
 
     bytes first_rows; /* data rows from the start of the first file that is not empty */
     bool first_rows_are_all;
+    const char *first_rows_path;
+    uint64_t first_rows_line;
 
     tags_seen tags;
     atomic_bool has_warned_of_titles;

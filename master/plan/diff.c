@@ -1,5 +1,7 @@
 #include "master/plan/diff.h"
 
+#include "master/plan/typing.h"
+
 #include <stdlib.h>
 
 enum { LISTED_NAMES = 10 };
@@ -14,7 +16,10 @@ static void add_compared(const schema *layout, const uint32_t columns[2], diff_p
         APPEND(diff->runs, diff->run_count) =
             (diff_run){{columns[SIDE_LEFT], columns[SIDE_RIGHT]}, .count = 1};
     span name = span_trim_spaces(schema_own_name(layout, (column_ref){0, columns[SIDE_LEFT]}));
-    APPEND(diff->columns, diff->column_count) = (diff_column){.name = bytes_copy(name)};
+    APPEND(diff->columns, diff->column_count) =
+        (diff_column){.name = bytes_copy(name),
+                      .form = typing_form_of_pair(layout, (column_ref){0, columns[SIDE_LEFT]},
+                                                  (column_ref){1, columns[SIDE_RIGHT]})};
 }
 
 static void mark_run(schema_table *entry, uint32_t first, uint32_t count)
@@ -55,8 +60,8 @@ static void warn_of_single_columns(const schema_table *entry, const bool *is_pai
     bytes names = {0};
     size_t count = 0;
     for (uint32_t i = 0; i < entry->shown; i++)
-        if (!is_paired[i] && !entry->columns[i].is_key && !entry->columns[i].is_dropped &&
-            count++ < LISTED_NAMES)
+        if (!is_paired[i] && schema_shows(entry, i) && !entry->columns[i].is_key &&
+            !entry->columns[i].is_dropped && count++ < LISTED_NAMES)
             bytes_printf(&names, "%s'%s'", count > 1 ? ", " : "",
                          show(bytes_span(&entry->names.names[i])).text);
     if (count > LISTED_NAMES)

@@ -29,6 +29,12 @@ typedef struct {
     bytes new_name, old_name; /* empty unless it can be read that way */
 } selected_column;
 
+/* An entry of --types. */
+typedef struct {
+    bytes name;
+    column_type type;
+} typed_column;
+
 /* --prefix and --suffix; either may be NULL. */
 typedef struct {
     const char *prefix, *suffix;
@@ -42,9 +48,9 @@ typedef struct {
 
 typedef struct {
     const char *path;   /* NULL for standard output */
-    bool has_separator; /* from --out-delimiter or the path's extension */
+    bool has_separator; /* from --out-delimiter, --out-format or the path's extension */
     uint8_t separator;
-    compression packing; /* from the extension */
+    compression packing; /* from --compress or the extension */
     bool bare, crlf, bom, no_header;
     selected_column *select; /* none for all columns */
     size_t select_count;
@@ -54,6 +60,10 @@ typedef struct {
     side preferred;   /* by --merge */
     const char *fill; /* never NULL */
     row_order order;
+    bool has_format; /* else it follows the first table */
+    format_kind format;
+    typed_column *types;
+    size_t type_count;
 } output_options;
 
 typedef struct {

@@ -60,6 +60,8 @@ void notes_take(const schema *layout, plan_notes *notes)
     }
     for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
         const table *source = layout->tables[which].source;
+        if (format_is_typed(source->kind))
+            continue;
         bytes_append(&notes->unmatched_headers[which], span_of(layout->spec->output.bom ? UTF8_MARK : ""));
         if (layout->spec->tagged || !source->has_names)
             continue;

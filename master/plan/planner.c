@@ -6,6 +6,7 @@
 #include "master/plan/notes.h"
 #include "master/plan/reference.h"
 #include "master/plan/shapes.h"
+#include "master/plan/typing.h"
 #include "master/plan/warnings.h"
 
 #include <stdlib.h>
@@ -26,6 +27,31 @@ span *planner_key_names(const job_spec *spec, size_t index, size_t *count)
     return names;
 }
 
+/* Any dot may end a table's name, with a path after it. */
+static void add_paths(span name, span **paths, size_t *count)
+{
+    name = span_trim_spaces(name);
+    for (const uint8_t *dot; name.size && (dot = memchr(name.data, '.', name.size));) {
+        APPEND(*paths, *count) = name;
+        name = span_from(name, (size_t)(dot - name.data) + 1);
+    }
+}
+
+span *planner_path_names(const job_spec *spec, size_t *count)
+{
+    span *paths = NULL;
+    *count = 0;
+    for (size_t j = 0; j < spec->join_count; j++)
+        for (const column_list *on = spec->joins[j].on; on < spec->joins[j].on + 2; on++)
+            for (size_t i = 0; i < on->count; i++)
+                add_paths(bytes_span(&on->names[i]), &paths, count);
+    for (size_t i = 0; i < spec->output.select_count; i++) {
+        add_paths(bytes_span(&spec->output.select[i].whole), &paths, count);
+        add_paths(bytes_span(&spec->output.select[i].old_name), &paths, count);
+    }
+    return paths;
+}
+
 static table_plan plan_table(const schema *layout, size_t index)
 {
     const job_spec *spec = layout->spec;
@@ -33,8 +59,8 @@ static table_plan plan_table(const schema *layout, size_t index)
     const char *tagged_name = index ? "table B" : "table A";
     table_plan input = {
         .name = bytes_copy(span_of(spec->tagged ? tagged_name : layout->tables[index].source->name)),
-        .format = {spec->tagged ? FORMAT_TAGGED : FORMAT_TEXT, layout->tables[index].names.count,
-                   layout->tables[index].source->format, given->pad,
+        .format = {spec->tagged ? FORMAT_TAGGED : layout->tables[index].source->kind,
+                   layout->tables[index].names.count, layout->tables[index].source->format, given->pad,
                    spec->tagged ? (uint8_t)('A' + index) : 0},
     };
     input.format.added_columns = layout->tables[index].source->added_columns;
@@ -50,13 +76,18 @@ static table_plan plan_table(const schema *layout, size_t index)
 static output_plan plan_output(const schema *layout)
 {
     const output_options *given = &layout->spec->output;
-    const dialect *first = &layout->tables[0].source->format;
+    static const dialect usual = {.separator = ',', .quote = '"'};
+    const table *source = layout->tables[0].source;
+    const dialect *first = format_is_typed(source->kind) ? &usual : &source->format;
     uint8_t separator = given->has_separator ? given->separator : first->separator;
     return (output_plan){
         .format.dialect = {.separator = separator,
                            .quote = separator == first->separator ? first->quote : '"',
                            .quoting = given->bare ? QUOTING_NONE : QUOTING_RFC},
         .format.columns = (uint32_t)layout->output_count,
+        .format.kind = given->has_format              ? given->format
+                       : source->kind == FORMAT_JSONL ? FORMAT_JSONL
+                                                      : FORMAT_TEXT,
         .format.crlf = given->crlf,
         .format.quote_empty_row = layout->output_count == 1 && !given->bare && !layout->spec->tagged,
         .ordered = given->order != ORDER_ANY,
@@ -153,7 +184,9 @@ static bool plan_job(const schema *layout, job *plan, failure *why)
             .key_parts = layout->joins[j].parts, .unique = {unique[SIDE_LEFT], unique[SIDE_RIGHT]}};
     }
     bytes fill = {0};
-    bool ok = write_header(layout, &plan->output, why) && write_fill(layout, &plan->output, &fill, why);
+    bool ok = typing_describe(layout, plan, why) &&
+              (format_is_typed(plan->output.format.kind) ||
+               (write_header(layout, &plan->output, why) && write_fill(layout, &plan->output, &fill, why)));
     if (ok)
         shapes_compile(layout, bytes_span(&fill), plan);
     bytes_free(&fill);
@@ -168,6 +201,7 @@ bool planner_compile(const job_spec *spec, table *const *tables, job *plan, plan
     bool ok = schema_build(spec, tables, &layout, why) && diff_compile(&layout, &plan->diff, why) &&
               plan_job(&layout, plan, why);
     if (ok) {
+        typing_mark_needed(plan);
         notes_take(&layout, notes);
         warnings_find(&layout, tables, notes);
         diff_warn(&layout, notes);

@@ -9,6 +9,9 @@
  * frees the array. */
 span *planner_key_names(const job_spec *spec, size_t index, size_t *count);
 
+/* The same for its path_names. */
+span *planner_path_names(const job_spec *spec, size_t *count);
+
 /* Where one side's key stands in the input. */
 typedef struct {
     bool is_known; /* false for a cross join, and where the key has parts or values from several tables */

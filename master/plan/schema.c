@@ -149,7 +149,7 @@ static bool *find_unpairable(const schema_table *entry)
 {
     bool *is_taken = allocate(entry->names.count, sizeof *is_taken);
     for (uint32_t i = 0; i < entry->names.count; i++)
-        is_taken[i] = i >= entry->shown || entry->columns[i].is_key;
+        is_taken[i] = !schema_shows(entry, i) || entry->columns[i].is_key;
     return is_taken;
 }
 
@@ -207,6 +207,11 @@ static bool add_join(schema *layout, size_t index, failure *why)
         schema_column *left = schema_column_at(layout, join->keys[SIDE_LEFT][part]);
         left->is_merged |= join_keeps_unmatched(how, SIDE_RIGHT);
         left->is_key |= index == 0;
+        /* Else a row that only the right side has would be written without its key. */
+        column_ref key = join->keys[SIDE_LEFT][part];
+        if (left->is_merged && left->place == UNLISTED &&
+            table_hides(layout->tables[key.table].source, key.column) && !schema_add_column(layout, key, why))
+            return false;
         schema_column_at(layout, join->keys[SIDE_RIGHT][part])->is_key = true;
     }
     bool *is_left_out = find_unpairable(right), ok = true;
@@ -228,6 +233,8 @@ static bool add_first_columns(schema *layout, failure *why)
         append_column(layout, (result_column){.from = from}, output_name(layout, from));
     /* The first table keeps even the names that it repeats. */
     for (column_ref from = {0}; ok && from.column < layout->tables[0].shown; from.column++) {
+        if (!schema_shows(&layout->tables[0], from.column))
+            continue;
         name_match taken =
             is_diff ? name_list_exact(&layout->names, output_name(layout, from)) : (name_match){0};
         if (taken.kind != MATCH_NONE && layout->columns[taken.column].from.table == MADE_TABLE)

@@ -78,6 +78,11 @@ static inline schema_column *schema_column_at(const schema *layout, column_ref c
     return &layout->tables[column.table].columns[column.column];
 }
 
+static inline bool schema_shows(const schema_table *entry, uint32_t column)
+{
+    return column < entry->shown && !table_hides(entry->source, column);
+}
+
 static inline span schema_own_name(const schema *layout, column_ref column)
 {
     return bytes_span(&layout->tables[column.table].names.names[column.column]);

@@ -37,7 +37,8 @@ static bool choose_named(const schema *layout, span wanted, choices *chosen, fai
         if (!reference_check_kept(layout, index, wanted, why))
             return false;
         for (uint32_t column = 0; column < layout->tables[index].shown; column++)
-            choose(chosen, (column_ref){index, column}, NULL);
+            if (schema_shows(&layout->tables[index], column))
+                choose(chosen, (column_ref){index, column}, NULL);
     } else if (reference_column(layout, wanted, &found, why)) {
         choose(chosen, found, NULL);
     } else {

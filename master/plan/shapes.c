@@ -42,8 +42,8 @@ static const uint8_t no_position[POSITION_BYTES] = {0xff, 0xff, 0xff, 0xff, 0xff
 static int compare_entries(const void *a, const void *b)
 {
     const value *x = &((const record_entry *)a)->held, *y = &((const record_entry *)b)->held;
-    uint32_t first[] = {x->table, x->slot.kind, x->slot.column, x->slot.count};
-    uint32_t second[] = {y->table, y->slot.kind, y->slot.column, y->slot.count};
+    uint32_t first[] = {x->table, x->slot.kind, x->slot.column, x->slot.count, x->slot.output};
+    uint32_t second[] = {y->table, y->slot.kind, y->slot.column, y->slot.count, y->slot.output};
     return memcmp(first, second, sizeof first);
 }
 
@@ -70,7 +70,7 @@ static void record_free(record_layout *record)
 
 static value column_value(slot_kind kind, column_ref from)
 {
-    return (value){from.table, {kind, from.column, 1}};
+    return (value){from.table, {kind, from.column, 1, 0}};
 }
 
 static column_ref first_column(value held)
@@ -145,7 +145,24 @@ static void add_literal(field_plan *field, span text)
 
 static void add_separator(const shaper *state, field_plan *field)
 {
-    add_literal(field, (span){&state->output->format.dialect.separator, 1});
+    add_literal(field, output_separator(&state->output->format));
+}
+
+static void add_constant(const shaper *state, field_plan *field, size_t output_column, span text)
+{
+    bytes written = {0};
+    render_constant(&state->output->format, output_column, text, &written);
+    add_literal(field, bytes_span(&written));
+    bytes_free(&written);
+}
+
+static void add_fill(const shaper *state, field_plan *field, size_t output_column)
+{
+    span given = span_of(state->layout->spec->output.fill);
+    if (format_is_typed(state->output->format.kind))
+        add_constant(state, field, output_column, given.size ? given : NULL_VALUE);
+    else
+        add_literal(field, state->fill);
 }
 
 static void add_value(shaper *state, field_plan *field, value wanted)
@@ -157,7 +174,7 @@ static void add_value(shaper *state, field_plan *field, value wanted)
         for (uint32_t i = 0; i < wanted.slot.count; i++) {
             if (i)
                 add_separator(state, field);
-            add_literal(field, state->fill);
+            add_fill(state, field, wanted.slot.output + i);
         }
     } else {
         add_literal(field, (span){no_position, wanted.slot.kind == SLOT_POSITION ? POSITION_BYTES : 0});
@@ -208,14 +225,6 @@ static value output_run(const schema *layout, size_t start)
     return run;
 }
 
-static void add_constant(const shaper *state, field_plan *field, size_t output_column, span text)
-{
-    bytes written = {0};
-    render_constant(&state->output->format, output_column, text, &written);
-    add_literal(field, bytes_span(&written));
-    bytes_free(&written);
-}
-
 static void add_made_column(const shaper *state, field_plan *field, size_t output_column, uint32_t column)
 {
     static const char *const indicators[] = {"left_only", "right_only", "both"};
@@ -232,8 +241,12 @@ static void add_made_column(const shaper *state, field_plan *field, size_t outpu
 
 static void make_row(shaper *state, field_plan *field)
 {
+    if (output_row_start(&state->output->format).size)
+        add_literal(field, output_row_start(&state->output->format));
     for (size_t at = 0; at < state->layout->output_count;) {
         value run = output_run(state->layout, at);
+        if (format_is_typed(state->output->format.kind))
+            run.slot.output = (uint32_t)at;
         if (at)
             add_separator(state, field);
         if (run.table == MADE_TABLE)
@@ -278,7 +291,7 @@ static void make_shapes(shaper *state, const record_layout *next, join_plan *joi
             join->unmatched[which] = make_shape(state, next, which == SIDE_LEFT, which == SIDE_RIGHT);
         /* Only a join of two tables has these files, so a side is a table. */
         if (spec->unmatched[which]) {
-            value row = {which, {SLOT_ROW, 0, state->layout->tables[which].names.count}};
+            value row = {which, {SLOT_ROW, 0, state->layout->tables[which].names.count, 0}};
             join->unmatched_field[which] = field_holding(&state->records[which], row);
         }
     }
@@ -290,7 +303,7 @@ static void place_compared_runs(shaper *state, diff_plan *diff)
     slot_kind kind = diff_compares_output(&state->output->format) ? SLOT_TEXT : SLOT_FIELDS;
     for (diff_run *run = diff->runs; run && run < diff->runs + diff->run_count; run++)
         for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
-            value held = {which, {kind, run->columns[which], .count = run->count}};
+            value held = {which, {kind, run->columns[which], .count = run->count, 0}};
             run->fields[which] = field_holding(&state->records[which], held);
         }
 }

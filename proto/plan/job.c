@@ -72,7 +72,7 @@ static bool slot_is_sound(const slot_plan *slot, uint32_t columns)
 static bool slot_fits_output(const slot_plan *slot, const output_format *output)
 {
     return (slot->kind != SLOT_TEXT && slot->kind != SLOT_TEXT_UNLESS_NULL) ||
-           !format_is_typed(output->kind) || (uint64_t)slot_run(slot).output + slot->count <= output->columns;
+           !format_is_typed(output->kind) || (uint64_t)slot->output + slot->count <= output->columns;
 }
 
 static bool table_is_sound(const table_plan *input, size_t key_parts, const output_format *output)

@@ -33,11 +33,12 @@ typedef enum {
 typedef struct {
     slot_kind kind;
     uint32_t column, count;
+    uint32_t output; /* as in column_run */
 } slot_plan;
 
 static inline column_run slot_run(const slot_plan *slot)
 {
-    return (column_run){slot->column, slot->count, 0};
+    return (column_run){slot->column, slot->count, slot->output};
 }
 
 typedef struct {

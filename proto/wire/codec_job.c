@@ -53,6 +53,7 @@ static void codec_table(codec *wire, table_plan *table)
         CODEC_UP_TO(wire, table->slots[i].kind, SLOT_KIND_COUNT - 1);
         CODEC(wire, table->slots[i].column);
         CODEC(wire, table->slots[i].count);
+        CODEC(wire, table->slots[i].output);
     }
 }
 

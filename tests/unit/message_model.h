@@ -30,7 +30,7 @@ static inline table_plan example_table(void)
                         .nulls = {.spellings = ON_HEAP(bytes, TEXT("NA")), .count = 1},
                         .key_columns = ON_HEAP(uint32_t, 1),
                         .key_count = 1,
-                        .slots = ON_HEAP(slot_plan, {SLOT_TEXT, 1, 1}, {SLOT_ROW, 0, 2}),
+                        .slots = ON_HEAP(slot_plan, {SLOT_TEXT, 1, 1, 2}, {SLOT_ROW, 0, 2, 0}),
                         .slot_count = 2};
 }
 
