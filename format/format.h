@@ -11,6 +11,7 @@
 typedef struct {
     uint64_t rows, skipped, rejected;
     uint64_t untagged; /* the skipped lines that had text, but neither tag */
+    uint64_t filtered; /* by --where; they are not among the rows */
 } table_tally;
 
 /* All is borrowed. A reader's call that returns false has filled `why`, unless it was cancelled. */

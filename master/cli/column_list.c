@@ -22,10 +22,8 @@ static size_t table_prefix_size(const char *start, const char *stops)
     return size > 1 && size < strcspn(start, stops) && start[size - 1] == '.' ? size : 0;
 }
 
-/* Appends the name at *at, and moves that to one of `stops` or to the end. */
-static bool read_name(const char **at, const char *stops, column_list *list, failure *why)
+bool column_list_read_name(const char **at, const char *stops, bytes *name, failure *why)
 {
-    bytes *name = &APPEND(list->names, list->count);
     const char *start = *at + strspn(*at, " ");
     size_t table_prefix = table_prefix_size(start, stops);
     if (start[table_prefix] != '"') {
@@ -39,6 +37,11 @@ static bool read_name(const char **at, const char *stops, column_list *list, fai
         return false;
     *at += strspn(*at, " ");
     return strchr(stops, **at) || fail(why, STATUS_USAGE, "text follows a closing quote");
+}
+
+static bool read_name(const char **at, const char *stops, column_list *list, failure *why)
+{
+    return column_list_read_name(at, stops, &APPEND(list->names, list->count), why);
 }
 
 bool column_list_parse(const char *option, const char *text, column_list *list, failure *why)

@@ -11,4 +11,6 @@ bool column_list_parse_keys(const char *text, column_list keys[2], failure *why)
 
 /* The same for --select, whose entries may be NEW=OLD. */
 bool column_list_parse_selected(const char *text, output_options *output, failure *why);
+/* Reads the name at *at into zeroed bytes, and moves that to one of `stops` or to the end. */
+bool column_list_read_name(const char **at, const char *stops, bytes *name, failure *why);
 void column_list_free(column_list *list);

@@ -10,7 +10,7 @@ enum { ON, HOW, IGNORE_CASE, TRIM, NUMERIC, NORMALIZE, MATCH_NULL };
 static const flag join_table[] = {
     [ON] = {"on", "COLUMNS", "the key: id, customer=id, year,month or 2=1", .kind = FLAG_TEXT,
             .repeats = true},
-    [HOW] = {"how", "KIND", "inner, left, right, full, semi, anti, cross or diff", join_kind_names,
+    [HOW] = {"how", "KIND", "inner, left, right, full, semi, anti, cross, diff", join_kind_names,
              .kind = FLAG_CHOICE, .repeats = true},
     [IGNORE_CASE] = {"ignore-case", NULL, "match Oslo with OSLO", .letter = 'i'},
     [TRIM] = {"trim", NULL, "ignore all white space around keys", .kind = FLAG_SWITCH},
@@ -98,7 +98,7 @@ static const flag output_table[] = {
                 .letter = 'o'},
     [OUT_FORMAT] = {"out-format", "FORMAT", "csv, tsv, parquet or jsonl (default: by extension)",
                     output_format_names, .kind = FLAG_CHOICE},
-    [COMPRESS] = {"compress", "CODEC", "gzip, zstd, snappy or none, for Parquet, parts, pipes", codec_names,
+    [COMPRESS] = {"compress", "CODEC", "gzip, zstd, snappy or none: Parquet, parts, pipes", codec_names,
                   .kind = FLAG_CHOICE},
     [TYPES] = {"types", "TYPES", "for Parquet and JSON Lines: qty=int,price=float", .kind = FLAG_TEXT,
                .repeats = true},
@@ -247,7 +247,7 @@ static const flag_group *const groups[] = {
 
 const flag_program master_program = {
     .name = "mtjoin-master",
-    .about = "join big CSV, Parquet and JSON Lines files, on one machine or many",
+    .about = "join CSV, Parquet and JSON Lines files, on one machine or many",
     .usages = (const char *const[]){"[OPTIONS] --on COLUMNS TABLE TABLE...", "[OPTIONS] FILE...", NULL},
     .examples =
         (const flag_example[]){

@@ -2,6 +2,7 @@
 #include "master/cli/column_list.h"
 #include "master/cli/flags.h"
 #include "master/cli/output_format.h"
+#include "master/cli/where.h"
 
 #include <stdlib.h>
 
@@ -20,6 +21,7 @@ enum {
     SKIP_ROWS,
     COMMENT,
     ENCODING,
+    WHERE,
     NULL_TEXT
 };
 
@@ -47,6 +49,8 @@ static const flag input_table[] = {
     [COMMENT] = {"comment", "CHAR", "skip rows that start with CHAR", .kind = FLAG_TEXT, .repeats = true},
     [ENCODING] = {"encoding", "NAME", "convert from UTF-16, GBK, LATIN1, ... to UTF-8", .kind = FLAG_TEXT,
                   .repeats = true},
+    [WHERE] = {"where", "TEST", "only rows that pass, as in 'qty>9' or state=open", .kind = FLAG_TEXT,
+               .repeats = true},
     [NULL_TEXT] = {"null", "TEXT", "a null key, besides the empty one and \\N", .kind = FLAG_TEXT,
                    .repeats = true},
 };
@@ -152,6 +156,11 @@ static bool take_input(void *target, const flag_value *value, failure *why)
         return true;
     }
     given->is_scope_idle = false;
+    if (value->index == WHERE) {
+        filter_option *filter = &APPEND(given->options->job.filters, given->options->job.filter_count);
+        filter->scope = given->scope;
+        return where_parse(value->text, filter, why);
+    }
     for (size_t place = 1; place <= MAX_TABLES; place++)
         if ((!given->scope || given->scope == place) &&
             !take_for_table(&given->options->job, place - 1, value, why))

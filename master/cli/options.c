@@ -287,6 +287,11 @@ void master_options_free(master_options *options)
         bytes_free(&output->select[i].old_name);
     }
     free(output->select);
+    for (size_t i = 0; i < options->job.filter_count; i++) {
+        bytes_free(&options->job.filters[i].column);
+        bytes_free(&options->job.filters[i].value);
+    }
+    free(options->job.filters);
     column_list_free(&output->drop);
     for (size_t i = 0; i < options->job.output.type_count; i++)
         bytes_free(&options->job.output.types[i].name);

@@ -3,6 +3,7 @@
 #include "master/cli/output_format.h"
 #include "master/output/destination.h"
 #include "master/plan/budget.h"
+#include "master/plan/filters.h"
 
 #include <stdlib.h>
 
@@ -43,6 +44,7 @@ bool tables_open(table_set *set, const master_options *options, void (*warn)(voi
             .read_twice = options->job.tagged || options->cluster.workers,
             .warn = warn,
         };
+        filters_for_folders(&options->job, i, request);
         request->key_names = planner_key_names(&options->job, i, &request->key_name_count);
         request->path_names = planner_path_names(&options->job, &request->path_name_count);
         if (!(set->tables[i] = table_open(request, why)) ||
@@ -61,6 +63,7 @@ void tables_close(table_set *set)
 {
     for (size_t i = 0; i < set->request_count; i++) {
         table_free(set->tables[i]);
+        filters_free_for_folders(&set->requests[i]);
         free((void *)set->requests[i].key_names);
         free((void *)set->requests[i].path_names);
     }

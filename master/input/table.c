@@ -4,6 +4,7 @@
 #include "master/input/columns.h"
 #include "master/input/detect.h"
 #include "master/input/header.h"
+#include "master/input/pruning.h"
 #include "master/input/table_file.h"
 #include "master/input/typed/json_names.h"
 #include "master/input/typed/table_kind.h"
@@ -198,6 +199,7 @@ static bool fill_table(table *input, failure *why)
     if ((options->encoding && !recode_check_name(options->encoding, why)) ||
         !listing_make(request, &files->list, why))
         return false;
+    pruning_apply(input);
     prepare_files(input);
     input->format = detect_default(options, input->name);
     if (request->tagged) {
@@ -220,16 +222,17 @@ static bool fill_table(table *input, failure *why)
     return true;
 }
 
-table *table_open(const table_request *request, failure *why)
+table *table_open(table_request *request, failure *why)
 {
     table *input = allocate(1, sizeof *input);
     input->name = request->paths[0];
     input->files = allocate(1, sizeof *input->files);
     input->files->request = request;
-    if (fill_table(input, why))
+    bool ok = fill_table(input, why);
+    if (ok && !pruning_withdraw(input, request))
         return input;
     table_free(input);
-    return NULL;
+    return ok ? table_open(request, why) : NULL;
 }
 
 void table_free(table *input)
@@ -246,6 +249,7 @@ void table_free(table *input)
     }
     free(files->states);
     listing_free(&files->list);
+    listing_free(&files->pruned);
     bytes_free(&files->first_rows);
     free(files);
     free(input->types);
@@ -256,8 +260,9 @@ void table_free(table *input)
 
 const char *table_path_of(const table *input, const struct stat *file)
 {
-    for (size_t i = 0; i < input->file_count; i++) {
-        const listed_file *listed = &input->files->list.files[i];
+    const listing *list = &input->files->list, *pruned = &input->files->pruned;
+    for (size_t i = 0; i < list->count + pruned->count; i++) {
+        const listed_file *listed = i < list->count ? &list->files[i] : &pruned->files[i - list->count];
         if (listed->device == file->st_dev && listed->inode == file->st_ino)
             return listed->path;
     }

@@ -1,7 +1,7 @@
 /* An input table: its files, and what their first lines say about it. */
 #pragma once
 
-#include "common/key/key.h"
+#include "common/key/value_test.h"
 #include "format/layout.h"
 
 #include <sys/stat.h>
@@ -20,11 +20,18 @@ typedef struct {
     uint64_t skip_rows;
     const char *encoding; /* or NULL */
     null_spellings nulls;
+    value_rules values;
     bool unite;              /* --union */
     const char *file_column; /* or NULL */
     bool has_format;
     format_kind format;
 } input_options;
+
+/* A test of --where, for the key=value folders of that name. */
+typedef struct {
+    span name;
+    value_test test;
+} folder_test;
 
 typedef struct {
     /* Files, folders, globs or "-": one for a table, all of them for tagged lines. */
@@ -38,6 +45,8 @@ typedef struct {
     const span *path_names; /* names with a dot, that the job may mean to reach into JSON objects */
     size_t path_name_count;
     size_t threads;
+    folder_test *folder_tests;
+    size_t folder_test_count;
     size_t row_limit_bytes;
     size_t memory_bytes; /* bounds a decompressor's window */
     const char *temp_dir;
@@ -76,7 +85,7 @@ static inline bool table_hides(const table *input, uint32_t column)
 }
 
 /* Lists the files and reads the start of the first that is not empty. The request must outlive the table. */
-table *table_open(const table_request *request, failure *why);
+table *table_open(table_request *request, failure *why);
 void table_free(table *input); /* takes NULL */
 /* The path by which the table reads a file, or NULL if it does not. */
 const char *table_path_of(const table *input, const struct stat *file);

@@ -15,6 +15,7 @@ typedef struct {
 struct table_files {
     const table_request *request;
     listing list;
+    listing pruned; /* files that --where rules out by their folders */
     file_state *states;
     uint64_t stored_bytes; /* of the regular files */
     bool has_pipe;

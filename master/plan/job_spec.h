@@ -35,6 +35,14 @@ typedef struct {
     column_type type;
 } typed_column;
 
+/* One --where. */
+typedef struct {
+    const char *text;
+    size_t scope; /* the N of --for, or 0 for each table that has the column */
+    bytes column, value;
+    uint8_t passing; /* as in value_test */
+} filter_option;
+
 /* --prefix and --suffix; either may be NULL. */
 typedef struct {
     const char *prefix, *suffix;
@@ -73,6 +81,8 @@ typedef struct {
     bool tagged;
     input_options inputs[MAX_TABLES];
     name_affixes affixes[MAX_TABLES];
+    filter_option *filters;
+    size_t filter_count;
     size_t table_count;
 
     join_options joins[MAX_TABLES - 1];

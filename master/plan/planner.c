@@ -3,6 +3,7 @@
 #include "format/text/convert.h"
 #include "master/input/names.h"
 #include "master/plan/diff.h"
+#include "master/plan/filters.h"
 #include "master/plan/notes.h"
 #include "master/plan/reference.h"
 #include "master/plan/shapes.h"
@@ -49,6 +50,8 @@ span *planner_path_names(const job_spec *spec, size_t *count)
         add_paths(bytes_span(&spec->output.select[i].whole), &paths, count);
         add_paths(bytes_span(&spec->output.select[i].old_name), &paths, count);
     }
+    for (size_t i = 0; i < spec->filter_count; i++)
+        add_paths(bytes_span(&spec->filters[i].column), &paths, count);
     return paths;
 }
 
@@ -65,6 +68,7 @@ static table_plan plan_table(const schema *layout, size_t index)
     };
     input.format.added_columns = layout->tables[index].source->added_columns;
     input.format.has_constants = layout->tables[index].source->has_constants;
+    input.values = value_rules_copy(&given->values);
     for (size_t i = 0; i < given->nulls.count; i++)
         APPEND(input.nulls.spellings, input.nulls.count) = bytes_copy(bytes_span(&given->nulls.spellings[i]));
     const schema_join *join = &layout->joins[entry_join(index)];
@@ -178,6 +182,8 @@ static bool plan_job(const schema *layout, job *plan, failure *why)
                         show_path(source->name).text);
         APPEND(plan->tables, plan->table_count) = plan_table(layout, i);
     }
+    if (!filters_compile(layout, plan, why))
+        return false;
     for (size_t j = 0; j < spec->join_count; j++) {
         const bool *unique = spec->joins[j].unique;
         APPEND(plan->joins, plan->join_count) = (join_plan){

@@ -45,8 +45,7 @@ static size_t find_files(const job_spec *spec, span wanted, uint32_t places[2])
     return longest;
 }
 
-/* Returns the TABLE of TABLE.NAME, from 1, or 0 if there is no such prefix. */
-static uint32_t split_prefix(const job_spec *spec, span wanted, span *name)
+uint32_t reference_split(const job_spec *spec, span wanted, span *name)
 {
     while (wanted.size && wanted.data[0] == ' ')
         wanted = span_from(wanted, 1);
@@ -71,7 +70,7 @@ span reference_own_key(const job_spec *spec, size_t index, size_t part)
 {
     size_t join = entry_join(index);
     span wanted = key_as_given(spec, join, entry_side(index), part), name = wanted;
-    uint32_t place = split_prefix(spec, wanted, &name);
+    uint32_t place = reference_split(spec, wanted, &name);
     bool is_shared = span_equal(wanted, key_as_given(spec, join, SIDE_LEFT, part));
     return place == index + 1 || (place && place <= index && is_shared) ? name : wanted;
 }
@@ -159,6 +158,15 @@ static name_match find_either_name(const schema_table *owner, span wanted)
     return match.kind == MATCH_NONE && owner->affixed.count ? name_list_find(&owner->affixed, wanted) : match;
 }
 
+name_match reference_in_table(const schema *layout, size_t index, span wanted)
+{
+    span name = wanted;
+    name_match match = find_either_name(&layout->tables[index], wanted);
+    if (match.kind == MATCH_NONE && reference_split(layout->spec, wanted, &name) == index + 1)
+        match = find_either_name(&layout->tables[index], name);
+    return match;
+}
+
 /* Counts, up to two, the keys of that name by which tables entered. */
 static size_t find_entry_keys(const schema *layout, span wanted, column_ref keys[2])
 {
@@ -188,7 +196,7 @@ static bool fail_unknown(const schema *layout, span wanted, failure *why)
 static bool find_unlisted(const schema *layout, span wanted, referent *found, failure *why)
 {
     span name = wanted;
-    uint32_t place = split_prefix(layout->spec, wanted, &name);
+    uint32_t place = reference_split(layout->spec, wanted, &name);
     column_ref keys[2];
     size_t key_count = find_entry_keys(layout, wanted, keys);
     if (!key_count && place && place <= layout->joined_tables) {
@@ -265,7 +273,7 @@ bool reference_column(const schema *layout, span wanted, column_ref *found, fail
 bool reference_is_exact(const schema *layout, span wanted)
 {
     span name = wanted;
-    uint32_t place = split_prefix(layout->spec, wanted, &name);
+    uint32_t place = reference_split(layout->spec, wanted, &name);
     column_ref keys[2];
     return name_list_find(&layout->names, wanted).kind != MATCH_NONE ||
            find_entry_keys(layout, wanted, keys) ||
@@ -275,7 +283,7 @@ bool reference_is_exact(const schema *layout, span wanted)
 bool reference_is_wildcard(const schema *layout, span wanted, uint32_t *index)
 {
     span name = wanted;
-    uint32_t place = split_prefix(layout->spec, wanted, &name);
+    uint32_t place = reference_split(layout->spec, wanted, &name);
     *index = place - 1;
     return place && span_equal(span_trim_spaces(name), span_of("*")) && !reference_is_exact(layout, wanted);
 }

@@ -3,6 +3,11 @@
 
 #include "master/plan/schema.h"
 
+/* Returns the TABLE of TABLE.NAME, from 1, or 0 if there is no such prefix. */
+uint32_t reference_split(const job_spec *spec, span wanted, span *name);
+/* Among the columns of one table, whatever the result has. */
+name_match reference_in_table(const schema *layout, size_t index, span wanted);
+
 /* What --on calls a part of the key by which table `index` enters the chain, less a TABLE. prefix. */
 span reference_own_key(const job_spec *spec, size_t index, size_t part);
 

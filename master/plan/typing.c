@@ -184,6 +184,8 @@ void typing_mark_needed(job *plan)
         table_column *described = input->format.described;
         for (size_t i = 0; described && i < input->key_count; i++)
             described[input->key_columns[i]].is_needed = true;
+        for (size_t i = 0; described && i < input->test_count; i++)
+            described[input->tests[i].column].is_needed = true;
         for (size_t i = 0; described && i < input->slot_count; i++)
             for (size_t k = 0; k < input->slots[i].count; k++)
                 described[input->slots[i].column + k].is_needed = true;

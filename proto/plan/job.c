@@ -82,6 +82,9 @@ static bool table_is_sound(const table_plan *input, size_t key_parts, const outp
     for (size_t i = 0; i < input->key_count; i++)
         if (input->key_columns[i] >= input->format.columns)
             return false;
+    for (size_t i = 0; i < input->test_count; i++)
+        if (!value_test_is_sound(&input->tests[i], input->format.columns))
+            return false;
     for (size_t i = 0; i < input->slot_count; i++)
         if (!slot_is_sound(&input->slots[i], input->format.columns) ||
             !slot_fits_output(&input->slots[i], output))
@@ -214,6 +217,8 @@ void job_free(job *plan)
         free(input->nulls.spellings);
         free(input->key_columns);
         free(input->slots);
+        value_tests_free(input->tests, input->test_count);
+        value_rules_free(&input->values);
         table_columns_free(input->format.described, input->format.described_count);
     }
     for (size_t j = 0; j < plan->join_count; j++)

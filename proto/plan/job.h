@@ -4,7 +4,7 @@
  * made once by the mapper. A join makes its result by copying fields, and never parses them. */
 #pragma once
 
-#include "common/key/key.h"
+#include "common/key/value_test.h"
 #include "format/layout.h"
 #include "proto/plan/diff_plan.h"
 #include "storage/codec/compress.h"
@@ -49,6 +49,9 @@ typedef struct {
     size_t key_count;
     slot_plan *slots; /* slot i is field i + 1 */
     size_t slot_count;
+    value_rules values;
+    value_test *tests; /* --where */
+    size_t test_count;
 } table_plan;
 
 typedef enum {

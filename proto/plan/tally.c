@@ -61,6 +61,7 @@ static void add_table(table_tally *into, const table_tally *from)
 {
     into->rows += from->rows;
     into->skipped += from->skipped;
+    into->filtered += from->filtered;
     into->rejected += from->rejected;
     into->untagged += from->untagged;
 }

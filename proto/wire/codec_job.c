@@ -29,6 +29,23 @@ static void codec_column(codec *wire, table_column *column)
     CODEC_FLAG(wire, column->is_path);
 }
 
+static void codec_value_rules(codec *wire, value_rules *rules)
+{
+    CODEC_FLAG(wire, rules->as_text);
+    CODEC_FLAG(wire, rules->has_zone);
+    codec_store(wire, &rules->zone_seconds, sizeof rules->zone_seconds,
+                codec_number(wire, (uint32_t)rules->zone_seconds, UINT32_MAX));
+    codec_bytes(wire, &rules->time_format);
+}
+
+static void codec_test(codec *wire, value_test *test)
+{
+    CODEC(wire, test->column);
+    CODEC(wire, test->passing);
+    CODEC_UP_TO(wire, test->kind, KIND_COUNT - 1);
+    codec_bytes(wire, &test->value);
+}
+
 static void codec_table(codec *wire, table_plan *table)
 {
     codec_bytes(wire, &table->name);
@@ -48,6 +65,10 @@ static void codec_table(codec *wire, table_plan *table)
     CODEC_ARRAY(wire, table->key_columns, table->key_count, MAX_COLUMNS);
     for (size_t i = 0; i < table->key_count; i++)
         CODEC(wire, table->key_columns[i]);
+    codec_value_rules(wire, &table->values);
+    CODEC_ARRAY(wire, table->tests, table->test_count, MAX_PLAN_ITEMS);
+    for (size_t i = 0; i < table->test_count; i++)
+        codec_test(wire, &table->tests[i]);
     CODEC_ARRAY(wire, table->slots, table->slot_count, MAX_PLAN_ITEMS);
     for (size_t i = 0; i < table->slot_count; i++) {
         CODEC_UP_TO(wire, table->slots[i].kind, SLOT_KIND_COUNT - 1);
@@ -192,6 +213,7 @@ void codec_tally(codec *wire, tally *counts)
         CODEC(wire, counts->tables[i].rows);
         CODEC(wire, counts->tables[i].skipped);
         CODEC(wire, counts->tables[i].rejected);
+        CODEC(wire, counts->tables[i].filtered);
         CODEC(wire, counts->tables[i].untagged);
     }
     CODEC_ARRAY(wire, counts->joins, counts->join_count, MAX_TABLES);

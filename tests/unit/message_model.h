@@ -31,7 +31,10 @@ static inline table_plan example_table(void)
                         .key_columns = ON_HEAP(uint32_t, 1),
                         .key_count = 1,
                         .slots = ON_HEAP(slot_plan, {SLOT_TEXT, 1, 1, 2}, {SLOT_ROW, 0, 2, 0}),
-                        .slot_count = 2};
+                        .slot_count = 2,
+                        .tests = ON_HEAP(value_test, {1, TEST_ABOVE, KIND_TEXT, TEXT("ordinal")}),
+                        .test_count = 1,
+                        .values = {true, true, -3600, TEXT("%d/%m/%Y")}};
 }
 
 /* It serves any join of the example, so its second field has one piece. */
@@ -100,7 +103,7 @@ static inline tally example_tally(void)
     join.matched_keys = example_sample();
     for (int which = 0; which < 2; which++)
         join.unmatched_keys[which] = example_sample();
-    return (tally){ON_HEAP(table_tally, {1, 2, 3, 4}, {5, 6, 7, 8}),
+    return (tally){ON_HEAP(table_tally, {1, 2, 3, 4, 19}, {5, 6, 7, 8, 20}),
                    2,
                    ON_HEAP(join_tally, join),
                    1,
@@ -218,7 +221,12 @@ static inline bool tables_equal(const table_plan *a, const table_plan *b)
     bool same = SAME_BY(dialects_equal, format.dialect) && SAME(format.kind) && SAME(format.tag) &&
                 SAME(format.columns) && SAME(format.pad) && SAME(format.added_columns) &&
                 SAME(format.has_constants) && SAME(nulls.count) && SAME_ARRAY(key_columns, key_count) &&
-                SAME_ARRAY(slots, slot_count) && SAME(format.described_count);
+                SAME_ARRAY(slots, slot_count) && SAME(format.described_count) && SAME(test_count) &&
+                SAME(values.as_text) && SAME(values.has_zone) && SAME(values.zone_seconds) &&
+                SAME_TEXT(values.time_format);
+    for (size_t i = 0; same && i < a->test_count; i++)
+        same = SAME(tests[i].column) && SAME(tests[i].passing) && SAME(tests[i].kind) &&
+               SAME_TEXT(tests[i].value);
     for (size_t i = 0; same && i < a->format.described_count; i++)
         same = SAME_BY(columns_equal, format.described[i]);
     for (size_t i = 0; same && i < a->nulls.count; i++)

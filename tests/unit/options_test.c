@@ -107,7 +107,7 @@ static void mistakes_are_usage_errors(void **state)
         {"a -o", "--output needs a value"},
         {"a b --on --how left", "--on needs a value"},
         {"a -o ''", "is empty"},
-        {"a --how outer", "inner, left, right, full, semi, anti or cross"},
+        {"a --how natural", "inner, left, right, full, semi, anti, cross, diff or outer"},
         {"a --memory 31M", "at least 32M"},
         {"a --memory 1e9", "a size such as"},
         {"a --memory 99999999999999999999T", "at most"},

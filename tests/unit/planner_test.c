@@ -166,7 +166,7 @@ static void columns_are_named(void **state)
     refuses("--on 1", TABLES("x,1", "1,y"), STATUS_USAGE, "write '#2' for that column or '#1'");
     refuses("--on customer=id --on product=id --on year", TABLES(SHOP, "year"), STATUS_USAGE,
             "'2.year' or '3.year'");
-    refuses("--on x=id --select id", TABLES("x", "id"), STATUS_USAGE, "'2.id'");
+    joins("--on x=id --select id", TABLES("x / 1", "id / 1"), "id / 1");
     refuses("--on id --how semi --select 2.y", AB, STATUS_USAGE, "adds no columns");
     refuses("--on id --out-quote none", TABLES("id,\"a,b\"", "id"), STATUS_INPUT, "column name 'a,b'");
     refuses("--on id --out-quote none --fill ,", AB, STATUS_INPUT, "--fill");

@@ -1,6 +1,7 @@
 #include "worker/map/mapper.h"
 
 #include "format/value/render.h"
+#include "worker/map/filter.h"
 #include "worker/map/made_slots.h"
 
 #include <assert.h>
@@ -150,6 +151,13 @@ static bool map_section(mapper *self, record_sink out)
         assert(records->count <= max_rows);
         context->rows_mapped += records->count;
         row_sieve_start(&self->sieve, records->count);
+        if (table->test_count) {
+            if (!filter_rows(table, &self->sieve, &self->made, &context->counts.tables[self->table],
+                             &context->why))
+                return false;
+            if (!row_sieve_kept(&self->sieve))
+                continue;
+        }
         if (!key_maker_fill(&self->keys, self->reader, records, &context->why))
             return false;
         fill_slots(self, table);
