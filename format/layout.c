@@ -21,6 +21,7 @@ span input_file_constant(const input_file *file, size_t column)
 void input_file_free(input_file *file)
 {
     bytes_free(&file->stored.path);
+    bytes_free(&file->stored.version);
     free(file->order);
     for (size_t i = 0; i < file->constant_count; i++)
         bytes_free(&file->constants[i].value);

@@ -1,7 +1,7 @@
 #include "storage/any_reader.h"
 
+#include "common/base/url.h"
 #include "storage/s3/read/object_reader.h"
-#include "storage/s3/url.h"
 
 #include <stdlib.h>
 
@@ -16,8 +16,8 @@ static range_reader *reader_of(range_reader *base, const stored_file *file)
     return stored_file_is_object(file) ? self->objects : self->files;
 }
 
-static bool read_range(range_reader *base, const stored_file *file, uint64_t offset, size_t size, buffer **text,
-                       failure *why)
+static bool read_range(range_reader *base, const stored_file *file, uint64_t offset, size_t size,
+                       buffer **text, failure *why)
 {
     range_reader *reader = reader_of(base, file);
     return reader->read(reader, file, offset, size, text, why);

@@ -12,8 +12,8 @@ typedef struct {
     /* Fails, on opening or as it is read, if the file is not as it was listed. A wait fails once `stop_bell`,
      * which may be -1, is readable. */
     byte_stream *(*open)(const listed_file *file, int stop_bell, failure *why);
-    /* Fills in all but the name, for a worker to read the file by. NULL if only this process can. */
-    bool (*describe)(const listed_file *file, stored_file *description, failure *why);
+    /* Fills in all but the name, for a worker to read the file by. False, or NULL, if none can. */
+    bool (*describe)(const listed_file *file, stored_file *description);
     /* Says that these will be opened in turn, and how much of each will be read. NULL if opening takes no
      * time. */
     void (*expect)(const listed_file *files, size_t count, uint64_t bytes_each);

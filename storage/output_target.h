@@ -1,8 +1,8 @@
 /* The master's side of the storage seam: a place that one output goes to. A job's targets are all prepared,
  * then all committed, and if any step fails, all rolled back.
  *
- * One thread makes the calls, but for roll_back(), which a signal may cause on another while write() or
- * flush() blocks. It never overlaps any other call, and only those two and release() can follow it. */
+ * One thread makes the calls, but for roll_back(), which a signal may cause on another while start(), write()
+ * or flush() blocks. It never overlaps any other call, and only those three and release() can follow it. */
 #pragma once
 
 #include "storage/local/output_file.h"
@@ -15,10 +15,15 @@ typedef enum {
     STAKE_IRREVOCABLE /* it replaces something for good */
 } commit_stake;
 
+typedef enum { TICKET_FILLED, TICKET_PENDING, TICKET_FAILED } ticket_state;
+
 typedef struct output_target output_target;
 
 /* Any but write() and release() may be NULL. */
 typedef struct {
+    /* Comes first, and finds out what takes a server to tell. It may hold `memory_bytes` of what is written.
+     */
+    bool (*start)(output_target *self, size_t memory_bytes, failure *why);
     /* Only for a folder. Writes go to the new part until flush(). */
     bool (*begin_part)(output_target *self, failure *why);
     bool (*write)(output_target *self, span text, failure *why);
@@ -27,9 +32,13 @@ typedef struct {
     bool (*flush)(output_target *self, bool must_sync, failure *why);
 
     /* Only for a folder: where workers may write parts, and the taking of one as the next. With
-     * `for_other_users`, the workers are not this process. */
+     * `for_other_users`, the workers are not this process. The place is empty if they had better not. */
     const char *(*staging)(output_target *self, bool for_other_users);
     bool (*adopt)(output_target *self, const unit_receipt *receipt, failure *why);
+    /* For parts that are objects. It never waits: ask again after `bell` rings. `place` is the part's number,
+     * or NO_OFFSET for any. */
+    ticket_state (*fill_ticket)(output_target *self, upload_ticket *ticket, uint64_t place, int bell,
+                                failure *why);
 
     /* Does all else that can fail, short of being seen. */
     bool (*prepare)(output_target *self, failure *why);

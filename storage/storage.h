@@ -4,6 +4,7 @@
 
 #include "common/base/buffer.h"
 #include "common/base/failure.h"
+#include "common/base/url.h"
 
 #define NO_OFFSET UINT64_MAX
 
@@ -11,10 +12,16 @@ typedef struct {
     bytes name; /* for messages: the path as the user would write it, not yet escaped */
 
     /* For a file that workers read themselves; else `path` is empty. */
-    bytes path; /* absolute, links resolved */
+    bytes path; /* absolute, links resolved; or a URL, which is presigned on its way to a worker */
     uint64_t size, modified_ns;
-    uint64_t fingerprint; /* file_fingerprint() */
+    uint64_t fingerprint; /* file_fingerprint() or object_fingerprint() */
+    bytes version;        /* an object's ETag or time */
 } stored_file;
+
+static inline bool stored_file_is_object(const stored_file *file)
+{
+    return file->path.size && path_is_url((const char *)file->path.data);
+}
 
 typedef struct range_reader range_reader;
 
@@ -43,6 +50,14 @@ typedef struct {
     bytes part_name;     /* of a part that the unit began */
     uint64_t part_bytes; /* its size, or 0 if later units may add to it */
 } unit_receipt;
+
+/* A worker's request to put some parts of a unit's object, which the master fills in. */
+typedef struct {
+    uint64_t unit;
+    uint32_t upload; /* 0 until the master has begun one */
+    uint32_t first_part;
+    bytes urls; /* each ends in a line feed */
+} upload_ticket;
 
 typedef struct output_writer output_writer;
 

@@ -1,5 +1,7 @@
 #include "common/base/failure.h"
 
+#include "common/base/url.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -94,7 +96,11 @@ shown show(span text)
 
 shown show_path(const char *path)
 {
-    return show_up_to(span_of(path), sizeof(shown) - 2 * (size_t)SHOWN_CHARACTER_BYTES);
+    char *without_secrets = url_is_web(path) ? url_public_name(path) : NULL;
+    shown name = show_up_to(span_of(without_secrets ? without_secrets : path),
+                            sizeof(shown) - 2 * (size_t)SHOWN_CHARACTER_BYTES);
+    free(without_secrets);
+    return name;
 }
 
 void show_append(bytes *to, span text)

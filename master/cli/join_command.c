@@ -6,6 +6,7 @@
 #include "master/explain/console.h"
 #include "master/output/outputs.h"
 #include "master/plan/budget.h"
+#include "storage/s3/master_share.h"
 
 #include <malloc.h>
 #include <unistd.h>
@@ -104,6 +105,9 @@ bool join_command(const master_options *options, failure *why)
     double start_seconds = clock_seconds();
     shared_options_enforce(&options->shared);
     outputs_guard_signals(console_close);
+    const resources *means = &options->means;
+    master_share_set(budget_fetch_bytes(means, &options->job), budget_upload_bytes(means, &options->job),
+                     means->threads, means->temp_dir);
     table_set inputs;
     bool ok =
         tables_open(&inputs, options, warn, why) && join_tables(options, inputs.tables, start_seconds, why);

@@ -2,12 +2,16 @@
 
 #include "proto/plan/chunk.h"
 #include "storage/local/file.h"
+#include "storage/local/file_source.h"
 #include "storage/local/pattern.h"
 #include "storage/local/walk.h"
+#include "storage/s3/read/object_source.h"
 
 #include <search.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+enum { FILES_AHEAD = 32 };
 
 typedef struct {
     const table_request *request;
@@ -56,17 +60,25 @@ static void drop_if_repeated(lister *state)
         (*found)->path = first->path = last->path;
 }
 
-static bool add_file(lister *state, const char *path, const struct stat *status, failure *why)
+static bool add_listed(void *context, listed_file file, failure *why)
 {
-    bool is_regular = S_ISREG(status->st_mode);
-    listed_file file = {string_printf("%s", path), is_regular,     is_regular ? (uint64_t)status->st_size : 0,
-                        file_modified_ns(status),  status->st_dev, status->st_ino};
+    lister *state = context;
     APPEND(state->list->files, state->list->count) = file;
     if (state->is_in_glob)
         drop_if_repeated(state);
     return state->list->count <= MAX_FILES ||
-           fail(why, STATUS_INPUT, "%s: the table is over the limit of %d files", show_path(path).text,
-                MAX_FILES);
+           fail(why, STATUS_INPUT, "%s: the table is over the limit of %d files",
+                show_path(state->list->files[MAX_FILES].path).text, MAX_FILES);
+}
+
+static bool add_file(lister *state, const char *path, const struct stat *status, failure *why)
+{
+    bool is_regular = S_ISREG(status->st_mode);
+    return add_listed(state,
+                      (listed_file){string_printf("%s", path), is_regular,
+                                    is_regular ? (uint64_t)status->st_size : 0, file_modified_ns(status),
+                                    status->st_dev, status->st_ino, .calls = &local_file_calls},
+                      why);
 }
 
 static bool add_entry(void *context, const char *path, const struct stat *status, failure *why)
@@ -101,6 +113,8 @@ static bool add_glob(lister *state, const char *pattern, failure *why)
 
 static bool add_path(lister *state, const char *path, failure *why)
 {
+    if (path_is_url(path))
+        return object_source_list(path, add_listed, state, why);
     struct stat status = {0};
     if (strcmp(path, "-") == 0) {
         fstat(STDIN_FILENO, &status);
@@ -130,10 +144,17 @@ bool listing_make(const table_request *request, listing *list, failure *why)
     return ok;
 }
 
+void listing_expect(const listing *list, size_t first, uint64_t bytes_each)
+{
+    const listed_file *file = &list->files[first];
+    if (file->calls->expect)
+        file->calls->expect(file, size_min(list->count - first, FILES_AHEAD), bytes_each);
+}
+
 void listing_free(listing *list)
 {
     for (size_t i = 0; i < list->count; i++)
-        free(list->files[i].path);
+        listed_file_free(&list->files[i]);
     free(list->files);
     *list = (listing){0};
 }

@@ -7,7 +7,7 @@ enum { MOST_PLACES = 32 };
 static void add_piece(const listed_file *file, uint64_t offset, size_t size, bytes *rows)
 {
     failure later; /* the chunker meets it again */
-    byte_stream *stored = file_stream_open(file, &later);
+    byte_stream *stored = file->calls->open(file, -1, &later);
     if (!stored)
         return;
     uint8_t *to = bytes_reserve(rows, size);
@@ -40,7 +40,8 @@ bytes table_sample(const table *input, size_t size)
     const table_files *files = input->files;
     span first_rows = bytes_span(&files->first_rows);
     bytes rows = {0};
-    if (input->is_plain && !files->first_rows_are_all)
+    /* From a distant storage, each piece would cost a round trip and be fetched twice. */
+    if (input->is_plain && !files->first_rows_are_all && !path_is_url(input->name))
         add_spread_pieces(files, size, &rows);
     if (rows.size == 0)
         bytes_append(&rows, first_rows.size <= size ? first_rows : whole_lines(first_rows, size));

@@ -5,6 +5,7 @@
 #include "storage/local/pending_file.h"
 #include "storage/local/pending_folder.h"
 #include "storage/local/stream_target.h"
+#include "storage/s3/write/object_target.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -88,6 +89,8 @@ static output_target *open_target(const char *path, failure *why)
 {
     if (!path || strcmp(path, "-") == 0)
         return open_stream(copy_inherited(STDOUT_FILENO), &(shown){"standard output"}, why);
+    if (path_is_url(path))
+        return object_target_new(path, why);
     return destination_is_folder(path) ? pending_folder_open(path, why) : open_path(path, why);
 }
 
@@ -115,6 +118,11 @@ static bool begin_file(destination *out, failure *why)
     out->is_begun = out->has_parts = true;
     out->part_bytes = out->header->size;
     return out->calls->write(out->target, buffer_span(out->header), why);
+}
+
+bool destination_start(destination *out, size_t memory_bytes, failure *why)
+{
+    return !out->calls->start || out->calls->start(out->target, memory_bytes, why);
 }
 
 static bool write_on(void *context, span text, failure *why)
@@ -172,6 +180,19 @@ bool destination_adopt(destination *out, const unit_receipt *receipt, failure *w
     out->has_parts = true;
     return end_file(out, false, why) &&
            unlock_names(out, lock_names(out, why) && out->calls->adopt(out->target, receipt, why));
+}
+
+ticket_state destination_fill_ticket(destination *out, upload_ticket *ticket, uint64_t place, int bell,
+                                     failure *why)
+{
+    if (!out->calls->fill_ticket) {
+        fail(why, STATUS_SYSTEM, "a worker began an upload that was not asked for");
+        return TICKET_FAILED;
+    }
+    ticket_state state =
+        lock_names(out, why) ? out->calls->fill_ticket(out->target, ticket, place, bell, why) : TICKET_FAILED;
+    unlock_names(out, true);
+    return state;
 }
 
 bool destination_replaces(const destination *out)

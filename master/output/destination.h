@@ -1,5 +1,5 @@
-/* Where output goes: standard output, a device or pipe, a file, or a folder of parts. A file or folder
- * appears whole at destination_commit(), or not at all. One thread uses it at a time. */
+/* Where output goes: standard output, a device or pipe, a file or object, or a folder of parts. Each but the
+ * first two appears whole at destination_commit(), or not at all. One thread uses it at a time. */
 #pragma once
 
 #include "common/base/failure.h"
@@ -23,6 +23,8 @@ bool destination_find_file(const char *path, struct stat *file);
 /* NULL or "-" is standard output. `header` is plain text, and starts the file or each part, compressed as the
  * name asks. Nothing is written to a stream before the first destination_write() or destination_flush(). */
 destination *destination_open(const char *path, span header, failure *why);
+/* Comes next. It may wait for a server, and lets the output hold `memory_bytes` on their way there. */
+bool destination_start(destination *out, size_t memory_bytes, failure *why);
 /* Takes over an assembler, before any write. All writes are then frames for it, and it gives the header. */
 void destination_assemble(destination *out, file_assembler *assembler);
 /* Takes whole rows, already compressed as the name asks. A folder starts a new part every so often. */
@@ -35,6 +37,9 @@ bool destination_share(destination *out, output_file **file, failure *why);
 const char *destination_staging(destination *out, bool for_other_users);
 /* Takes a part that a worker wrote there as the folder's next one. */
 bool destination_adopt(destination *out, const unit_receipt *receipt, failure *why);
+/* For a prefix in a bucket: see target_calls. */
+ticket_state destination_fill_ticket(destination *out, upload_ticket *ticket, uint64_t place, int bell,
+                                     failure *why);
 
 /* Publishing takes these three steps. Each is taken for all of a job's outputs before the next. */
 bool destination_flush(destination *out, bool must_sync, failure *why);

@@ -2,6 +2,7 @@
 
 #include "common/base/thread.h"
 #include "master/output/signals.h"
+#include "storage/s3/master_share.h"
 
 #include <unistd.h>
 
@@ -46,7 +47,8 @@ static bool open_one(size_t index, const char *path, span header, failure *why)
         pthread_mutex_lock(&lock);
     outputs[index] = opened;
     pthread_mutex_unlock(&lock);
-    return opened != NULL;
+    return opened &&
+           destination_start(opened, index == STREAM_ROWS ? master_share_get()->upload_bytes : 0, why);
 }
 
 bool outputs_open(const job_spec *spec, const job *plan, const plan_notes *notes, destination **streams,

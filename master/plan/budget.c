@@ -27,6 +27,20 @@ size_t budget_master_bytes(const resources *means)
     return means->has_workers ? memory / 2 : size_min(memory / 8, means->threads * (64 * MIB));
 }
 
+size_t budget_fetch_bytes(const resources *means, const job_spec *spec)
+{
+    for (size_t i = 0; i < spec->path_count; i++)
+        if (path_is_url(spec->paths[i]))
+            return size_min(means->memory_bytes / 8, (means->threads + 2) * (64 * MIB));
+    return 0;
+}
+
+size_t budget_upload_bytes(const resources *means, const job_spec *spec)
+{
+    return spec->output.path && path_is_url(spec->output.path) ? size_min(means->memory_bytes / 8, 128 * MIB)
+                                                               : 0;
+}
+
 size_t budget_decompressor_bytes(const resources *means)
 {
     /* zstd's ordinary levels have windows of up to 8 MiB, and --long has 128 MiB. */
@@ -57,9 +71,10 @@ size_t budget_embedded_bytes(const resources *means, const job_spec *spec, table
     size_t streams = 0, memory = means->memory_bytes;
     for (size_t i = 0; i < spec->table_count; i++)
         streams += tables[i]->may_be_packed;
-    size_t kept = budget_master_bytes(means) + size_min(streams, 2) * (memory / 8) +
+    size_t kept = budget_master_bytes(means) + budget_fetch_bytes(means, spec) +
+                  budget_upload_bytes(means, spec) + size_min(streams, 2) * (memory / 8) +
                   size_min(names_bytes(tables, spec->table_count), memory / 4);
-    return size_max(memory - kept, SMALLEST_GRANT_BYTES);
+    return size_max(memory - size_min(kept, memory), SMALLEST_GRANT_BYTES);
 }
 
 uint64_t budget_wanted_bytes(const resources *means, const job_spec *spec, table *const *tables,

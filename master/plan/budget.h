@@ -6,6 +6,9 @@
 
 /* What the master keeps for itself, and what it leaves to the embedded worker. */
 size_t budget_master_bytes(const resources *means);
+/* For objects on their way in, and out. Both are 0 unless the job names some. */
+size_t budget_fetch_bytes(const resources *means, const job_spec *spec);
+size_t budget_upload_bytes(const resources *means, const job_spec *spec);
 size_t budget_decompressor_bytes(const resources *means);
 size_t budget_embedded_bytes(const resources *means, const job_spec *spec, table *const *tables);
 /* Refuses the first `count` tables if their column names alone would break the memory limit. */

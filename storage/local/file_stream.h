@@ -1,15 +1,8 @@
 /* The bytes of a file or a pipe, as they are stored. */
 #pragma once
 
-#include "storage/byte_stream.h"
+#include "storage/input_source.h"
 #include "storage/local/file.h"
-
-typedef struct {
-    char *path; /* "-" is standard input */
-    bool is_regular;
-    uint64_t size, modified_ns; /* of a regular file, when it was listed */
-    uint64_t device, inode;
-} listed_file;
 
 /* Fails, on opening and again at the end, if the file is not as it was listed. */
 byte_stream *file_stream_open(const listed_file *file, failure *why);

@@ -6,6 +6,7 @@
 #include "storage/local/walk.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <glob.h>
 #include <stdlib.h>
 
@@ -119,19 +120,27 @@ static bool has_double_star(const char *name)
     return false;
 }
 
+bool pattern_check(const char *pattern, failure *why)
+{
+    char *names = string_printf("%s", pattern), *rest = names;
+    bool ok = true;
+    for (const char *name; ok && (name = strsep(&rest, "/"));)
+        ok = strcmp(name, "**") == 0 || !has_double_star(name);
+    free(names);
+    return ok || fail(why, STATUS_USAGE, "%s: ** must be a whole name, as in 'logs/**/*.csv'",
+                      show_path(pattern).text);
+}
+
 static bool match_names(const char *pattern, path_list *paths, failure *why)
 {
     APPEND(paths->paths, paths->count) = string_printf("%s", *pattern == '/' ? "/" : "");
-    bool ok = true;
+    bool ok = pattern_check(pattern, why);
     for (const char *at = pattern + strspn(pattern, "/"); ok && *at;) {
         size_t size = strcspn(at, "/"), slashes = strspn(at + size, "/");
         char *name = string_printf("%.*s", (int)size, at);
         at += size + slashes;
         if (strcmp(name, "**") == 0) /* at the end it needs no walk, since a folder is read to every depth */
             ok = take_folders(paths, *at, why);
-        else if (has_double_star(name))
-            ok = fail(why, STATUS_USAGE, "%s: ** must be a whole name, as in 'logs/**/*.csv'",
-                      show_path(pattern).text);
         else
             ok = match_name(paths, name, why) && (!slashes || take_folders(paths, false, why));
         free(name);
@@ -163,25 +172,71 @@ static const char *find_in_braces(const char *text, const char *marks)
     return text;
 }
 
-static bool spell_out_braces(const char *pattern, path_list *matches, failure *why)
+static void spell_out_braces(const char *pattern, path_list *patterns)
 {
     const char *open = find_mark(pattern, "{"), *close = *open ? find_in_braces(open + 1, "}") : open;
-    if (!*close)
-        return add_matches(pattern, matches, why);
-    bool ok = true;
-    for (const char *start = open + 1, *end; ok && start <= close; start = end + 1) {
+    if (!*close) {
+        APPEND(patterns->paths, patterns->count) = string_printf("%s", pattern);
+        return;
+    }
+    for (const char *start = open + 1, *end; start <= close; start = end + 1) {
         end = find_in_braces(start, ",}");
         char *choice =
             string_printf("%.*s%.*s%s", (int)(open - pattern), pattern, (int)(end - start), start, close + 1);
-        ok = spell_out_braces(choice, matches, why);
+        spell_out_braces(choice, patterns);
         free(choice);
     }
-    return ok;
+}
+
+path_list pattern_spell_out(const char *pattern)
+{
+    path_list patterns = {0};
+    spell_out_braces(pattern, &patterns);
+    return patterns;
 }
 
 bool pattern_expand(const char *pattern, path_list *matches, failure *why)
 {
     *matches = (path_list){0};
-    return spell_out_braces(pattern, matches, why) &&
-           (matches->count || fail(why, STATUS_INPUT, "no file matches %s", show_path(pattern).text));
+    path_list patterns = pattern_spell_out(pattern);
+    bool ok = true;
+    for (size_t i = 0; ok && i < patterns.count; i++)
+        ok = add_matches(patterns.paths[i], matches, why);
+    path_list_free(&patterns);
+    return ok && (matches->count || fail(why, STATUS_INPUT, "no file matches %s", show_path(pattern).text));
+}
+
+char *pattern_fixed_start(const char *pattern)
+{
+    char *start = string_printf("%s", pattern), *to = start;
+    for (const char *at = pattern, *end = find_mark(pattern, "*?["); at < end; at++)
+        *to++ = *(at += at[0] == '\\' && at[1]);
+    *to = 0;
+    return start;
+}
+
+static bool name_matches(const char *pattern, size_t pattern_size, const char *name, size_t size)
+{
+    char *one = string_printf("%.*s", (int)pattern_size, pattern),
+         *own = string_printf("%.*s", (int)size, name);
+    bool is_match = fnmatch(one, own, FNM_PERIOD) == 0 && !is_passed_over(one, own);
+    free(one);
+    free(own);
+    return is_match;
+}
+
+bool pattern_matches(const char *pattern, const char *path, bool is_folder)
+{
+    if (!*path)
+        return is_folder || !*pattern;
+    size_t pattern_size = strcspn(pattern, "/"), size = strcspn(path, "/");
+    const char *inner_pattern = pattern + pattern_size + (pattern[pattern_size] == '/');
+    const char *inner_path = path + size + (path[size] == '/');
+    if (!*pattern)
+        return !walk_passes_over(path) && pattern_matches(pattern, inner_path, is_folder);
+    if (pattern_size == 2 && strncmp(pattern, "**", 2) == 0)
+        return pattern_matches(inner_pattern, path, is_folder) ||
+               (path[size] && !walk_passes_over(path) && pattern_matches(pattern, inner_path, is_folder));
+    return (path[size] || !pattern[pattern_size]) && name_matches(pattern, pattern_size, path, size) &&
+           pattern_matches(inner_pattern, inner_path, is_folder);
 }

@@ -285,8 +285,16 @@ static bool start_staging(pending_folder *self, const char *path, failure *why)
 
 output_target *pending_folder_open(const char *path, failure *why)
 {
-    static const target_calls calls = {begin_part, write_text, flush, open_to_workers, adopt,
-                                       prepare,    commit,     keep,  roll_back,       release};
+    static const target_calls calls = {.begin_part = begin_part,
+                                       .write = write_text,
+                                       .flush = flush,
+                                       .staging = open_to_workers,
+                                       .adopt = adopt,
+                                       .prepare = prepare,
+                                       .commit = commit,
+                                       .keep = keep,
+                                       .roll_back = roll_back,
+                                       .release = release};
     pending_folder *self = allocate(1, sizeof *self);
     *self = (pending_folder){{&calls, .name = show_path(path)}, .fd = -1};
     if (start_staging(self, path, why))

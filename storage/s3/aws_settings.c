@@ -1,6 +1,6 @@
 #include "storage/s3/aws_settings.h"
 
-#include "storage/s3/url.h"
+#include "common/base/url.h"
 
 #include <ctype.h>
 #include <pthread.h>
@@ -82,9 +82,9 @@ static void read_file(const char *path_variable, const char *usual_name, profile
     const char *given = variable(path_variable), *home = variable("HOME");
     if (!given && !home)
         return;
-    char *path = !given                                  ? string_printf("%s/.aws/%s", home, usual_name)
+    char *path = !given                                 ? string_printf("%s/.aws/%s", home, usual_name)
                  : home && strncmp(given, "~/", 2) == 0 ? string_printf("%s%s", home, given + 1)
-                                                         : string_printf("%s", given);
+                                                        : string_printf("%s", given);
     FILE *file = fopen(path, "re");
     free(path);
     if (!file)
@@ -145,7 +145,8 @@ static void choose_endpoint(const profiles *all, const char *profile, aws_settin
         given[--size] = 0;
     if (strpbrk(given, "?#") || !(settings->endpoint = url_normalize(given)))
         fail(&settings->problem, STATUS_USAGE,
-             "AWS_ENDPOINT_URL, or the profile's endpoint_url, must look like https://HOST or http://HOST:PORT");
+             "AWS_ENDPOINT_URL, or the profile's endpoint_url, must look like https://HOST or "
+             "http://HOST:PORT");
     free(given);
 }
 
@@ -165,7 +166,8 @@ void aws_settings_read(aws_settings *settings)
     profiles all = {0};
     read_file("AWS_SHARED_CREDENTIALS_FILE", "credentials", &all);
     read_file("AWS_CONFIG_FILE", "config", &all);
-    const char *named = either_variable("AWS_PROFILE", "AWS_DEFAULT_PROFILE"), *profile = named ? named : "default";
+    const char *named = either_variable("AWS_PROFILE", "AWS_DEFAULT_PROFILE"),
+               *profile = named ? named : "default";
     *settings = (aws_settings){
         .ca_bundle = choose(variable("AWS_CA_BUNDLE"), find(&all, "profile", profile, "ca_bundle")),
         .addressing_style = choose(NULL, find(&all, "profile", profile, "s3.addressing_style"))};
@@ -185,8 +187,9 @@ void aws_settings_read(aws_settings *settings)
 
 void aws_settings_free(aws_settings *settings)
 {
-    char *const texts[] = {settings->key_id,   settings->secret_key, settings->session_token,   settings->region,
-                           settings->endpoint, settings->ca_bundle,  settings->addressing_style};
+    char *const texts[] = {settings->key_id,          settings->secret_key, settings->session_token,
+                           settings->region,          settings->endpoint,   settings->ca_bundle,
+                           settings->addressing_style};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]);
 }
@@ -215,8 +218,10 @@ static bool bucket_goes_in_host(const aws_settings *settings, span bucket)
 
 char *aws_object_url(const aws_settings *settings, const char *region, const char *name)
 {
-    char *amazon = string_printf("https://s3.%s.amazonaws.com%s", region, strncmp(region, "cn-", 3) ? "" : ".cn");
-    const char *endpoint = settings->endpoint ? settings->endpoint : amazon, *host = strchr(endpoint, '/') + 2;
+    char *amazon =
+        string_printf("https://s3.%s.amazonaws.com%s", region, strncmp(region, "cn-", 3) ? "" : ".cn");
+    const char *endpoint = settings->endpoint ? settings->endpoint : amazon,
+               *host = strchr(endpoint, '/') + 2;
     span bucket = url_bucket(name);
     bytes url = {0};
     if (bucket_goes_in_host(settings, bucket)) {

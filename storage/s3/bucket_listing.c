@@ -1,7 +1,7 @@
 #include "storage/s3/bucket_listing.h"
 
+#include "common/base/url.h"
 #include "storage/local/folder.h"
-#include "storage/s3/url.h"
 #include "storage/s3/xml.h"
 
 #include <stdlib.h>
@@ -18,7 +18,8 @@ typedef struct {
 char *bucket_name_of(const char *name)
 {
     span bucket = url_bucket(name);
-    return string_printf("%.*s%.*s", (int)strlen(S3_SCHEME), name, (int)bucket.size, (const char *)bucket.data);
+    return string_printf("%.*s%.*s", (int)strlen(S3_SCHEME), name, (int)bucket.size,
+                         (const char *)bucket.data);
 }
 
 static void replace(char **text, char *with)
@@ -97,10 +98,11 @@ bool bucket_listing_next(bucket_listing *list, request_purpose purpose, patience
                                   NULL);
     bucket_listing_free(list);
     http_start(call);
-    bool ok = request_await(call, purpose, list->prefix, limit, why) &&
-              (read_page(list, bucket, bytes_span(&call->text)) ||
-               fail(why, STATUS_SYSTEM, "cannot list %s: the answer is not an S3 listing; check AWS_ENDPOINT_URL",
-                    show_path(list->prefix).text));
+    bool ok =
+        request_await(call, purpose, list->prefix, limit, why) &&
+        (read_page(list, bucket, bytes_span(&call->text)) ||
+         fail(why, STATUS_SYSTEM, "cannot list %s: the answer is not an S3 listing; check AWS_ENDPOINT_URL",
+              show_path(list->prefix).text));
     http_call_free(call);
     free(bucket);
     return ok;

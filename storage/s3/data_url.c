@@ -1,7 +1,7 @@
 #include "storage/s3/data_url.h"
 
-#include "storage/s3/url.h"
 #include "common/base/shortage.h"
+#include "common/base/url.h"
 
 #include <regex.h>
 #include <stdlib.h>
@@ -16,9 +16,10 @@ bool data_urls_check(data_urls *allowed, failure *why)
         bool is_good = url_is_s3(prefix) ? url_bucket(prefix).size > 0 : normal && !strpbrk(prefix, "?#");
         free(normal);
         if (!is_good)
-            return fail(why, STATUS_USAGE,
-                        "--data-url %s: give s3://BUCKET/PREFIX/ or https://HOST/PREFIX/, with no user or query",
-                        show_path(prefix).text);
+            return fail(
+                why, STATUS_USAGE,
+                "--data-url %s: give s3://BUCKET/PREFIX/ or https://HOST/PREFIX/, with no user or query",
+                show_path(prefix).text);
         if (url_is_s3(prefix) && (allowed->settings = aws_settings_of_process())->problem.status) {
             *why = allowed->settings->problem;
             return false;
@@ -62,8 +63,9 @@ static bool is_under(const data_urls *allowed, const char *prefix, span place)
     char *region = url_is_s3(prefix) ? region_of((const char *)place.data) : NULL;
     char *url = region ? aws_object_url(allowed->settings, region, prefix) : NULL;
     bytes start = place_of(url ? url : prefix);
-    bool is_inside = start.size && start.size <= place.size && memcmp(start.data, place.data, start.size) == 0 &&
-                     (start.data[start.size - 1] == '/' || start.size == place.size || place.data[start.size] == '/');
+    bool is_inside =
+        start.size && start.size <= place.size && memcmp(start.data, place.data, start.size) == 0 &&
+        (start.data[start.size - 1] == '/' || start.size == place.size || place.data[start.size] == '/');
     bytes_free(&start);
     free(url);
     free(region);

@@ -13,7 +13,8 @@
     F(curl_multi_init)                                                                                       \
     F(curl_multi_setopt)                                                                                     \
     F(curl_multi_add_handle)                                                                                 \
-    F(curl_multi_remove_handle) F(curl_multi_perform) F(curl_multi_poll) F(curl_multi_wakeup) F(curl_multi_info_read)
+    F(curl_multi_remove_handle)                                                                              \
+    F(curl_multi_perform) F(curl_multi_poll) F(curl_multi_wakeup) F(curl_multi_info_read)
 SHARED_LIBRARY(curl, "libcurl.so.4", FUNCTIONS)
 
 /* One thread moves about as many bytes as this many CPUs can join. */
@@ -99,7 +100,8 @@ static int take_turn(http_loop *loop)
             retire(loop, i);
     }
     pthread_mutex_lock(&lock);
-    for (http_call *next; loop->count < MOST_UNDER_WAY && (next = queue_pop(&loop->waiting)); wake_ms = now_ms)
+    for (http_call *next; loop->count < MOST_UNDER_WAY && (next = queue_pop(&loop->waiting));
+         wake_ms = now_ms)
         loop->under_way[loop->count++] = next->transfer;
     pthread_mutex_unlock(&lock);
     return (int)(wake_ms - size_min(now_ms, wake_ms));
@@ -133,7 +135,7 @@ bool http_load(failure *why)
     pthread_mutex_lock(&lock);
     if (!loop_count) {
         curl.curl_global_init(CURL_GLOBAL_DEFAULT);
-        size_t wanted = size_clamp(machine_allowance().cpus / CPUS_TO_A_LOOP, 1, MOST_LOOPS);
+        size_t wanted = size_clamp(machine_allowance().milli_cpus / 1000 / CPUS_TO_A_LOOP, 1, MOST_LOOPS);
         while (loop_count < wanted && start_loop(&loops[loop_count], why))
             loop_count++;
     }
@@ -216,8 +218,9 @@ void http_call_free(http_call *call)
         return;
     if (call->transfer && !http_has_ended(call))
         stop(call);
-    void *const owned[] = {call->url,       call->headers.data, call->version.data, call->text.data, call->etag.data,
-                           call->region.data, call->mark.data,    call->trouble,      call->transfer, call->own_body.data};
+    void *const owned[] = {call->url,       call->headers.data, call->version.data, call->text.data,
+                           call->etag.data, call->region.data,  call->mark.data,    call->trouble,
+                           call->transfer,  call->own_body.data};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free(owned[i]);
     free(call);

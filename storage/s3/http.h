@@ -38,7 +38,7 @@ struct http_call {
     temp_file *whole;
     bool (*should_repeat)(const http_call *call); /* for faults that only an answer's text shows; or NULL */
     bool is_hurried;                              /* gives up sooner */
-    bool is_slow; /* the server may rightly be silent for long */
+    bool is_slow;                                 /* the server may rightly be silent for long */
     int bell;                                     /* rung at the end, unless it is -1 */
 
     /* An object's ETag or time, and its size. The first answer fills in what is not known; later ones must
@@ -49,8 +49,8 @@ struct http_call {
     /* The answer, once the call has ended. */
     http_outcome outcome;
     long status;
-    uint64_t received_bytes; /* of the range */
-    bytes text;              /* any other body */
+    uint64_t received_bytes;  /* of the range */
+    bytes text;               /* any other body */
     bytes etag, region, mark; /* from headers; the last is UPLOAD_MARK_HEADER */
     unsigned attempts;
     char *trouble; /* never holds the URL */

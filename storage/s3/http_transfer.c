@@ -1,7 +1,7 @@
 #include "storage/s3/http_transfer.h"
 
-#include "common/base/thread.h"
 #include "common/base/shortage.h"
+#include "common/base/thread.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -20,7 +20,13 @@ SHARED_LIBRARY(curl, "libcurl.so.4", FUNCTIONS)
 #define MOST_BUFFER_BYTES (256 * KIB)
 
 /* The waits double, and come to about five seconds. So does the time that an attempt may stall for. */
-enum { MOST_FAILURES = 9, MOST_HURRIED_FAILURES = 5, FIRST_BACKOFF_MS = 25, MOST_STALLS = 3, MOST_REDIRECTS = 10 };
+enum {
+    MOST_FAILURES = 9,
+    MOST_HURRIED_FAILURES = 5,
+    FIRST_BACKOFF_MS = 25,
+    MOST_STALLS = 3,
+    MOST_REDIRECTS = 10
+};
 enum { USUAL_STALL_MS = 10 * 1000, SLOW_CALL_FACTOR = 6 };
 
 static uint64_t stall_ms(const http_transfer *self)
@@ -34,7 +40,8 @@ static uint64_t stall_ms(const http_transfer *self)
 static const char *header(const http_transfer *self, const char *name)
 {
     struct curl_header *found;
-    return curl.curl_easy_header(self->handle, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value : "";
+    return curl.curl_easy_header(self->handle, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value
+                                                                                               : "";
 }
 
 static void keep_header(const http_transfer *self, const char *name, bytes *to)
@@ -90,8 +97,9 @@ static void judge_headers(http_transfer *self)
     curl_off_t length = -1;
     GET(CONTENT_LENGTH_DOWNLOAD_T, &length);
     uint64_t total_bytes = length < 0 ? UNKNOWN_SIZE : (uint64_t)length;
-    bool is_as_asked = call->whole || call->status != 206 ? call->whole || (!call->offset && total_bytes <= call->size)
-                                                          : read_content_range(self, &total_bytes);
+    bool is_as_asked = call->whole || call->status != 206
+                           ? call->whole || (!call->offset && total_bytes <= call->size)
+                           : read_content_range(self, &total_bytes);
     if (call->status != 206)
         self->received_before = call->received_bytes = 0;
     if (!is_as_asked)
@@ -127,7 +135,8 @@ static size_t receive(char *data, size_t one, size_t size, void *context)
     http_transfer *self = context;
     if (!self->has_judged_headers)
         judge_headers(self);
-    return self->call->outcome == HTTP_ANSWERED && store(self, (span){(uint8_t *)data, size}) ? one * size : 0;
+    return self->call->outcome == HTTP_ANSWERED && store(self, (span){(uint8_t *)data, size}) ? one * size
+                                                                                              : 0;
 }
 
 static uint64_t body_size(const http_call *call)
@@ -155,7 +164,8 @@ static int rewind_body(void *context, curl_off_t offset, int origin)
     return origin == SEEK_SET ? CURL_SEEKFUNC_OK : CURL_SEEKFUNC_CANTSEEK;
 }
 
-static int note_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send, curl_off_t sent)
+static int note_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                         curl_off_t sent)
 {
     (void)to_get;
     (void)to_send;
@@ -187,7 +197,8 @@ static void set_headers(http_transfer *self)
         add_header(self, range);
     free(range);
     /* A weak ETag never matches, and a redirect's own is another. The answer's is compared in any case. */
-    if (call->version.size && call->version.data[0] == '"' && !strpbrk((const char *)call->version.data, "\r\n")) {
+    if (call->version.size && call->version.data[0] == '"' &&
+        !strpbrk((const char *)call->version.data, "\r\n")) {
         char *condition = string_printf("If-Match: %s", call->version.data);
         add_header(self, condition);
         free(condition);
@@ -238,7 +249,7 @@ bool transfer_begin(http_transfer *self)
     SET(URL, call->url);
     SET(PRIVATE, self);
     SET(PROTOCOLS_STR, "http,https");
-    SET(PATH_AS_IS, 1L); /* dots in a key are text */
+    SET(PATH_AS_IS, 1L);                            /* dots in a key are text */
     SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1); /* a connection for each call, and so more bandwidth */
     SET(NOSIGNAL, 1L);
     SET(USERAGENT, "mtjoin/" MTJOIN_VERSION);
@@ -275,17 +286,20 @@ static bool judge_break(http_transfer *self, CURLcode result)
         return end_in_trouble(self->call, "the server's certificate is not trusted, or is for another name; "
                                           "AWS_CA_BUNDLE may name a file of certificates to trust");
     case CURLE_SSL_CACERT_BADFILE:
-        return end_in_trouble(self->call, aws_settings_of_process()->ca_bundle
-                                              ? "the file that AWS_CA_BUNDLE names is missing, or holds no certificate"
-                                              : "this machine has no certificates to trust; install ca-certificates");
+        return end_in_trouble(self->call,
+                              aws_settings_of_process()->ca_bundle
+                                  ? "the file that AWS_CA_BUNDLE names is missing, or holds no certificate"
+                                  : "this machine has no certificates to trust; install ca-certificates");
     case CURLE_URL_MALFORMAT:
     case CURLE_UNSUPPORTED_PROTOCOL:
-        return end_in_trouble(self->call, "the URL is malformed, or the server does not speak HTTP; write a space as %20");
+        return end_in_trouble(
+            self->call, "the URL is malformed, or the server does not speak HTTP; write a space as %20");
     case CURLE_WRITE_ERROR:
         return end_in_trouble(self->call, "the server's answer is too long");
     case CURLE_OPERATION_TIMEDOUT:
         self->stalls++;
-        return back_off(self) || end_in_trouble(self->call, "the server stalled for longer than MTJOIN_HTTP_TIMEOUT");
+        return back_off(self) ||
+               end_in_trouble(self->call, "the server stalled for longer than MTJOIN_HTTP_TIMEOUT");
     default:
         return back_off(self) || end_in_trouble(self->call, curl.curl_easy_strerror(result));
     }
@@ -314,10 +328,13 @@ static bool judge_answer(http_transfer *self)
     if (self->takes_object && call->whole && !agrees_on_object(self, call->whole->size))
         call->outcome = HTTP_CHANGED;
     if (self->takes_object && call->range &&
-        call->received_bytes < size_min(call->size, call->total_bytes - size_min(call->offset, call->total_bytes)))
+        call->received_bytes <
+            size_min(call->size, call->total_bytes - size_min(call->offset, call->total_bytes)))
         return judge_break(self, CURLE_PARTIAL_FILE);
-    bool is_passing = call->status == 408 || call->status == 429 || (call->status >= 500 && call->status != 501);
-    return (is_passing || (!self->takes_object && call->should_repeat && call->should_repeat(call))) && back_off(self);
+    bool is_passing =
+        call->status == 408 || call->status == 429 || (call->status >= 500 && call->status != 501);
+    return (is_passing || (!self->takes_object && call->should_repeat && call->should_repeat(call))) &&
+           back_off(self);
 }
 
 bool transfer_end(http_transfer *self, CURLcode result)
@@ -329,7 +346,8 @@ bool transfer_end(http_transfer *self, CURLcode result)
     /* A break after the range's last byte loses nothing. */
     if (self->takes_object && call->range && call->received_bytes == call->size)
         result = CURLE_OK;
-    bool goes_on = call->outcome == HTTP_ANSWERED && (result == CURLE_OK ? judge_answer(self) : judge_break(self, result));
+    bool goes_on = call->outcome == HTTP_ANSWERED &&
+                   (result == CURLE_OK ? judge_answer(self) : judge_break(self, result));
     curl.curl_easy_cleanup(self->handle);
     curl.curl_slist_free_all(self->headers);
     self->handle = NULL;

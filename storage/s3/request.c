@@ -1,6 +1,6 @@
 #include "storage/s3/request.h"
 
-#include "storage/s3/url.h"
+#include "common/base/url.h"
 #include "storage/s3/xml.h"
 
 #include <stdlib.h>
@@ -22,13 +22,15 @@ bool request_prepare(const char *name, failure *why)
     return xml_load(why) && http_load(why);
 }
 
-static char *url_of(const char *method, const char *name, const named_value *query, const named_value *headers)
+static char *url_of(const char *method, const char *name, const named_value *query,
+                    const named_value *headers)
 {
     if (!url_is_s3(name))
         return string_printf("%s", name);
     const aws_settings *settings = aws_settings_of_process();
     char *plain = aws_object_url(settings, settings->region, name);
-    char *url = signature_presign(settings, &(signable){method, plain, query, headers, time(NULL), VALID_SECONDS});
+    char *url =
+        signature_presign(settings, &(signable){method, plain, query, headers, time(NULL), VALID_SECONDS});
     free(plain);
     return url;
 }
@@ -72,7 +74,8 @@ bool request_is_passing_fault(const http_call *call)
     return false;
 }
 
-http_call *request_new(const char *method, const char *name, const named_value *query, const named_value *headers)
+http_call *request_new(const char *method, const char *name, const named_value *query,
+                       const named_value *headers)
 {
     http_call *call = http_call_new(method, url_of(method, name, query, headers));
     call->should_repeat = request_is_passing_fault;
@@ -97,7 +100,8 @@ static const char *known_cause(const char *code)
         {"InvalidBucketName", "that is not a bucket's name"},
         {"NoSuchKey", "there is no such object"},
         {"NoSuchUpload", "its upload was aborted"},
-        {"InvalidAccessKeyId", "the server does not know the access key; check AWS_ACCESS_KEY_ID and AWS_ENDPOINT_URL"},
+        {"InvalidAccessKeyId",
+         "the server does not know the access key; check AWS_ACCESS_KEY_ID and AWS_ENDPOINT_URL"},
         {"SignatureDoesNotMatch", "the secret key is wrong; check AWS_SECRET_ACCESS_KEY"},
         {"ExpiredToken", "the session token has expired; sign in again, then run " EXPORT_KEYS},
         {"TokenRefreshRequired", "the session token has expired; sign in again, then run " EXPORT_KEYS},
@@ -132,13 +136,15 @@ static bool explain_region(const http_call *call, failure *why)
 static bool explain_answer(const http_call *call, const char *name, const char *code, failure *why)
 {
     bool is_s3 = url_is_s3(name), is_signed = strstr(call->url, "X-Amz-Signature=") != NULL;
-    if (is_s3 && (call->status == 301 || (call->status == 400 && text_has(call, "region") && text_has(call, "wrong"))))
+    if (is_s3 &&
+        (call->status == 301 || (call->status == 400 && text_has(call, "region") && text_has(call, "wrong"))))
         return explain_region(call, why);
     if (is_s3 && known_cause(code))
         return fail(why, why->status, "%s", known_cause(code));
     if (call->status == 403 && is_s3 && !is_signed)
-        return fail(why, why->status, "access is denied, and no keys are set; set AWS_ACCESS_KEY_ID and "
-                                      "AWS_SECRET_ACCESS_KEY, or run " EXPORT_KEYS);
+        return fail(why, why->status,
+                    "access is denied, and no keys are set; set AWS_ACCESS_KEY_ID and "
+                    "AWS_SECRET_ACCESS_KEY, or run " EXPORT_KEYS);
     if (call->status == 403 && (text_has(call, "has expired") || text_has(call, "not valid yet")))
         return fail(why, why->status, "the URL's signature has expired, or the clock of its signer is wrong");
     if (call->status == 401 || call->status == 403)
@@ -147,8 +153,8 @@ static bool explain_answer(const http_call *call, const char *name, const char *
         return fail(why, why->status, "there is no such object");
     bool is_fault = call->attempts > 1 || call->status >= 500 || call->status / 100 == 2;
     char *attempts = call->attempts > 1 ? string_printf(", in %u attempts", call->attempts) : NULL;
-    fail(why, is_fault ? STATUS_SYSTEM : why->status, "the server answered %ld%s%s%s", call->status, code ? " " : "",
-         code ? code : "", attempts ? attempts : "");
+    fail(why, is_fault ? STATUS_SYSTEM : why->status, "the server answered %ld%s%s%s", call->status,
+         code ? " " : "", code ? code : "", attempts ? attempts : "");
     free(attempts);
     return false;
 }
@@ -180,7 +186,8 @@ bool request_fail_cancelled(failure *why)
     return fail(why, STATUS_SYSTEM, "the job was cancelled");
 }
 
-bool request_await(const http_call *call, request_purpose purpose, const char *name, patience limit, failure *why)
+bool request_await(const http_call *call, request_purpose purpose, const char *name, patience limit,
+                   failure *why)
 {
     return http_wait(call, limit) ? request_check(call, purpose, name, why) : request_fail_cancelled(why);
 }

@@ -10,7 +10,8 @@ bool request_prepare(const char *name, failure *why);
 /* A URL that a worker can use without keys. A web URL is its own. The caller frees it. */
 char *request_presign(const char *method, const char *name, const named_value *query);
 /* Not yet started. `name` is s3:// or a web URL. The last two may be NULL. */
-http_call *request_new(const char *method, const char *name, const named_value *query, const named_value *headers);
+http_call *request_new(const char *method, const char *name, const named_value *query,
+                       const named_value *headers);
 /* Starts it and waits for its end. */
 http_call *request_run(http_call *call);
 
@@ -23,5 +24,6 @@ typedef enum { TO_READ, TO_WRITE } request_purpose;
 /* Whether an ended call did what it asked. No message repeats the server's words, which may quote a key. */
 bool request_check(const http_call *call, request_purpose purpose, const char *name, failure *why);
 /* Waits for a started call, and checks it. */
-bool request_await(const http_call *call, request_purpose purpose, const char *name, patience limit, failure *why);
+bool request_await(const http_call *call, request_purpose purpose, const char *name, patience limit,
+                   failure *why);
 bool request_fail_cancelled(failure *why);

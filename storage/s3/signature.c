@@ -1,6 +1,6 @@
 #include "storage/s3/signature.h"
 
-#include "storage/s3/url.h"
+#include "common/base/url.h"
 
 #include <sodium.h>
 #include <stdlib.h>

@@ -58,7 +58,8 @@ bool xml_read(span document, xml_visitor *visit, void *context)
     expat.XML_SetUserData(parser, &state);
     expat.XML_SetElementHandler(parser, begin_element, end_element);
     expat.XML_SetCharacterDataHandler(parser, take_text);
-    bool is_whole = expat.XML_Parse(parser, (const char *)document.data, (int)document.size, true) == XML_STATUS_OK;
+    bool is_whole =
+        expat.XML_Parse(parser, (const char *)document.data, (int)document.size, true) == XML_STATUS_OK;
     expat.XML_ParserFree(parser);
     bytes_free(&state.path);
     bytes_free(&state.text);

@@ -115,7 +115,7 @@ static inline tally example_tally(void)
 
 static inline input_file example_file(void)
 {
-    return (input_file){{TEXT("a.csv"), TEXT("/data/a.csv"), 1 << 30, 2, 3},
+    return (input_file){{TEXT("a.csv"), TEXT("/data/a.csv"), 1 << 30, 2, .fingerprint = 3},
                         3,
                         ON_HEAP(uint32_t, 1, 0),
                         2,

@@ -1,7 +1,7 @@
 #include "storage/s3/read/object_cache.h"
 
+#include "common/base/url.h"
 #include "storage/s3/request.h"
-#include "storage/s3/url.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -17,9 +17,9 @@ typedef struct {
     buffer *range;
     temp_file whole;
     uint64_t unpassed_bytes;
-    uint64_t used_at;  /* the cache's `flow_bytes` then */
-    bool is_read_out;  /* some reader has come to its end */
-    unsigned holders;  /* the cache, and each thread that is reading it */
+    uint64_t used_at; /* the cache's `flow_bytes` then */
+    bool is_read_out; /* some reader has come to its end */
+    unsigned holders; /* the cache, and each thread that is reading it */
 } block;
 
 struct object_cache {
@@ -87,8 +87,10 @@ static bool make_room(object_cache *cache, size_t size, bool by_force)
         size_t oldest = SIZE_MAX;
         for (size_t i = 0; i < cache->count; i++) {
             const block *each = cache->blocks[i];
-            bool is_spare = each->is_read_out || cache->flow_bytes - each->used_at > 4 * cache->settings.memory_bytes;
-            if ((by_force || (is_spare && each->holders == 1 && (each->range || cache->count == MOST_BLOCKS))) &&
+            bool is_spare =
+                each->is_read_out || cache->flow_bytes - each->used_at > 4 * cache->settings.memory_bytes;
+            if ((by_force ||
+                 (is_spare && each->holders == 1 && (each->range || cache->count == MOST_BLOCKS))) &&
                 (oldest == SIZE_MAX || each->used_at < cache->blocks[oldest]->used_at))
                 oldest = i;
         }
@@ -111,8 +113,8 @@ static http_call *new_get(const object_cache *cache, const stored_file *file)
     return call;
 }
 
-static http_call *start_range(const object_cache *cache, const stored_file *file, uint64_t offset, size_t size,
-                              uint8_t *to)
+static http_call *start_range(const object_cache *cache, const stored_file *file, uint64_t offset,
+                              size_t size, uint8_t *to)
 {
     http_call *call = new_get(cache, file);
     call->range = to;
@@ -212,8 +214,8 @@ static bool copy_out(const block *source, uint64_t offset, size_t size, uint8_t 
 }
 
 /* Reads from `offset` on, and shortens `*end` to how far it came. */
-static bool read_some(object_cache *cache, const stored_file *file, uint64_t offset, uint64_t *end, uint8_t *to,
-                      patience limit, failure *why)
+static bool read_some(object_cache *cache, const stored_file *file, uint64_t offset, uint64_t *end,
+                      uint8_t *to, patience limit, failure *why)
 {
     pthread_mutex_lock(&cache->lock);
     block *source = find(cache, file, offset, end);
@@ -246,8 +248,8 @@ static bool read_some(object_cache *cache, const stored_file *file, uint64_t off
     return ok;
 }
 
-bool object_cache_read(object_cache *cache, const stored_file *file, uint64_t offset, size_t size, uint8_t *to,
-                       patience limit, failure *why)
+bool object_cache_read(object_cache *cache, const stored_file *file, uint64_t offset, size_t size,
+                       uint8_t *to, patience limit, failure *why)
 {
     if (!request_prepare((const char *)file->path.data, why))
         return false;
@@ -294,7 +296,8 @@ bool object_cache_look_up(object_cache *cache, stored_file *file, bool *is_missi
     }
     file->size = call->total_bytes;
     file->version = bytes_copy(bytes_span(&call->version));
-    head->fingerprint = file->fingerprint = object_fingerprint((const char *)file->path.data, bytes_span(&file->version));
+    head->fingerprint = file->fingerprint =
+        object_fingerprint((const char *)file->path.data, bytes_span(&file->version));
     head->end = size_min(head->end, file->size);
     pthread_mutex_lock(&cache->lock);
     if (make_room(cache, 0, true))

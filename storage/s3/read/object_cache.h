@@ -21,13 +21,13 @@ const object_cache_settings *object_cache_limits(const object_cache *cache);
 /* The length of a request that keeps several in flight within `ahead_bytes`. */
 size_t object_request_bytes(size_t ahead_bytes);
 
-/* Starts to fetch what it lacks of a range, as far as it has room, and returns how far that is. It never waits,
- * and a failure is left for the reader to meet. */
+/* Starts to fetch what it lacks of a range, as far as it has room, and returns how far that is. It never
+ * waits, and a failure is left for the reader to meet. */
 uint64_t object_cache_fetch(object_cache *cache, const stored_file *file, uint64_t offset, uint64_t end,
                             size_t request_bytes);
 /* The range lies within the object. What was not fetched ahead goes straight to `to`. */
-bool object_cache_read(object_cache *cache, const stored_file *file, uint64_t offset, size_t size, uint8_t *to,
-                       patience limit, failure *why);
+bool object_cache_read(object_cache *cache, const stored_file *file, uint64_t offset, size_t size,
+                       uint8_t *to, patience limit, failure *why);
 /* Says that a range has been read for the last time. */
 void object_cache_pass(object_cache *cache, const stored_file *file, uint64_t offset, uint64_t end);
 

@@ -25,7 +25,8 @@ static void run_ahead(object_reader *self, const stored_file *file, expected_ran
     size_t ahead = size_min(limits->memory_bytes / limits->readers, MOST_AHEAD_BYTES) / self->range_count;
     size_t step = object_request_bytes(ahead);
     range->fetched = size_max(range->fetched, range->passed);
-    while (range->fetched < range->end && (range->fetched <= reached || range->fetched + step <= reached + ahead)) {
+    while (range->fetched < range->end &&
+           (range->fetched <= reached || range->fetched + step <= reached + ahead)) {
         uint64_t wanted = size_min(range->end, range->fetched + step);
         range->fetched = object_cache_fetch(self->cache, file, range->fetched, wanted, step);
         if (range->fetched < wanted)
@@ -42,7 +43,8 @@ static void expect(range_reader *base, const stored_file *file, uint64_t offset,
         return;
     self->ranges = reallocate(self->ranges, ++self->range_count, sizeof *self->ranges);
     expected_range *range = &self->ranges[self->range_count - 1];
-    *range = (expected_range){file->fingerprint, offset, offset, offset + size_min(size, file->size - offset)};
+    *range =
+        (expected_range){file->fingerprint, offset, offset, offset + size_min(size, file->size - offset)};
     run_ahead(self, file, range, offset);
 }
 
@@ -79,8 +81,8 @@ static size_t size_within(const stored_file *file, uint64_t offset, size_t size)
     return size_min(size, file->size - size_min(offset, file->size));
 }
 
-static bool read_range(range_reader *base, const stored_file *file, uint64_t offset, size_t size, buffer **text,
-                       failure *why)
+static bool read_range(range_reader *base, const stored_file *file, uint64_t offset, size_t size,
+                       buffer **text, failure *why)
 {
     size = size_within(file, offset, size);
     if (*text)
@@ -99,7 +101,8 @@ static void release_reader(range_reader *base)
 range_reader *object_reader_new(object_cache *cache, patience limit)
 {
     object_reader *self = allocate(1, sizeof *self);
-    *self = (object_reader){{.read = read_range, .release = release_reader, .expect = expect}, cache, .limit = limit};
+    *self = (object_reader){
+        {.read = read_range, .release = release_reader, .expect = expect}, cache, .limit = limit};
     return &self->base;
 }
 
@@ -115,8 +118,9 @@ static ssize_t read_at(byte_stream *base, uint8_t *to, size_t size, uint64_t off
 {
     object_stream *self = (object_stream *)base;
     size = size_within(&self->file, offset, size);
-    return object_cache_read(self->reader.cache, &self->file, offset, size, to, self->reader.limit, why) ? (ssize_t)size
-                                                                                                         : -1;
+    return object_cache_read(self->reader.cache, &self->file, offset, size, to, self->reader.limit, why)
+               ? (ssize_t)size
+               : -1;
 }
 
 static ssize_t produce(byte_stream *base, uint8_t *to, size_t size, failure *why)
@@ -144,10 +148,12 @@ static void release_stream(byte_stream *base)
 byte_stream *object_stream_open(object_cache *cache, stored_file file, int stop_bell)
 {
     object_stream *self = allocate(1, sizeof *self);
-    *self = (object_stream){
-        {.produce = produce, .release = release_stream, .name = (const char *)file.name.data, .read_at = read_at},
-        {.cache = cache, .limit.stop_bell = &self->stop_bell},
-        file,
-        .stop_bell = stop_bell};
+    *self = (object_stream){{.produce = produce,
+                             .release = release_stream,
+                             .name = (const char *)file.name.data,
+                             .read_at = read_at},
+                            {.cache = cache, .limit.stop_bell = &self->stop_bell},
+                            file,
+                            .stop_bell = stop_bell};
     return &self->base;
 }

@@ -1,4 +1,5 @@
-/* Reads objects through a cache, and keeps requests in flight ahead of the ranges that it was told to expect. */
+/* Reads objects through a cache, and keeps requests in flight ahead of the ranges that it was told to expect.
+ */
 #pragma once
 
 #include "storage/byte_stream.h"

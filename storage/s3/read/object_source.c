@@ -1,11 +1,11 @@
 #include "storage/s3/read/object_source.h"
 
+#include "common/base/url.h"
 #include "storage/local/folder.h"
 #include "storage/local/pattern.h"
 #include "storage/s3/bucket_listing.h"
-#include "storage/s3/read/object_reader.h"
-#include "storage/s3/url.h"
 #include "storage/s3/master_share.h"
+#include "storage/s3/read/object_reader.h"
 
 #include <stdlib.h>
 
@@ -31,9 +31,8 @@ static byte_stream *open_object(const listed_file *file, int stop_bell, failure 
     return object_stream_open(master_share_get()->cache, as_stored(file), stop_bell);
 }
 
-static bool describe(const listed_file *file, stored_file *description, failure *why)
+static bool describe(const listed_file *file, stored_file *description)
 {
-    (void)why;
     stored_file stored = as_stored(file);
     description->path = bytes_copy(bytes_span(&stored.path));
     description->version = bytes_copy(bytes_span(&stored.version));
@@ -78,7 +77,8 @@ static bool matched_before(const finder *self, const char *name)
 {
     for (size_t i = 0; self->patterns && i < self->current; i++) {
         const char *pattern = self->patterns->paths[i];
-        if (span_equal(url_bucket(pattern), url_bucket(name)) && pattern_matches(url_key(pattern), url_key(name), false))
+        if (span_equal(url_bucket(pattern), url_bucket(name)) &&
+            pattern_matches(url_key(pattern), url_key(name), false))
             return true;
     }
     return false;
@@ -112,7 +112,8 @@ static bool visit_prefix(finder *self, const char *prefix, failure *why)
             self->matched++;
             ok = matched_before(self, entry->name) ||
                  self->visit(self->context,
-                             (listed_file){string_printf("%s", entry->name), true, entry->size, .calls = &object_calls,
+                             (listed_file){string_printf("%s", entry->name), true, entry->size,
+                                           .calls = &object_calls,
                                            .version = bytes_copy(bytes_span(&entry->etag))},
                              why);
         }

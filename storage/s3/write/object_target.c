@@ -1,9 +1,9 @@
 #include "storage/s3/write/object_target.h"
 
+#include "common/base/url.h"
 #include "storage/local/folder.h"
 #include "storage/s3/bucket_listing.h"
 #include "storage/s3/master_share.h"
-#include "storage/s3/url.h"
 #include "storage/s3/write/part_sender.h"
 #include "storage/s3/write/upload.h"
 
@@ -54,7 +54,8 @@ static bool unlock_sending(object_target *self, bool result)
 static char *part_url(void *context, uint32_t number, failure *why)
 {
     const object_target *self = context;
-    return upload_await(self->current, patience_of(self), why) ? upload_part_url(self->current, number) : NULL;
+    return upload_await(self->current, patience_of(self), why) ? upload_part_url(self->current, number)
+                                                               : NULL;
 }
 
 /* A prefix's part is named when its upload begins. Returns the number by which a worker knows the upload. */
@@ -77,8 +78,9 @@ static bool begin_upload(output_target *base, failure *why)
     (void)why;
     object_target *self = (object_target *)base;
     self->current = upload_numbered(self, add_upload(self, NO_OFFSET, -1));
-    self->sender = part_sender_new((part_sender_settings){self->name, part_url, self, NULL, self->memory_bytes,
-                                                          master_share_get()->temp_dir, patience_of(self)});
+    self->sender =
+        part_sender_new((part_sender_settings){self->name, part_url, self, NULL, self->memory_bytes,
+                                               master_share_get()->temp_dir, patience_of(self)});
     return true;
 }
 
@@ -147,7 +149,8 @@ static const char *staging(output_target *base, bool for_other_users)
     return for_other_users ? ((object_target *)base)->name : "";
 }
 
-static ticket_state fill_ticket(output_target *base, upload_ticket *ticket, uint64_t place, int bell, failure *why)
+static ticket_state fill_ticket(output_target *base, upload_ticket *ticket, uint64_t place, int bell,
+                                failure *why)
 {
     object_target *self = (object_target *)base;
     if (self->bell < 0) /* a call may end after the caller has closed its own */
@@ -174,7 +177,8 @@ static ticket_state fill_ticket(output_target *base, upload_ticket *ticket, uint
 static bool adopt(output_target *base, const unit_receipt *receipt, failure *why)
 {
     char *rest;
-    upload *taken = upload_numbered((object_target *)base, strtoull((const char *)receipt->part_name.data, &rest, 10));
+    upload *taken =
+        upload_numbered((object_target *)base, strtoull((const char *)receipt->part_name.data, &rest, 10));
     if (!taken || !taken->id || taken->etags.size || rest[0] != '\n' || !rest[1])
         return fail(why, STATUS_SYSTEM, "a worker named an upload that it was not given");
     taken->etags = bytes_copy(span_of(rest + 1));
@@ -223,7 +227,8 @@ static bool copy_object(const char *from, const char *to, failure *why)
 {
     bytes source = {0};
     url_encode(&source, span_of(from + strlen(S3_SCHEME)), "/");
-    bool ok = call_and_check("PUT", to, (const named_value[]){{"x-amz-copy-source", (const char *)source.data}, {0}}, why);
+    bool ok = call_and_check(
+        "PUT", to, (const named_value[]){{"x-amz-copy-source", (const char *)source.data}, {0}}, why);
     bytes_free(&source);
     return ok;
 }
@@ -242,7 +247,8 @@ static bool commit_object(output_target *base, bool is_last, failure *why)
     object_target *self = (object_target *)base;
     if (base->stake != STAKE_NONE && !is_last) {
         const char *own = basename(self->name);
-        self->backup = string_printf("%.*s.mtjoin-%s", (int)(own - self->name), self->name, self->current->mark);
+        self->backup =
+            string_printf("%.*s.mtjoin-%s", (int)(own - self->name), self->name, self->current->mark);
         /* S3 copies up to 5 GiB, and only for keys that may read. Beyond that there is no way back. */
         if (!copy_object(self->name, self->backup, &(failure){0}))
             drop_backup(base);
@@ -277,7 +283,8 @@ static bool roll_back(output_target *base, failure *why)
     bool ok = !self->has_marker || call_on_marker(self, "DELETE", why);
     self->has_marker = false;
     ok &= uploads_abort(self->uploads, self->upload_count, false, why);
-    ok &= base->stake == STAKE_NONE ? uploads_delete(self->uploads, self->upload_count, why) : put_back(self, why);
+    ok &= base->stake == STAKE_NONE ? uploads_delete(self->uploads, self->upload_count, why)
+                                    : put_back(self, why);
     return unlock_sending(self, ok);
 }
 
@@ -329,14 +336,16 @@ output_target *object_target_new(const char *name, failure *why)
 {
     bool is_prefix = path_ends_with(span_of(name), "/");
     if (url_is_web(name)) {
-        fail(why, STATUS_USAGE, "cannot write to %s: a web URL can only be read; give a path, or s3://BUCKET/KEY",
+        fail(why, STATUS_USAGE,
+             "cannot write to %s: a web URL can only be read; give a path, or s3://BUCKET/KEY",
              show_path(name).text);
         return NULL;
     }
     if (!request_prepare(name, why))
         return NULL;
     if (!is_prefix && !*url_key(name)) {
-        fail(why, STATUS_USAGE, "%s is a bucket; add the object's name, or for parts a /", show_path(name).text);
+        fail(why, STATUS_USAGE, "%s is a bucket; add the object's name, or for parts a /",
+             show_path(name).text);
         return NULL;
     }
     object_target *self = allocate(1, sizeof *self);

@@ -71,9 +71,11 @@ static bool open_part(part_sender *self, failure *why)
     if (self->begun == MOST_UPLOAD_PARTS)
         return fail(why, STATUS_SYSTEM, "%s is too large for one object; end -o with a / to write parts",
                     show_path(self->settings.name).text);
-    size_t size = FIRST_PART_BYTES << (self->begun / PARTS_OF_ONE_SIZE), fitting = self->settings.memory_bytes / size;
+    size_t size = FIRST_PART_BYTES << (self->begun / PARTS_OF_ONE_SIZE),
+           fitting = self->settings.memory_bytes / size;
     size_t most = fitting < 2 ? MOST_ON_DISK : size_min(fitting, MOST_AT_ONCE);
-    while (self->sent.first && (self->begun - self->arrived >= most || http_has_ended(((part *)self->sent.first)->call)))
+    while (self->sent.first &&
+           (self->begun - self->arrived >= most || http_has_ended(((part *)self->sent.first)->call)))
         if (!await_oldest(self, why))
             return false;
     self->open = allocate(1, sizeof *self->open);

@@ -1,8 +1,8 @@
 #include "storage/s3/write/upload.h"
 
 #include "common/base/thread.h"
+#include "common/base/url.h"
 #include "storage/s3/bucket_listing.h"
-#include "storage/s3/url.h"
 #include "storage/s3/xml.h"
 
 #include <inttypes.h>
@@ -44,7 +44,8 @@ bool upload_await(upload *self, patience limit, failure *why)
 char *upload_part_url(const upload *self, uint32_t number)
 {
     char *digits = string_printf("%" PRIu32, number);
-    char *url = request_presign("PUT", self->name, (const named_value[]){{"partNumber", digits}, {"uploadId", self->id}, {0}});
+    char *url = request_presign("PUT", self->name,
+                                (const named_value[]){{"partNumber", digits}, {"uploadId", self->id}, {0}});
     free(digits);
     return url;
 }
@@ -110,7 +111,8 @@ static http_call *ask_to_complete(upload *self)
     bytes *list = &call->own_body;
     bytes_printf(list, "<CompleteMultipartUpload xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\">");
     size_t number = 0;
-    for (const char *etag = (const char *)self->etags.data, *end; (end = strchr(etag, '\n')); etag = end + 1) {
+    for (const char *etag = (const char *)self->etags.data, *end; (end = strchr(etag, '\n'));
+         etag = end + 1) {
         bytes_printf(list, "<Part><PartNumber>%zu</PartNumber><ETag>", ++number);
         xml_escape(list, (span){(const uint8_t *)etag, (size_t)(end - etag)});
         bytes_printf(list, "</ETag></Part>");
@@ -133,10 +135,11 @@ static bool object_is_ours(const upload *self)
 /* An attempt whose answer was lost may have worked, and then the next finds no upload. */
 static bool judge_completion(upload *self, const http_call *call, failure *why)
 {
-    self->is_completed = (request_check(call, TO_WRITE, self->name, why) &&
-                       (is_completed(call) || fail(why, STATUS_SYSTEM, "cannot write to %s: the server did not complete it",
-                                                   show_path(self->name).text))) ||
-                      object_is_ours(self);
+    self->is_completed =
+        (request_check(call, TO_WRITE, self->name, why) &&
+         (is_completed(call) || fail(why, STATUS_SYSTEM, "cannot write to %s: the server did not complete it",
+                                     show_path(self->name).text))) ||
+        object_is_ours(self);
     return self->is_closed = self->is_completed;
 }
 
@@ -170,11 +173,13 @@ static void note_if_twin(void *context, const char *path, span text)
         *kept = (char *)bytes_copy(text).data;
     }
     struct tm when = {0};
-    if (strcmp(path, LISTED_UPLOAD "/Initiated") == 0 && strptime((const char *)text.data, "%Y-%m-%dT%H:%M:%S", &when))
+    if (strcmp(path, LISTED_UPLOAD "/Initiated") == 0 &&
+        strptime((const char *)text.data, "%Y-%m-%dT%H:%M:%S", &when))
         search->is_older = timegm(&when) < search->first->begun - CLOCK_SLACK_SECONDS;
     if (strcmp(path, LISTED_UPLOAD) != 0)
         return;
-    if (search->key && search->id && !search->is_older && strcmp(search->key, url_key(search->first->name)) == 0)
+    if (search->key && search->id && !search->is_older &&
+        strcmp(search->key, url_key(search->first->name)) == 0)
         APPEND(search->twins, search->twin_count) = string_printf("%s", search->id);
     search->is_older = false;
 }
@@ -236,7 +241,8 @@ bool uploads_abort(upload *const *all, size_t count, bool unused_only, failure *
         http_call_free(all[i]->creation);
         all[i]->creation = NULL;
     }
-    bool ok = take_step(all, count, (step){unused_only ? ask_to_abort_unused : ask_to_abort, judge_abort}, why);
+    bool ok =
+        take_step(all, count, (step){unused_only ? ask_to_abort_unused : ask_to_abort, judge_abort}, why);
     for (size_t i = 0; i < count; i++)
         if (all[i]->may_have_twin)
             abort_twins(all[i], all, count);

@@ -13,7 +13,7 @@ typedef struct {
     bytes etags;        /* each part's and a line feed, once all are sent */
     bool may_exist;     /* completing it was tried */
     bool is_completed;
-    bool is_closed;     /* completed or aborted */
+    bool is_closed; /* completed or aborted */
 } upload;
 
 /* Takes over the name, and does not wait. Rings `bell`, unless it is -1, when upload_await() would not. */

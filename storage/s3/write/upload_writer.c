@@ -1,7 +1,7 @@
 #include "storage/s3/write/upload_writer.h"
 
+#include "common/base/url.h"
 #include "storage/s3/request.h"
-#include "storage/s3/url.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -81,6 +81,7 @@ output_writer *upload_writer_new(upload_writer_settings settings)
     upload_writer *self = allocate(1, sizeof *self);
     settings.sending.part_url = part_url;
     settings.sending.context = self;
-    *self = (upload_writer){{.write = write_frame, .end_unit = end_unit, .release = release}, .settings = settings};
+    *self = (upload_writer){{.write = write_frame, .end_unit = end_unit, .release = release},
+                            .settings = settings};
     return &self->base;
 }

@@ -1,4 +1,4 @@
-#include "storage/s3/url.h"
+#include "common/base/url.h"
 
 #include <ctype.h>
 #include <stdlib.h>
