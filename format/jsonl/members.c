@@ -11,6 +11,8 @@ enum { LINE_START, UNLEARNED, FIRST_NAME }; /* places in `names` */
 struct json_name {
     uint8_t lead[LEAD_BYTES]; /* from the end of its value to the start of the next, as in `, "id": ` */
     uint8_t lead_size;        /* 0 if there is none */
+    uint16_t past_lead;       /* a bit for each of the first 16 bytes that is not in it */
+    bool is_lead_short;       /* it has from 1 to 16 bytes */
     bool lead_is_compact;
     uint32_t follower; /* the place of the name in `lead` */
     uint32_t member;   /* its latest */
@@ -86,16 +88,22 @@ static const uint8_t *learn_lead(member_list *self, uint32_t place, const uint8_
     memcpy(before->lead, at, LEAD_BYTES);
     before->lead_size = size <= LEAD_BYTES ? (uint8_t)size : 0;
     before->lead_is_compact = size == name.size + strlen(",\"\":");
+    before->is_lead_short = size <= sizeof(json_bytes);
+    before->past_lead = (uint16_t)(UINT16_MAX << size_min(size, sizeof(json_bytes)));
     before->follower = follower;
     return value;
 }
 
 ALWAYS_INLINE bool lead_holds(const json_name *before, const uint8_t *at)
 {
-    size_t size = before->lead_size, same = json_first(json_load(at) != json_load(before->lead));
-    for (size_t done = sizeof(json_bytes); UNLIKELY(size > done) && same == done; done += sizeof(json_bytes))
+    if ((json_mask(json_load(at) == json_load(before->lead)) | before->past_lead) != UINT16_MAX)
+        return false;
+    if (LIKELY(before->is_lead_short))
+        return true;
+    size_t size = before->lead_size, same = sizeof(json_bytes);
+    for (size_t done = same; done < size && same == done; done += sizeof(json_bytes))
         same += json_first(json_load(at + done) != json_load(before->lead + done));
-    return size - 1 < same;
+    return size && size <= same;
 }
 
 const json_member *members_of_line(const member_list *self, uint32_t name)
@@ -131,45 +139,74 @@ static bool ends_line(uint32_t place, const uint8_t *at, const uint8_t *end)
     return *at == '}' && json_pass_spaces(at + 1, end) == end;
 }
 
+/* Where a line has been read to. */
+typedef struct {
+    const uint8_t *at;
+    uint32_t place; /* of the name before it */
+    uint32_t least; /* any name from this number on is in order */
+} line_cursor;
+
+/* Takes members for as long as all is as it was in the line before. It is apart so that it needs few
+ * registers. */
+ALWAYS_INLINE void take_usual_members(member_list *self, line_cursor *cursor, const uint8_t *end)
+{
+    json_name *names = self->names, *before = names + cursor->place;
+    json_member *members = self->members;
+    size_t count = self->member_count, kept = self->kept_names, capacity = self->member_capacity;
+    const uint8_t *at = cursor->at;
+    uint32_t least = cursor->least;
+    bool is_compact = true;
+    while (lead_holds(before, at)) {
+        const uint8_t *value = at + before->lead_size,
+                      *after = value < end ? json_pass_value(value, end) : NULL;
+        uint32_t name = before->follower - FIRST_NAME;
+        if (UNLIKELY(!after || after >= end || name < least || count == capacity))
+            break;
+        is_compact &= before->lead_is_compact;
+        before = names + before->follower;
+        at = after;
+        if (UNLIKELY(name >= kept)) {
+            is_compact = false;
+            continue;
+        }
+        before->member = (uint32_t)count;
+        members[count++] = (json_member){name, (uint32_t)(after - value), value};
+        least = name + 1;
+    }
+    self->member_count = count;
+    self->is_compact &= is_compact;
+    *cursor = (line_cursor){at, (uint32_t)(before - names), least};
+}
+
+ALWAYS_INLINE bool take_any_member(member_list *self, line_cursor *cursor, const uint8_t *end)
+{
+    const uint8_t *value = learn_lead(self, cursor->place, cursor->at, end);
+    if (!value || !(cursor->at = json_pass_value(value, end)) || cursor->at >= end)
+        return false;
+    const json_name *before = &self->names[cursor->place];
+    uint32_t name = (cursor->place = before->follower) - FIRST_NAME;
+    self->is_compact &= before->lead_is_compact && name < self->kept_names;
+    if (name < self->kept_names) {
+        members_add(self, name, (span){value, (size_t)(cursor->at - value)});
+        cursor->least = (uint32_t)size_max(cursor->least, name + 1);
+    }
+    return true;
+}
+
 ROW_LOOP bool members_read(member_list *self, span line)
 {
     if (UNLIKELY(!self->names))
         make_room_for_name(self);
-    const uint8_t *at = line.data, *end = at + line.size;
-    size_t count = self->line_start = self->member_count;
-    uint32_t place = LINE_START, least = 0;
-    bool is_compact = self->is_in_order = self->is_compact = true;
-    for (;;) {
-        const uint8_t *value = at + self->names[place].lead_size;
-        /* A line may have more spaces before a value than the lead has. */
-        if (UNLIKELY(!lead_holds(&self->names[place], at) || value >= end || *value <= ' ')) {
-            if ((*at == '}' && at + 1 == end && place != LINE_START) || ends_line(place, at, end)) {
-                self->member_count = count;
-                self->is_compact &= is_compact;
-                return true;
-            }
-            if (!(value = learn_lead(self, place, at, end)))
-                break;
-        }
-        at = json_pass_value(value, end);
-        if (UNLIKELY(!at || at >= end))
-            break;
-        is_compact &= self->names[place].lead_is_compact;
-        place = self->names[place].follower;
-        uint32_t name = place - FIRST_NAME;
-        if (name >= self->kept_names) {
-            is_compact = false;
-        } else if (LIKELY(name >= least && count < self->member_capacity)) {
-            self->names[place].member = (uint32_t)count;
-            self->members[count++] = (json_member){name, (uint32_t)(at - value), value};
-            least = name + 1;
-        } else {
-            self->member_count = count;
-            members_add(self, name, (span){value, (size_t)(at - value)});
-            count = self->member_count;
-            least = (uint32_t)size_max(least, name + 1);
-        }
-    }
+    const uint8_t *end = line.data + line.size;
+    line_cursor cursor = {line.data, LINE_START, 0};
+    self->line_start = self->member_count;
+    self->is_in_order = self->is_compact = true;
+    do {
+        take_usual_members(self, &cursor, end);
+        if (LIKELY(cursor.at + 1 == end && *cursor.at == '}' && cursor.place != LINE_START) ||
+            ends_line(cursor.place, cursor.at, end))
+            return true;
+    } while (take_any_member(self, &cursor, end));
     self->member_count = self->line_start;
     return false;
 }
@@ -185,7 +222,8 @@ void members_explain(span line, failure *why)
         return;
     }
     if (json_pass_spaces(at + 1, end) == end) {
-        fail(why, STATUS_INPUT, "the line only opens a JSON object; if objects span lines, jq -c . makes them JSON Lines");
+        fail(why, STATUS_INPUT,
+             "the line only opens a JSON object; if objects span lines, jq -c . makes them JSON Lines");
         return;
     }
     do {
@@ -197,8 +235,8 @@ void members_explain(span line, failure *why)
     if (after >= end || at == end)
         fail(why, STATUS_INPUT, "the line ends before its JSON object does");
     else
-        fail(why, STATUS_INPUT, "the line is not valid JSON from byte %zu on: %s", (size_t)(at - line.data) + 1,
-             show((span){at, (size_t)(end - at)}).text);
+        fail(why, STATUS_INPUT, "the line is not valid JSON from byte %zu on: %s",
+             (size_t)(at - line.data) + 1, show((span){at, (size_t)(end - at)}).text);
 }
 
 static int compare_members(const void *a, const void *b)
@@ -238,5 +276,6 @@ void members_free(member_list *self)
 span json_line_text(span line)
 {
     line = span_from(line, utf8_mark_size(line));
-    return json_pass_spaces(line.data, line.data + line.size) == line.data + line.size ? (span){line.data, 0} : line;
+    return json_pass_spaces(line.data, line.data + line.size) == line.data + line.size ? (span){line.data, 0}
+                                                                                       : line;
 }

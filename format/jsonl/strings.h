@@ -3,6 +3,10 @@
 
 #include "common/base/arena.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 enum { JSON_MISFIT = 0 }; /* no JSON has this byte */
 
 typedef int8_t json_bytes __attribute__((vector_size(16)));
@@ -14,18 +18,23 @@ ALWAYS_INLINE json_bytes json_load(const uint8_t *from)
     return some;
 }
 
-/* The place of the first byte for which a comparison held, or 16. */
-ALWAYS_INLINE size_t json_first(json_bytes held)
+/* A bit for each byte for which a comparison held. */
+ALWAYS_INLINE unsigned json_mask(json_bytes held)
 {
 #ifdef __SSE2__
-    typedef char chars __attribute__((vector_size(16)));
-    return (size_t)__builtin_ctz((unsigned)__builtin_ia32_pmovmskb128((chars)held) | 1U << sizeof held);
+    return (unsigned)_mm_movemask_epi8((__m128i)held);
 #else
+    const uint64_t tops = 0x8080808080808080, gather = 0x0002040810204081;
     uint64_t words[2];
     memcpy(words, &held, sizeof words);
-    return words[0] ? (size_t)__builtin_ctzll(words[0]) / 8
-                    : 8 + (words[1] ? (size_t)__builtin_ctzll(words[1]) / 8 : 8);
+    return (unsigned)((words[0] & tops) * gather >> 56 | (words[1] & tops) * gather >> 56 << 8);
 #endif
+}
+
+/* The place of the first of them, or 16. */
+ALWAYS_INLINE size_t json_first(json_bytes held)
+{
+    return (unsigned)__builtin_ctz(json_mask(held) | 1U << sizeof held);
 }
 
 /* Whether a text is ASCII that needs no escape. As signed bytes, all others but two are below a space. */

@@ -18,7 +18,7 @@ static const uint8_t *pass_digits(const uint8_t *at, const uint8_t *end)
 {
     const uint8_t *start = at;
     for (size_t count = sizeof(json_bytes); at < end && count == sizeof(json_bytes);)
-        at += count = json_digit_count(at);
+        at += count = (size_t)__builtin_ctz(json_non_digits(at));
     return at > start ? at : NULL;
 }
 
@@ -105,11 +105,11 @@ span json_find_path(span object, span path, bytes *scratch) /* NOLINT(misc-no-re
     while (*at != '}' && (at = json_pass_name(at + 1, end, &name))) {
         span value = {at, (size_t)(json_pass_value(at, end) - at)};
         name = json_name_value(name, scratch);
-        if (name.size <= path.size &&
-            memcmp(name.data, path.data, name.size) == 0) {
-            span inner = name.size == path.size         ? value
-                         : path.data[name.size] == '.' ? json_find_path(value, span_from(path, name.size + 1), scratch)
-                                                        : found;
+        if (name.size <= path.size && memcmp(name.data, path.data, name.size) == 0) {
+            span inner = name.size == path.size ? value
+                         : path.data[name.size] == '.'
+                             ? json_find_path(value, span_from(path, name.size + 1), scratch)
+                             : found;
             found = inner.data ? inner : found;
         }
         at = json_pass_spaces(at + value.size, end);

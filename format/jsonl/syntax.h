@@ -35,10 +35,11 @@ ALWAYS_INLINE const uint8_t *json_pass_string(const uint8_t *at, const uint8_t *
 /* Any value but a string or a short number. */
 const uint8_t *json_pass_other(const uint8_t *at, const uint8_t *end);
 
-ALWAYS_INLINE size_t json_digit_count(const uint8_t *at)
+/* With a bit more after them, so that there is always a first. */
+ALWAYS_INLINE unsigned json_non_digits(const uint8_t *at)
 {
-    json_bytes some = json_load(at);
-    return json_first((some < '0') | (some > '9'));
+    typedef uint8_t unsigned_bytes __attribute__((vector_size(sizeof(json_bytes))));
+    return ~json_mask((json_bytes)((unsigned_bytes)json_load(at) + (INT8_MAX - '9')) > INT8_MAX - 10);
 }
 
 /* `at` is no later than `end`. */
@@ -47,13 +48,13 @@ ALWAYS_INLINE const uint8_t *json_pass_value(const uint8_t *at, const uint8_t *e
     if (*at == '"')
         return json_pass_string(at + 1, end);
     const uint8_t *digits = at + (*at == '-');
-    size_t whole = json_digit_count(digits), last = whole;
-    const uint8_t *after = digits + whole;
-    if (*after == '.')
-        after += 1 + (last = json_digit_count(after + 1));
-    bool is_short = (whole - 1 < sizeof(json_bytes) - 1) & (last - 1 < sizeof(json_bytes) - 1) &
-                    ((*digits != '0') | (whole == 1)) & ((*after | ' ') != 'e');
-    return LIKELY(is_short) ? after : json_pass_other(at, end);
+    unsigned others = json_non_digits(digits), whole = (unsigned)__builtin_ctz(others), size = whole;
+    bool is_short = whole - 1 < sizeof(json_bytes) - 1 && !((*digits == '0') & (whole > 1));
+    if (LIKELY(is_short) && digits[whole] == '.') {
+        size = (unsigned)__builtin_ctz(others & (others - 1));
+        is_short = size > whole + 1 && size < sizeof(json_bytes);
+    }
+    return LIKELY(is_short && (digits[size] | ' ') != 'e') ? digits + size : json_pass_other(at, end);
 }
 
 /* A member's name, its colon and the spaces around them. `name` gets the text between the quotes. */

@@ -2,6 +2,7 @@
 
 #include "common/base/thread.h"
 #include "format/jsonl/members.h"
+#include "format/jsonl/skim.h"
 #include "format/jsonl/syntax.h"
 #include "format/text/scanner.h"
 #include "format/value/cpp_calls.h"
@@ -33,6 +34,7 @@ typedef struct {
     long_row_permit permit;
     scanned_rows *lines;
     member_list list;
+    name_skimmer skimmer; /* of the names in good lines */
     uint64_t *first_seen; /* by name: its position in a good line, or NO_OFFSET */
     size_t known_count, seen_count;
 } searcher;
@@ -50,6 +52,7 @@ static void note_names(searcher *self, span line, uint64_t position)
             return;
         *first = position + i;
         self->seen_count++;
+        skimmer_add(&self->skimmer, members_name(&self->list, self->list.members[i].name));
     }
 }
 
@@ -72,8 +75,14 @@ static size_t read_lines(searcher *self, span text, bool more, uint64_t position
 {
     scanned_rows *lines = self->lines;
     uint32_t used = 0;
+    size_t at_once = 1;
     for (bool seeks_paths = true; used < text.size; used = lines->start[lines->count]) {
-        scanner_next(&self->shared->input->format, text, used, more, SCANNER_ROWS, lines);
+        /* Nested names stop the skimmer too, so the less that it passes, the less often it is tried. */
+        size_t skimmed = seeks_paths ? used : skimmer_pass(&self->skimmer, text, used);
+        at_once = skimmed > used + 4 * KIB ? 1 : size_min(2 * at_once, SCANNER_ROWS);
+        if ((used = (uint32_t)skimmed) == text.size)
+            break;
+        scanner_next(&self->shared->input->format, text, used, more, at_once, lines);
         if (!lines->count)
             break;
         for (size_t i = 0; i < lines->count; i++) {
@@ -219,6 +228,7 @@ static bool search_files(search *shared, member_list *names)
     for (size_t i = 0; i < count; i++) {
         scanned_rows_free(searchers[i].lines);
         members_free(&searchers[i].list);
+        skimmer_free(&searchers[i].skimmer);
         free(searchers[i].first_seen);
     }
     free(searchers);
