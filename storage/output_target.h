@@ -56,5 +56,6 @@ struct output_target {
     const target_calls *calls;
     shown name;
     commit_stake stake;
-    output_file *file; /* if other threads may write rows in it until flush() */
+    const char *part_extension; /* never NULL once a part is begun */
+    output_file *file;          /* if other threads may write rows in it until flush() */
 };

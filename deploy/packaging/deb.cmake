@@ -1,7 +1,7 @@
 # `cpack` in the build folder makes mtjoin_VERSION_ARCHITECTURE.deb.
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The mtjoin authors" CACHE STRING "The Maintainer field of the .deb")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "join big CSV, TSV and tagged files, on one machine or many")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "join big CSV, Parquet and JSON files, on one machine or many")
 set(CPACK_PACKAGE_DESCRIPTION
     "mtjoin-master joins files by key within a fixed amount of memory.\n\
 mtjoin-worker lets it share the work among machines.")

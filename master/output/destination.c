@@ -96,16 +96,21 @@ static output_target *open_target(const char *path, failure *why)
 
 destination *destination_open(const char *path, span header, failure *why)
 {
-    /* An empty header is compressed too, so that an empty output is a valid file. */
-    buffer *packed = compress_text(destination_packing(path), header);
     output_target *target = open_target(path, why);
-    if (!target) {
-        buffer_release(packed);
+    if (!target)
         return NULL;
-    }
     destination *out = allocate(1, sizeof *out);
-    *out = (destination){target, target->calls, .header = packed, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *out = (destination){target, target->calls, .lock = PTHREAD_MUTEX_INITIALIZER};
+    destination_set_form(out, header, destination_packing(path), "");
     return out;
+}
+
+void destination_set_form(destination *out, span header, compression packing, const char *part_extension)
+{
+    buffer_release(out->header);
+    /* An empty header is compressed too, so that an empty output is a valid file. */
+    out->header = compress_text(packing, header);
+    out->target->part_extension = part_extension;
 }
 
 static bool begin_file(destination *out, failure *why)

@@ -23,6 +23,8 @@ bool destination_find_file(const char *path, struct stat *file);
 /* NULL or "-" is standard output. `header` is plain text, and starts the file or each part, compressed as the
  * name asks. Nothing is written to a stream before the first destination_write() or destination_flush(). */
 destination *destination_open(const char *path, span header, failure *why);
+/* For a codec that the name may not show. Call it before any write. */
+void destination_set_form(destination *out, span header, compression packing, const char *part_extension);
 /* Comes next. It may wait for a server, and lets the output hold `memory_bytes` on their way there. */
 bool destination_start(destination *out, size_t memory_bytes, failure *why);
 /* Takes over an assembler, before any write. All writes are then frames for it, and it gives the header. */

@@ -68,7 +68,7 @@ static char *staged_part(const pending_folder *self, size_t number)
 static char *published_part(const pending_folder *self, size_t number)
 {
     int digits = snprintf(NULL, 0, "%0*zu", PART_DIGITS, self->parts - 1);
-    return string_printf("%s/part-%0*zu", self->path, digits, number);
+    return string_printf("%s/part-%0*zu%s", self->path, digits, number, self->base.part_extension);
 }
 
 static char *marker_in(const char *folder)

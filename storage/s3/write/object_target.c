@@ -62,8 +62,9 @@ static char *part_url(void *context, uint32_t number, failure *why)
 static uint32_t add_upload(object_target *self, uint64_t place, int bell)
 {
     place = place == NO_OFFSET ? self->upload_count : place;
-    char *name = self->base.calls->begin_part ? string_printf("%spart-%05" PRIu64, self->name, place)
-                                              : string_printf("%s", self->name);
+    char *name = self->base.calls->begin_part
+                     ? string_printf("%spart-%05" PRIu64 "%s", self->name, place, self->base.part_extension)
+                     : string_printf("%s", self->name);
     APPEND(self->uploads, self->upload_count) = upload_begin(name, bell);
     return (uint32_t)self->upload_count;
 }
