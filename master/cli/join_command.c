@@ -20,11 +20,12 @@ static void warn(void *context, const char *text)
 static bool publish(const join_request *request, outcome *result, double start_seconds, failure *why)
 {
     result->seconds = clock_seconds() - start_seconds;
-    bytes report = request->spec->report ? explain_report(request->plan, result) : (bytes){0};
+    explain_warnings(request->labels, &result->counts);
+    bytes report = request->spec->report ? explain_report(request->labels, result) : (bytes){0};
     bool ok = outputs_publish(request->spec, bytes_span(&report), why);
     bytes_free(&report);
     if (ok)
-        explain_outcome(request->labels, result);
+        explain_summary(request->labels, result);
     return ok;
 }
 
@@ -103,6 +104,8 @@ static bool join_tables(const master_options *options, table *const *tables, dou
 bool join_command(const master_options *options, failure *why)
 {
     double start_seconds = clock_seconds();
+    if (options->job.report)
+        console_keep_warnings();
     shared_options_enforce(&options->shared);
     outputs_guard_signals(console_close);
     const resources *means = &options->means;

@@ -41,7 +41,7 @@ static void settle_job(driver *self, worker_size *sizes)
     const resources *means = request->means;
     job *plan = request->plan;
     plan->seed = random_number();
-    plan->sample_keys = console_shows_warnings();
+    plan->sample_keys = console_takes_warnings();
     plan->row_limit_bytes = (uint32_t)least_row_limit(self->team, means);
     bool embedded_writes_parts = !plan->output.ordered && !format_is_columnar(plan->output.format.kind);
     bool workers_see_files = means->has_workers ? means->shared_storage : embedded_writes_parts;

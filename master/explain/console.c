@@ -15,6 +15,7 @@
 
 enum { FIRST_DRAW_MS = 250, REDRAW_MS = 100, DEFAULT_COLUMNS = 100 };
 
+#define MOST_KEPT_BYTES (256 * KIB)
 #define ERASE_TO_END "\033[K"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -22,6 +23,8 @@ static struct {
     verbosity level;
     bool is_terminal, takes_escapes;
     bool may_draw, is_drawn;
+    bool keeps_warnings;
+    bytes kept;
     uint64_t next_draw_ms;
     /* The phase whose rate is being measured. */
     char *phase;
@@ -64,9 +67,24 @@ void console_open(verbosity level)
         atexit(console_close);
 }
 
-bool console_shows_warnings(void)
+void console_keep_warnings(void)
 {
-    return console.level != VERBOSITY_QUIET;
+    console.keeps_warnings = true;
+}
+
+bool console_takes_warnings(void)
+{
+    return console.level != VERBOSITY_QUIET || console.keeps_warnings;
+}
+
+bytes console_kept_warnings(void)
+{
+    pthread_mutex_lock(&lock);
+    bytes kept = console.kept;
+    console.kept = (bytes){0};
+    console.keeps_warnings = false;
+    pthread_mutex_unlock(&lock);
+    return kept;
 }
 
 bool console_shows_summary(void)
@@ -123,14 +141,17 @@ void console_error(const failure *why)
 
 void console_warn(const char *format, ...)
 {
-    if (!console_shows_warnings())
-        return;
     char text[2 * sizeof(failure)];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    print_message(COLOR_YELLOW, "warning:", text);
+    pthread_mutex_lock(&lock);
+    if (console.keeps_warnings && console.kept.size < MOST_KEPT_BYTES)
+        bytes_append(&console.kept, (span){(const uint8_t *)text, strlen(text) + 1});
+    pthread_mutex_unlock(&lock);
+    if (console.level != VERBOSITY_QUIET)
+        print_message(COLOR_YELLOW, "warning:", text);
 }
 
 static void follow_phase(const progress *now, uint64_t now_ms)

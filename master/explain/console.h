@@ -23,6 +23,13 @@ void console_progress(const progress *now);
 /* Call before the first byte of output goes to `fd`. If that may reach the terminal, progress ends. */
 void console_before_rows(int fd);
 
-bool console_shows_warnings(void);
+/* From now on warnings are kept for the report, whether or not they are shown. Call it before any thread
+ * starts. */
+void console_keep_warnings(void);
+/* Whether a warning would be shown or kept. */
+bool console_takes_warnings(void);
+/* Hands over those that were kept, each with a NUL after it. */
+bytes console_kept_warnings(void);
+
 bool console_shows_summary(void);
 style console_style(void);

@@ -108,8 +108,10 @@ static void warn_of_dropped_rows(const explainer *labels, const tally *counts)
                      show_path(labels->rejects_path).text);
 }
 
-static void give_warnings(explainer *labels, const tally *counts)
+void explain_warnings(explainer *labels, const tally *counts)
 {
+    if (!console_takes_warnings())
+        return;
     warn_of_dropped_rows(labels, counts);
     for (size_t j = 0; j < counts->join_count; j++) {
         const join_tally *join = &counts->joins[j];
@@ -121,10 +123,8 @@ static void give_warnings(explainer *labels, const tally *counts)
     }
 }
 
-void explain_outcome(explainer *labels, const outcome *result)
+void explain_summary(const explainer *labels, const outcome *result)
 {
-    if (console_shows_warnings())
-        give_warnings(labels, &result->counts);
     if (console_shows_summary()) {
         style look = console_style();
         bytes text = {0};

@@ -15,8 +15,9 @@ typedef struct {
 
 /* During the run, with a join's heaviest key and its rows so far. Warns once, past ten million pairs. */
 void explain_heavy_key(explainer *labels, size_t join, const heavy_key *heaviest, uint64_t rows_out);
-/* After the run: every warning that comes from the data, then the summary. */
-void explain_outcome(explainer *labels, const outcome *result);
+/* After the run: every warning that comes from the data. */
+void explain_warnings(explainer *labels, const tally *counts);
+void explain_summary(const explainer *labels, const outcome *result);
 
-/* The JSON for --report. The caller frees it. */
-bytes explain_report(const job *plan, const outcome *result);
+/* The JSON for --report, with the warnings that the console has kept. The caller frees it. */
+bytes explain_report(const explainer *labels, const outcome *result);

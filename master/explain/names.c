@@ -23,8 +23,7 @@ shown names_key(const explainer *labels, size_t join, span key)
     return key_show(&labels->plan->keys, labels->plan->joins[join].key_parts, key);
 }
 
-/* The least key that is above `after`, which may be NULL. A sample's own order differs from run to run. */
-static bool next_in_order(const sample *keys, const span *after, span *least)
+bool names_next_key(const sample *keys, const span *after, span *least)
 {
     bool found = false;
     size_t cursor = 0;
@@ -41,7 +40,7 @@ void names_sample(const explainer *labels, size_t join, const sample *keys, size
 {
     size_t count = 0, used = strlen(MORE_KEYS);
     bytes_reserve(to, 0);
-    for (span key, last; next_in_order(keys, count ? &last : NULL, &key); last = key, count++) {
+    for (span key, last; names_next_key(keys, count ? &last : NULL, &key); last = key, count++) {
         shown text = names_key(labels, join, key);
         size_t marks = strlen(count ? ", ''" : "''"),
                room = columns > used + marks ? columns - used - marks : 0;

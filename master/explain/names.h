@@ -9,3 +9,5 @@ shown names_key(const explainer *labels, size_t join, span key);
 
 /* Appends as many distinct keys, in quotes, as fit in `columns`, then dots if there are others. */
 void names_sample(const explainer *labels, size_t join, const sample *keys, size_t columns, bytes *to);
+/* The least key that is above `after`, which may be NULL. A sample's own order differs from run to run. */
+bool names_next_key(const sample *keys, const span *after, span *least);

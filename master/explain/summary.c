@@ -1,5 +1,6 @@
 #include "master/explain/summary.h"
 
+#include "master/explain/growth.h"
 #include "master/explain/names.h"
 
 enum {
@@ -8,6 +9,7 @@ enum {
     LEAST_BAR_CELLS = 6,
     MOST_BAR_CELLS = 20,
     PERCENT_COLUMNS = 6,
+    MOST_LISTED_COLUMNS = 40,
 };
 
 /* The columns that every line with a bar shares: name, rows, bar, percentage. */
@@ -43,6 +45,10 @@ static void lay_out(page *out)
     for (size_t j = 0; j < out->labels->plan->join_count; j++)
         for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++)
             widen(out, names_side(out->labels, j, which).text, side_rows(out, j, which));
+    const diff_plan *diff = &out->labels->plan->diff;
+    for (size_t i = 0, listed = 0; i < diff->column_count && listed < MOST_LISTED_COLUMNS; i++)
+        if (tally_changes(&out->result->counts, i) && ++listed)
+            widen(out, show(bytes_span(&diff->columns[i].name)).text, 0);
     for (size_t w = 0; lists_workers(out->result) && w < out->result->worker_count; w++)
         widen(out, show_path(out->result->workers[w].address).text, out->result->workers[w].rows_mapped);
     size_t fixed = strlen("  "
@@ -99,6 +105,10 @@ static void write_side(const page *out, size_t join, side which)
     if (has_matches)
         write_share(out, rows, counts->matched[which], compared, "matched");
     bytes_append(out->text, span_of("\n"));
+    uint64_t filtered =
+        which == SIDE_LEFT && join ? 0 : out->result->counts.tables[join + (which == SIDE_RIGHT)].filtered;
+    if (filtered)
+        bytes_printf(out->text, "    %s more left out by --where\n", figure_count(filtered).text);
     if (has_matches && counts->unmatched[which])
         write_unmatched(out, join, which);
 }
@@ -110,11 +120,59 @@ static void write_heading(const page *out, bytes *heading)
     bytes_free(heading);
 }
 
+static void write_growth(const page *out, size_t join)
+{
+    const job *plan = out->labels->plan;
+    const char *key_name = out->labels->key_names[join];
+    if (!growth_is_seen(plan, out->result, join) ||
+        (!plan->joins[join].key_parts && !(key_name && *key_name)))
+        return;
+    uint64_t more = out->result->counts.joins[join].rows_out - side_rows(out, join, SIDE_LEFT);
+    bytes_printf(out->text, "  %s more row%s than the left had\n", figure_count(more).text, plural(more));
+    repeated_key most = growth_most_repeated(plan, out->result, join);
+    if (most.key.data) {
+        bytes end = {0};
+        bytes_printf(&end, "' is in %s%s right rows\n", most.how_sure, figure_count(most.rows).text);
+        bytes_append(out->text, span_of("    '"));
+        text_append_head(names_key(out->labels, join, most.key).text,
+                         size_max(out->look.columns, end.size + LEAST_NAME_COLUMNS) - end.size -
+                             strlen("    "),
+                         out->text);
+        bytes_append(out->text, bytes_span(&end));
+        bytes_free(&end);
+    }
+    /* Only an inner or a left join can pick. */
+    if (!plan->joins[join].unmatched[SIDE_RIGHT].field_count)
+        bytes_append(out->text, span_of("    --pick first or last keeps one match\n"));
+}
+
+static void write_changes(const page *out)
+{
+    const diff_plan *diff = &out->labels->plan->diff;
+    diff_counts rows = tally_diff(&out->result->counts);
+    bytes heading = {0};
+    bytes_printf(&heading, "%s added, %s removed, %s changed, %s the same", figure_count(rows.added).text,
+                 figure_count(rows.removed).text, figure_count(rows.changed).text,
+                 figure_count(rows.same).text);
+    write_heading(out, &heading);
+    size_t differing = 0;
+    for (size_t i = 0; i < diff->column_count; i++) {
+        uint64_t changes = tally_changes(&out->result->counts, i);
+        if (!changes || differing++ >= MOST_LISTED_COLUMNS)
+            continue;
+        write_rows(out, show(bytes_span(&diff->columns[i].name)).text, changes);
+        write_share(out, changes, changes, rows.changed + rows.same, "changed");
+        bytes_append(out->text, span_of("\n"));
+    }
+    if (differing > MOST_LISTED_COLUMNS)
+        bytes_printf(out->text, "  and %zu more, which --report lists\n", differing - MOST_LISTED_COLUMNS);
+}
+
 static void write_join(const page *out, size_t join)
 {
     const job *plan = out->labels->plan;
     const char *key_name = out->labels->key_names[join];
-    bytes heading = bytes_copy(span_of("Join"));
+    bytes heading = bytes_copy(span_of(plan->diff.is_on ? "Diff" : "Join"));
     if (plan->join_count > 1)
         bytes_printf(&heading, " %zu", join + 1);
     if (!plan->joins[join].key_parts) {
@@ -126,6 +184,10 @@ static void write_join(const page *out, size_t join)
     write_heading(out, &heading);
     write_side(out, join, SIDE_LEFT);
     write_side(out, join, SIDE_RIGHT);
+    if (plan->diff.is_on)
+        write_changes(out);
+    else
+        write_growth(out, join);
 }
 
 static void write_workers(const page *out)

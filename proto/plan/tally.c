@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* Enough that the samples of a table of 10,000 rows hold every key. */
-enum { SAMPLE_COUNT = 12288, SAMPLES_PER_JOIN = 3 };
+enum { SAMPLE_COUNT = 12288, SAMPLES_PER_JOIN = 3, REPEAT_SAMPLE_DIVISOR = 4 };
 
 const char *const null_words[NULL_WORD_COUNT] = {"NULL", "null", "NA", "N/A"};
 
@@ -19,6 +19,8 @@ void tally_init(tally *counts, size_t table_count, size_t sample_bytes)
                         .max_bytes = sample_bytes / (SAMPLES_PER_JOIN * counts->join_count)};
         join_tally *join = &counts->joins[j];
         join->matched_keys = join->unmatched_keys[SIDE_LEFT] = join->unmatched_keys[SIDE_RIGHT] = empty;
+        join->right_repeats = (sample){.max_count = empty.max_count / REPEAT_SAMPLE_DIVISOR,
+                                       .max_bytes = empty.max_bytes / REPEAT_SAMPLE_DIVISOR};
         /* Estimates multiply two samples' strides, so their choices must be independent. */
         join->unmatched_keys[SIDE_RIGHT].random = HASH_MIXER;
         join->matched_keys.random = 2 * HASH_MIXER;
@@ -39,6 +41,15 @@ static void add_heavy_key(heavy_key *into, const heavy_key *from)
     }
 }
 
+void tally_note_repeated(join_tally *counts, span key, uint64_t rows)
+{
+    if (rows <= counts->most_repeats)
+        return;
+    bytes_free(&counts->most_repeated);
+    counts->most_repeated = bytes_copy(key);
+    counts->most_repeats = rows;
+}
+
 static void add_join(join_tally *into, const join_tally *from)
 {
     for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
@@ -48,6 +59,8 @@ static void add_join(join_tally *into, const join_tally *from)
         sample_merge(&into->unmatched_keys[which], &from->unmatched_keys[which]);
     }
     sample_merge(&into->matched_keys, &from->matched_keys);
+    sample_merge(&into->right_repeats, &from->right_repeats);
+    tally_note_repeated(into, bytes_span(&from->most_repeated), from->most_repeats);
     for (size_t word = 0; word < NULL_WORD_COUNT; word++)
         into->null_word_rows[word] += from->null_word_rows[word];
     into->rows_out += from->rows_out;
@@ -109,6 +122,8 @@ void tally_free(tally *counts)
 {
     for (size_t j = 0; j < counts->join_count; j++) {
         bytes_free(&counts->joins[j].heaviest.key);
+        bytes_free(&counts->joins[j].most_repeated);
+        sample_free(&counts->joins[j].right_repeats);
         sample_free(&counts->joins[j].matched_keys);
         for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++)
             sample_free(&counts->joins[j].unmatched_keys[which]);

@@ -27,6 +27,11 @@ typedef struct {
     heavy_key heaviest;       /* the one that made most pairs */
     sample unmatched_keys[2]; /* without nulls: a probe side's by row, and a build side's by distinct key */
     sample matched_keys;      /* by distinct key; both sides have them all */
+
+    /* The right keys that matched, and that repeat. */
+    bytes most_repeated; /* where the right side was built; cut at SAMPLE_KEY_BYTES */
+    uint64_t most_repeats;
+    sample right_repeats; /* where it probed: each row but the first of its key */
 } join_tally;
 
 typedef struct {
@@ -35,8 +40,7 @@ typedef struct {
     join_tally *joins;
     size_t join_count;
     uint64_t sort_spilled_bytes, sort_splits;
-    uint64_t
-        *changes; /* by a diff's compared column, the pairs that differ in it; none before the first pair */
+    uint64_t *changes; /* the pairs of a diff that differ in each column; none before the first pair */
     size_t change_count;
 } tally;
 
@@ -44,6 +48,7 @@ typedef struct {
 void tally_init(tally *counts, size_t table_count, size_t sample_bytes);
 /* `from` has as many tables. The probe rows of one heavy key add up; of two keys, the heavier stays. */
 void tally_add(tally *into, const tally *from);
+void tally_note_repeated(join_tally *counts, span key, uint64_t rows);
 void tally_reserve_changes(tally *counts, size_t columns);
 table_tally tally_all_tables(const tally *counts);
 /* Sets a tally with no samples back to zero, where it lies. */
@@ -53,4 +58,21 @@ void tally_free(tally *counts);
 static inline uint64_t heavy_key_pairs(const heavy_key *heavy)
 {
     return heavy->rows[SIDE_LEFT] * heavy->rows[SIDE_RIGHT];
+}
+
+typedef struct {
+    uint64_t added, removed, changed, same;
+} diff_counts;
+
+static inline diff_counts tally_diff(const tally *counts)
+{
+    const join_tally *join = &counts->joins[0];
+    uint64_t added = join->unmatched[SIDE_RIGHT], removed = join->unmatched[SIDE_LEFT];
+    uint64_t changed = join->rows_out - added - removed;
+    return (diff_counts){added, removed, changed, join->matched[SIDE_LEFT] - changed};
+}
+
+static inline uint64_t tally_changes(const tally *counts, size_t column)
+{
+    return column < counts->change_count ? counts->changes[column] : 0;
 }

@@ -204,6 +204,9 @@ static void codec_join_tally(codec *wire, join_tally *join)
     CODEC(wire, join->splits);
     CODEC(wire, join->blocks);
     codec_heavy_key(wire, &join->heaviest);
+    codec_bytes(wire, &join->most_repeated);
+    CODEC(wire, join->most_repeats);
+    codec_sample(wire, &join->right_repeats);
 }
 
 void codec_tally(codec *wire, tally *counts)

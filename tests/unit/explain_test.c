@@ -76,7 +76,8 @@ static const char *release_console(void)
 static const char *explained(verbosity level)
 {
     catch_console(level, false);
-    explain_outcome(&labels, &result);
+    explain_warnings(&labels, &result.counts);
+    explain_summary(&labels, &result);
     return release_console();
 }
 
@@ -266,7 +267,7 @@ static void the_report_is_valid_json(void **state)
     result.worker_count = COUNT_OF(workers);
     result.joins[0].broadcast = true;
     result.bytes_sent = (uint64_t)1 << 40;
-    said = explain_report(&plan, &result);
+    said = explain_report(&labels, &result);
     json_t *report = json_loads((const char *)said.data, 0, NULL), *first;
     json_int_t rows_out, rows, unmatched, sent;
     const char *placement, *build;
@@ -308,7 +309,8 @@ static void color_needs_a_terminal_that_takes_it(void **state)
     for (size_t i = 0; i < COUNT_OF(terminals); i++) {
         setenv("TERM", terminals[i], 1);
         catch_console(VERBOSITY_NORMAL, true);
-        explain_outcome(&labels, &result);
+        explain_warnings(&labels, &result.counts);
+        explain_summary(&labels, &result);
         const char *text = release_console();
         assert_says(text, "######");
         assert_int_equal(strchr(text, '\033') != NULL, i == 0);

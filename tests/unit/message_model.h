@@ -101,6 +101,9 @@ static inline tally example_tally(void)
     join_tally join = {
         {1, 2}, {3, 4}, {5, 6}, 7, {8, 9, 10, 11}, 12, 13, 14, .heaviest = example_heavy_key()};
     join.matched_keys = example_sample();
+    join.most_repeated = TEXT("twice");
+    join.most_repeats = 2;
+    join.right_repeats = example_sample();
     for (int which = 0; which < 2; which++)
         join.unmatched_keys[which] = example_sample();
     return (tally){ON_HEAP(table_tally, {1, 2, 3, 4, 19}, {5, 6, 7, 8, 20}),
@@ -294,7 +297,8 @@ static inline bool heavy_keys_equal(const heavy_key *a, const heavy_key *b)
 static inline bool join_tallies_equal(const join_tally *a, const join_tally *b)
 {
     bool same = memcmp(a, b, offsetof(join_tally, heaviest)) == 0 && SAME_BY(heavy_keys_equal, heaviest) &&
-                SAME_BY(samples_equal, matched_keys);
+                SAME_BY(samples_equal, matched_keys) && SAME_TEXT(most_repeated) && SAME(most_repeats) &&
+                SAME_BY(samples_equal, right_repeats);
     for (int i = 0; same && i < 2; i++)
         same = SAME_BY(samples_equal, unmatched_keys[i]);
     return same;

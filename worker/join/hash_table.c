@@ -281,6 +281,7 @@ ALWAYS_INLINE void compare_keys(const group *probes, const candidates *found, pr
         /* Writing a marked entry again would take its cache line from every other core. */
         table_entry value = read_entry(entry);
         __atomic_store_n(value & ENTRY_MATCHED ? &unshared : entry, value | ENTRY_MATCHED, __ATOMIC_RELAXED);
+        result->was_matched[hits] = value & ENTRY_MATCHED;
         if (UNLIKELY(hits != i)) {
             result->hits[hits] = result->hits[i];
             result->first[hits] = result->first[i];

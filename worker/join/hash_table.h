@@ -55,6 +55,7 @@ typedef struct {
     uint16_t hits[GROUP_ROWS], misses[GROUP_ROWS];
     const uint8_t *first[GROUP_ROWS]; /* for each hit: the key of a record that it matches */
     key_list *lists[GROUP_ROWS];      /* and all of them, if it has several; set only with `any_list` */
+    bool was_matched[GROUP_ROWS];     /* an earlier probe of this table had the same key */
     bool any_list;
     size_t prefetch_bytes;
 } probe_result;

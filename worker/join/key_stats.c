@@ -29,16 +29,13 @@ static const join_plan *plan_of(const key_observer *self)
     return &self->context->plan->joins[self->shared->join];
 }
 
-void observe_keys(key_observer *self, side which, bool matched, size_t count, key_source *key_at,
-                  const void *context)
+static void sample_some(key_observer *self, sample *keys, uint64_t *gap, size_t count, key_source *key_at,
+                        const void *context)
 {
     key_stats *shared = self->shared;
-    uint64_t *gap = matched ? &self->matched_gap : &self->unmatched_gaps[which];
     size_t row = 0;
     if (!self->context->plan->sample_keys || !sample_is_due(gap, &row, count))
         return;
-    join_tally *counts = shared->counts;
-    sample *keys = matched ? &counts->matched_keys : &counts->unmatched_keys[which];
     /* One lock for them all: early on most rows are sampled, and lanes would pass it back and forth. */
     pthread_mutex_lock(&shared->lock);
     while (row < count) {
@@ -53,6 +50,65 @@ void observe_keys(key_observer *self, side which, bool matched, size_t count, ke
             sample_add(keys, fetched[i]);
     }
     pthread_mutex_unlock(&shared->lock);
+}
+
+void observe_keys(key_observer *self, side which, bool matched, size_t count, key_source *key_at,
+                  const void *context)
+{
+    join_tally *counts = self->shared->counts;
+    sample_some(self, matched ? &counts->matched_keys : &counts->unmatched_keys[which],
+                matched ? &self->matched_gap : &self->unmatched_gaps[which], count, key_at, context);
+}
+
+static void observe_longest_list(key_observer *self, const group *probes, const probe_result *found)
+{
+    size_t longest = SIZE_MAX;
+    for (size_t hit = 0; hit < found->hit_count; hit++) {
+        if (found->lists[hit] && UNLIKELY(found->lists[hit]->count > self->most_repeats)) {
+            self->most_repeats = found->lists[hit]->count;
+            longest = hit;
+        }
+    }
+    if (longest == SIZE_MAX)
+        return;
+    span key = group_field(probes, 0)[found->hits[longest]];
+    pthread_mutex_lock(&self->shared->lock);
+    tally_note_repeated(self->shared->counts, (span){key.data, size_min(key.size, SAMPLE_KEY_BYTES)},
+                        self->most_repeats);
+    pthread_mutex_unlock(&self->shared->lock);
+}
+
+typedef struct {
+    const group *probes;
+    const probe_result *found;
+} probed_group;
+
+/* Few are asked for, once the sample has filled. */
+static span repeat_at(const void *context, size_t index)
+{
+    const probed_group *from = context;
+    size_t hit = 0;
+    for (size_t seen = 0; (seen += from->found->was_matched[hit]) <= index;)
+        hit++;
+    return group_field(from->probes, 0)[from->found->hits[hit]];
+}
+
+/* Rows that are built are counted by the table. Counting those that probe would slow every join, so they are
+ * sampled. */
+void observe_repeats(key_observer *self, side build, const group *probes, const probe_result *found)
+{
+    if (!self->context->plan->sample_keys || !plan_of(self)->pair.field_count || !plan_of(self)->key_parts)
+        return;
+    if (build == SIDE_RIGHT) {
+        if (found->any_list)
+            observe_longest_list(self, probes, found);
+        return;
+    }
+    uint16_t repeats = 0;
+    for (size_t hit = 0; hit < found->hit_count; hit++)
+        repeats += found->was_matched[hit];
+    sample_some(self, &self->shared->counts->right_repeats, &self->repeat_gap, repeats, repeat_at,
+                &(probed_group){probes, found});
 }
 
 void observe_table(key_observer *self, const hash_table *table)

@@ -23,8 +23,8 @@ void key_stats_free(key_stats *stats);
 typedef struct {
     stage_context *context;
     key_stats *shared;
-    uint64_t matched_gap, unmatched_gaps[2]; /* keys until the next is sampled */
-    uint64_t heaviest_pairs;
+    uint64_t matched_gap, unmatched_gaps[2], repeat_gap; /* keys until the next is sampled */
+    uint64_t heaviest_pairs, most_repeats;
 } key_observer;
 
 /* Samples among `count` keys of one side that share a fate. Only those that are taken are asked for. */
@@ -33,5 +33,7 @@ void observe_keys(key_observer *self, side which, bool matched, size_t count, ke
                   const void *context);
 void observe_table(key_observer *self, const hash_table *table);
 void observe_hits(key_observer *self, side build, const group *probes, const probe_result *found);
+/* Call it once for each probe record, to learn which right key repeats most. */
+void observe_repeats(key_observer *self, side build, const group *probes, const probe_result *found);
 /* A key that this many rows of each side are known to have. */
 void observe_heavy_key(key_observer *self, side build, span key, uint64_t build_rows, uint64_t probe_rows);

@@ -9,9 +9,16 @@ bool probe_fail_repeated(joiner *self, side which, span key)
 {
     size_t join = self->shared->index;
     const job *plan = self->context->plan;
-    fail(&self->context->why, STATUS_INPUT, "--validate failed: the %s side has the key '%s' more than once",
-         which == SIDE_LEFT ? "left" : "right",
-         key_show(&plan->keys, self->shared->plan->key_parts, key).text);
+    shown name = key_show(&plan->keys, self->shared->plan->key_parts, key);
+    if (plan->diff.is_on)
+        fail(&self->context->why, STATUS_INPUT,
+             "the key '%s' is in more than one row, so a diff cannot tell which to compare; give --on enough "
+             "columns to tell them apart",
+             name.text);
+    else
+        fail(&self->context->why, STATUS_INPUT,
+             "--validate failed: the %s side has the key '%s' more than once",
+             which == SIDE_LEFT ? "left" : "right", name.text);
     if (join && which == SIDE_LEFT)
         return fail_within(&self->context->why, "the result of join %zu", join);
     return fail_within(&self->context->why, "%s",
@@ -108,6 +115,8 @@ bool probe_records(joiner *self, const probing *with, selection records)
     selection misses = {records.records, found.misses, found.miss_count};
     side which = side_other(with->build);
     observe_hits(&self->observer, with->build, records.records, &found);
+    if (!with->is_repeat)
+        observe_repeats(&self->observer, with->build, records.records, &found);
     if (!with->is_repeat &&
         !(settle_probes(self, which, true, hits) && settle_probes(self, which, false, misses)))
         return false;
