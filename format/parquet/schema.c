@@ -179,7 +179,7 @@ schema_element schema_element_read(thrift_reader *in)
         older = (annotation){LOGICAL_DECIMAL, .scale = scale, .precision = precision};
     thrift_require(in, !element.is_leaf || physical != PHYSICAL_FIXED || (width > 0 && width <= INT32_MAX));
     if (element.is_leaf && repetition != REPEATED && !in->has_failed)
-        settle_type(&element, physical, (uint32_t)width, newer.logical ? &newer : &older);
+        settle_type(&element, (parquet_physical)physical, (uint32_t)width, newer.logical ? &newer : &older);
     return element;
 }
 

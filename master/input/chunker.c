@@ -6,6 +6,7 @@
 #include "master/input/cutter.h"
 #include "master/input/gather.h"
 #include "master/input/table_file.h"
+#include "master/input/typed/parquet_cutter.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -29,7 +30,7 @@ struct chunker {
     pthread_t *threads;
     size_t thread_count;
     int stop_bell;
-    atomic_uint_least64_t skipped_rows, taken_bytes;
+    atomic_uint_least64_t skipped_rows, filtered_rows, taken_bytes;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t has_room;
@@ -78,7 +79,7 @@ static bool send_off(chunker *self, gathered_chunk *gathered)
 {
     gathered_chunk full = *gathered;
     *gathered = (gathered_chunk){0};
-    return !full.rows.text || enqueue(self, &full.rows, full.stored_bytes);
+    return !full.rows.section_count || enqueue(self, &full.rows, full.stored_bytes);
 }
 
 /* Takes over the text. */
@@ -98,9 +99,9 @@ static file_section section_at_front(const table_file *file)
                           .first_line = file->front.line};
 }
 
-static bool give_range(chunker *self, const table_file *file, const listed_file *listed, failure *why)
+static bool describe_stored(const table_file *file, const listed_file *listed, failure *why)
 {
-    stored_file *description = &self->input->files->states[file->index].description.stored;
+    stored_file *description = &file->input->files->states[file->index].description.stored;
     if (description->path.size == 0) {
         char *path = realpath(listed->path, NULL);
         if (!path)
@@ -111,6 +112,13 @@ static bool give_range(chunker *self, const table_file *file, const listed_file 
         description->modified_ns = listed->modified_ns;
         description->fingerprint = file_fingerprint(file_stream_descriptor(file->stored), listed->size);
     }
+    return true;
+}
+
+static bool give_range(chunker *self, const table_file *file, const listed_file *listed, failure *why)
+{
+    if (!describe_stored(file, listed, why))
+        return false;
     file_section section = section_at_front(file);
     section.size = listed->size - file->stored->offset;
     if (!section.size)
@@ -150,8 +158,50 @@ static bool give_chunks(chunker *self, table_file *file, const listed_file *list
 static bool can_be_range(const chunker *self, const table_file *file, const listed_file *listed)
 {
     struct stat status;
-    return table_file_is_plain(file) && listed->size && listed->size >= self->settings.ranges_from_bytes &&
+    /* Even a small Parquet file may be much work, and the master could only cut it by decoding it. */
+    uint64_t size = file->parquet ? UINT64_MAX - 1 : listed->size;
+    return table_file_is_plain(file) && listed->size && size >= self->settings.ranges_from_bytes &&
            fstat(file_stream_descriptor(file->stored), &status) == 0 && status.st_nlink > 0;
+}
+
+typedef struct {
+    chunker *chunks;
+    gathered_chunk *gathered;
+    bool is_alone;
+} section_taker;
+
+static bool take_section(void *context, file_section section, buffer *text, uint64_t stored_bytes)
+{
+    const section_taker *taker = context;
+    chunker *self = taker->chunks;
+    gathered_chunk *gathered = taker->gathered;
+    bool ok = !text == !gathered->rows.text || send_off(self, gathered);
+    if (text) {
+        ok &= gather(self, gathered, section, text, stored_bytes);
+    } else {
+        APPEND(gathered->rows.sections, gathered->rows.section_count) = section;
+        gathered->stored_bytes += stored_bytes;
+    }
+    /* Only files with few rows share a chunk. */
+    bool is_full = section.rows > self->settings.range_bytes / 8 / MAX_SECTIONS ||
+                   gathered->rows.section_count == MAX_SECTIONS;
+    return ok && (!(taker->is_alone || is_full) || send_off(self, gathered));
+}
+
+static bool give_row_groups(section_taker *taker, table_file *file, const listed_file *listed, failure *why)
+{
+    chunker *self = taker->chunks;
+    parquet_cut cut = {self->settings.plan,
+                       can_be_range(self, file, listed),
+                       .unit_bytes = self->settings.range_bytes,
+                       .text_bytes = self->settings.chunk_bytes,
+                       .memory_bytes = self->settings.memory_bytes / 2 / self->thread_count,
+                       .give = take_section,
+                       .context = taker};
+    bool ok = (!cut.is_for_ranges || describe_stored(file, listed, why)) &&
+              parquet_cut_file(file->parquet, &cut, why);
+    self->filtered_rows += cut.ruled_out_rows;
+    return ok;
 }
 
 static bool read_file(chunker *self, size_t index, gathered_chunk *gathered, bool is_alone, failure *why)
@@ -160,7 +210,9 @@ static bool read_file(chunker *self, size_t index, gathered_chunk *gathered, boo
     table_file file;
     bool ok = table_file_open(&file, self->input, index, &self->windows, self->stop_bell, why);
     self->skipped_rows += file.front.skipped;
-    if (ok)
+    if (ok && file.parquet)
+        ok = give_row_groups(&(section_taker){self, gathered, is_alone}, &file, listed, why);
+    else if (ok)
         ok = can_be_range(self, &file, listed) ? give_range(self, &file, listed, why)
                                                : give_chunks(self, &file, listed, gathered, is_alone, why);
     table_file_close(&file);
@@ -316,4 +368,9 @@ double chunker_progress(const chunker *self)
 uint64_t chunker_skipped_rows(const chunker *self)
 {
     return self->skipped_rows;
+}
+
+uint64_t chunker_filtered_rows(const chunker *self)
+{
+    return self->filtered_rows;
 }

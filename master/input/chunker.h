@@ -8,6 +8,7 @@
 
 #include "master/input/table.h"
 #include "proto/plan/chunk.h"
+#include "proto/plan/job.h"
 
 typedef struct {
     size_t chunk_bytes;  /* a chunk ends at the first row start at or past this size */
@@ -17,6 +18,10 @@ typedef struct {
      * UINT64_MAX for never. */
     uint64_t ranges_from_bytes;
     int bell; /* rung when chunker_next() may have something new to say */
+
+    /* Parquet is cut by what the job needs of it, and its ranges come ready cut. */
+    const table_plan *plan;
+    size_t range_bytes;
 } chunker_settings;
 
 typedef struct chunker chunker;
@@ -37,3 +42,5 @@ chunker_result chunker_next(chunker *self, chunk *next, failure *why);
 double chunker_progress(const chunker *self);
 /* After CHUNKER_END: the title and empty rows above the files' first data rows, which no chunk holds. */
 uint64_t chunker_skipped_rows(const chunker *self);
+/* And those of the row groups that --where rules out. */
+uint64_t chunker_filtered_rows(const chunker *self);

@@ -2,8 +2,11 @@
 
 static void start_chunker(epoch_input *chunks, size_t index)
 {
+    chunker_settings settings = chunks->settings[index].chunker;
+    settings.plan = &chunks->plan->tables[index];
+    settings.range_bytes = chunks->settings[index].range_bytes;
     if (!chunks->chunkers[index])
-        chunks->chunkers[index] = chunker_start(chunks->tables[index], &chunks->settings[index].chunker);
+        chunks->chunkers[index] = chunker_start(chunks->tables[index], &settings);
 }
 
 void epoch_input_begin(epoch_input *chunks, size_t phase_index)
@@ -44,12 +47,14 @@ chunker_result epoch_input_next(epoch_input *chunks, chunk *next, failure *why)
         if (result == CHUNKER_END) {
             bool is_second_tag = chunks->table && chunks->tables[chunks->table] == chunks->tables[0];
             chunks->skipped_rows[chunks->table] = is_second_tag ? 0 : chunker_skipped_rows(source);
+            chunks->filtered_rows[chunks->table] = chunker_filtered_rows(source);
             stop_chunker(chunks, chunks->table);
         }
         if (result != CHUNKER_CHUNK)
             return result;
-        if (next->text) {
-            chunks->taken_bytes += next->text->size;
+        if (next->text || next->sections[0].rows) {
+            for (size_t i = 0; i < next->section_count; i++)
+                chunks->taken_bytes += next->sections[i].size;
             return result;
         }
         ranges_begin(&chunks->cutter, next->sections[0], chunks->settings[chunks->table].range_bytes,

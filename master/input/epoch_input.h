@@ -22,7 +22,7 @@ typedef struct {
     size_t table;
     range_cutter cutter;
     uint64_t taken_bytes; /* of this table */
-    uint64_t skipped_rows[MAX_TABLES];
+    uint64_t skipped_rows[MAX_TABLES], filtered_rows[MAX_TABLES];
 } epoch_input;
 
 /* Starts on the table that this phase reads. */

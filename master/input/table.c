@@ -7,6 +7,7 @@
 #include "master/input/pruning.h"
 #include "master/input/table_file.h"
 #include "master/input/typed/json_names.h"
+#include "master/input/typed/parquet_table.h"
 #include "master/input/typed/table_kind.h"
 
 #include <fcntl.h>
@@ -52,6 +53,11 @@ static void keep_first_rows(table_file *file, first_file *first)
     table_files *files = file->input->files;
     byte_stream *text = file->front.text;
     pipe_state *stream = files->states[file->index].pipe;
+    if (file->parquet) {
+        first->index = file->index;
+        parquet_table_estimate(file->parquet);
+        return;
+    }
     if (stream)
         stream->impatient = true;
     failure later; /* the chunker meets it again */
@@ -146,7 +152,7 @@ static bool name_columns(table *input, failure *why)
 {
     const table_request *request = input->files->request;
     const input_options *options = request->options;
-    input->has_names = !request->tagged && (options->column_count || !options->no_header);
+    input->has_names = !request->tagged && (options->column_count || !options->no_header || input->types);
     if (input->names)
         return true;
     if (!request->tagged && options_have_header(options))
@@ -210,7 +216,10 @@ static bool fill_table(table *input, failure *why)
     if (!read_first_file(input, &first, why) || !name_table(input, &first, why) ||
         !columns_add_constants(input, why))
         return false;
-    estimate_size(input, &first);
+    if (input->types)
+        parquet_table_settle(input);
+    else
+        estimate_size(input, &first);
     files->is_open = true;
     for (size_t i = 0; i < input->file_count; i++) {
         pipe_state *stream = files->states[i].pipe;
@@ -246,8 +255,10 @@ void table_free(table *input)
         if (state->pipe)
             pipe_state_close(state->pipe);
         free(state->pipe);
+        temp_file_close(&state->whole_pipe);
     }
     free(files->states);
+    free(files->column_bytes);
     listing_free(&files->list);
     listing_free(&files->pruned);
     bytes_free(&files->first_rows);

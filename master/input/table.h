@@ -75,6 +75,7 @@ typedef struct {
 
     format_kind kind;        /* never FORMAT_TAGGED */
     column_type *types;      /* Parquet's, of all but the added columns; else NULL */
+    double estimated_rows;   /* of Parquet */
     uint32_t hidden_columns; /* the last before the added ones: paths, which are output only if selected */
     uint32_t first_path;     /* from this column on, JSON's are `is_path` */
 } table;

@@ -4,6 +4,7 @@
 #include "master/input/columns.h"
 #include "master/input/detect.h"
 #include "master/input/header.h"
+#include "master/input/typed/parquet_file.h"
 #include "master/input/typed/table_kind.h"
 
 #include <inttypes.h>
@@ -165,6 +166,8 @@ bool table_file_open(table_file *file, table *input, size_t index, const window_
     *file = (table_file){.input = input, .index = index, .is_empty = true};
     preview *front = &file->front;
     *front = (preview){.row_limit_bytes = request->row_limit_bytes, .why = why, .line = 1};
+    if (input->files->states[index].whole_pipe.size)
+        return parquet_file_open(file, why);
     if (!open_text(file, windows, stop_bell, why))
         return false;
     file->has_text = byte_stream_ahead(front->text).size > 0;
@@ -178,8 +181,7 @@ bool table_file_open(table_file *file, table *input, size_t index, const window_
     } else if (input->kind == FORMAT_TEXT) {
         pass_table_start(file);
     } else if (input->kind == FORMAT_PARQUET) {
-        front->failed = !fail(why, STATUS_INPUT, "%s: the file is Parquet; export it as CSV",
-                              show_path(file->stored->name).text);
+        front->failed = !parquet_file_open(file, why);
     } else {
         file->is_empty = file->is_blank;
     }
@@ -189,6 +191,8 @@ bool table_file_open(table_file *file, table *input, size_t index, const window_
 
 void table_file_close(table_file *file)
 {
+    parquet_file_free(file->parquet);
+    file->parquet = NULL;
     byte_stream_free(file->front.text);
     file->front.text = file->stored = NULL;
 }

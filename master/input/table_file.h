@@ -4,15 +4,18 @@
 #include "master/input/table_files.h"
 #include "storage/codec/decompress.h"
 
+typedef struct parquet_file parquet_file;
+
 typedef struct {
     table *input;
     size_t index;
     byte_stream *stored; /* the lowest of the streams in front.text */
     compression packing;
     preview front;
-    bool has_text; /* before any line was skipped */
-    bool is_blank; /* after the lines that are skipped */
-    bool is_empty; /* it has no header, and no row */
+    bool has_text;         /* before any line was skipped */
+    bool is_blank;         /* after the lines that are skipped */
+    bool is_empty;         /* it has no header, and no row */
+    parquet_file *parquet; /* if it is one; its text is then not to be read */
 } table_file;
 
 /* While a table is being opened, a file that is not empty gives it its dialect and columns. A reader

@@ -10,6 +10,7 @@ typedef struct {
     input_file description; /* its name borrows the listed path */
     bool is_described;      /* once only, since chunks of an earlier chunker may still point to it */
     pipe_state *pipe;       /* NULL for a regular file */
+    temp_file whole_pipe;   /* Parquet, whose footer comes last */
 } file_state;
 
 struct table_files {
@@ -27,6 +28,11 @@ struct table_files {
     bool first_rows_are_all;
     const char *first_rows_path;
     uint64_t first_rows_line;
+
+    /* Of Parquet: the first file, and the estimate by column. */
+    size_t sampled_file;
+    double *column_bytes;
+    size_t column_byte_count;
 
     tags_seen tags;
     atomic_bool has_warned_of_titles;

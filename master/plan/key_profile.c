@@ -3,6 +3,7 @@
 #include "common/key/key_hash.h"
 #include "format/row_keys.h"
 #include "format/text/scanner.h"
+#include "master/input/typed/parquet_table.h"
 
 #include <stdlib.h>
 
@@ -56,15 +57,15 @@ static bool pass_over(void *context, span row, bool isolated)
 
 /* Counts the table's rows in the text and their bytes, and returns the hashes of their keys that are not
  * null. */
-static uint64_t *hash_keys(const job *plan, const key_origin *origin, size_t parts, span text,
-                           key_profile *profile, size_t *count)
+static uint64_t *hash_keys(const job *plan, const key_origin *origin, size_t parts,
+                           const file_section *section, span text, key_profile *profile, size_t *count)
 {
     const table_plan *input = &plan->tables[origin->table];
     arena made = {.permit = &(long_row_permit){0}};
     failure why;
-    row_reader *reader = format_reader_new(
-        &(reader_settings){&input->format, &plan->output.format, MAX_ROW_BYTES, .made = &made,
-                           .counts = &(table_tally){0}, .why = &why, .reject = pass_over});
+    row_reader *reader = format_reader_new(&(reader_settings){
+        &input->format, &plan->output.format, MAX_ROW_BYTES, .made = &made, .counts = &(table_tally){0},
+        .why = &why, .reject = pass_over, .memory_bytes = SIZE_MAX});
     key_maker keys = {&plan->keys,
                       &input->nulls,
                       origin->columns,
@@ -72,16 +73,15 @@ static uint64_t *hash_keys(const job *plan, const key_origin *origin, size_t par
                       &made,
                       .row_limit_bytes = MAX_ROW_BYTES,
                       .described = input->format.described};
-    file_section section = {.file = {.stored.name = input->name, .most_fields = SCANNER_ROW_FIELDS},
-                            .size = text.size};
     group records = {0};
     uint64_t *hashes = NULL;
     group_prepare(&records, 1);
-    reader->begin(reader, &section, text);
+    reader->begin(reader, section, text);
     while (reader->next(reader, key_maker_capacity(&keys), &records.count) && records.count &&
            key_maker_fill(&keys, reader, &records, &why)) {
-        span rows[GROUP_ROWS];
-        reader->originals(reader, rows);
+        span rows[GROUP_ROWS] = {0};
+        if (!section->rows)
+            reader->originals(reader, rows);
         group_hash(&records, plan->seed);
         for (size_t i = 0; i < records.count; i++) {
             profile->bytes += (double)rows[i].size + 1;
@@ -98,14 +98,34 @@ static uint64_t *hash_keys(const job *plan, const key_origin *origin, size_t par
     return hashes;
 }
 
+static uint64_t *profile_parquet(const job *plan, table *input, const key_origin *origin, size_t parts,
+                                 key_profile *profile, size_t *count)
+{
+    chunk rows = parquet_table_sample(input, &plan->tables[origin->table].format, origin->columns, parts,
+                                      2 * LEAST_SAMPLE_BYTES * parts);
+    uint64_t *hashes =
+        rows.text ? hash_keys(plan, origin, parts, rows.sections, buffer_span(rows.text), profile, count)
+                  : NULL;
+    chunk_free(&rows);
+    profile->rows = input->estimated_rows;
+    profile->bytes = (double)input->estimated_bytes;
+    find_common_keys(profile, hashes, *count);
+    return hashes;
+}
+
 static uint64_t *take_profile(const job *plan, table *const *tables, const key_origin *origin, size_t parts,
                               key_profile *profile, size_t *count)
 {
     const table *input = tables[origin->table];
+    if (input->types)
+        return profile_parquet(plan, tables[origin->table], origin, parts, profile, count);
     size_t size = size_clamp(input->estimated_bytes / 64, LEAST_SAMPLE_BYTES, MOST_SAMPLE_BYTES);
     bytes text = table_sample(input, input->is_sized ? size : MOST_SAMPLE_BYTES);
     bytes_reserve(&text, 0);
-    uint64_t *hashes = hash_keys(plan, origin, parts, bytes_span(&text), profile, count);
+    file_section section = {
+        .file = {.stored.name = plan->tables[origin->table].name, .most_fields = SCANNER_ROW_FIELDS},
+        .size = text.size};
+    uint64_t *hashes = hash_keys(plan, origin, parts, &section, bytes_span(&text), profile, count);
     double whole = (double)input->estimated_bytes, scale = whole / (double)size_max(text.size, 1);
     profile->rows *= scale;
     profile->bytes =

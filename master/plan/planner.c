@@ -1,4 +1,5 @@
 #include "master/plan/planner.h"
+#include "master/input/typed/parquet_table.h"
 
 #include "format/text/convert.h"
 #include "master/input/names.h"
@@ -206,8 +207,11 @@ bool planner_compile(const job_spec *spec, table *const *tables, job *plan, plan
     schema layout;
     bool ok = schema_build(spec, tables, &layout, why) && diff_compile(&layout, &plan->diff, why) &&
               plan_job(&layout, plan, why);
-    if (ok) {
+    if (ok)
         typing_mark_needed(plan);
+    for (size_t i = 0; ok && i < plan->table_count; i++)
+        ok = !tables[i]->types || parquet_table_narrow(tables[i], &plan->tables[i].format, why);
+    if (ok) {
         notes_take(&layout, notes);
         warnings_find(&layout, tables, notes);
         diff_warn(&layout, notes);

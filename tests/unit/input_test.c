@@ -51,7 +51,7 @@ static trial *trial_new(const char *path, const char *key)
                                    .temp_dir = ".",
                                    .warn = note_warning,
                                    .warn_context = &run->warnings};
-    run->settings = (chunker_settings){60 * KIB, 8 * MIB, 1, UINT64_MAX, bell_new()};
+    run->settings = (chunker_settings){60 * KIB, 8 * MIB, 1, UINT64_MAX, .bell = bell_new()};
     bytes_reserve(&run->warnings, 0);
     return run;
 }

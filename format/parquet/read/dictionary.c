@@ -6,10 +6,11 @@ static bool find_starts(page_dictionary *dictionary, page_source *source, page_c
 {
     size_t count = (size_t)dictionary->count + 1, size = count * sizeof(uint32_t);
     uint32_t piece[STARTS_AT_ONCE], *starts = piece, start = 0;
-    dictionary->starts = (page_bytes){NULL, source->scratch->size, size};
     if (source_has_room(source, dictionary->start_block, size)) {
         starts = (uint32_t *)source_reserve(source, &dictionary->start_block, size);
-        dictionary->starts.data = (uint8_t *)starts;
+        dictionary->starts = (page_bytes){(uint8_t *)starts, 0, size};
+    } else {
+        dictionary->starts = (page_bytes){NULL, source->scratch->size, size};
     }
     for (size_t i = 0, held = 0; i < count; i++) {
         starts[held++] = start;

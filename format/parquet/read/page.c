@@ -290,7 +290,7 @@ bool page_unpack(page_walk *walk, const page_header *header, bool is_kept, buffe
         source_release(source, block);
         job.to = NULL;
     }
-    *page = (page_bytes){job.to, source->scratch->size, header->plain_bytes};
+    *page = (page_bytes){job.to, fits ? 0 : source->scratch->size, header->plain_bytes};
     if (!fits || codec == CODEC_GZIP)
         return unpack_in_pieces(walk, header, codec, job);
 

@@ -53,7 +53,8 @@ static bool next(row_reader *base, size_t max_rows, size_t *count)
 {
     parquet_reader *self = (parquet_reader *)base;
     slice_reader *slices = &self->slices;
-    if (atomic_load_explicit(self->settings.cancelled, memory_order_relaxed) ||
+    const atomic_bool *cancelled = self->settings.cancelled;
+    if ((cancelled && atomic_load_explicit(cancelled, memory_order_relaxed)) ||
         !slice_reader_next(slices, max_rows))
         return false;
     if (self->group != slices->groups_begun || !slices->column_count) {

@@ -32,7 +32,7 @@ void slice_read(thrift_reader *layout, uint32_t table_columns, slice *rows)
     for (uint64_t left = thrift_varint(layout, table_columns); left && !layout->has_failed; left--) {
         slice_column one = {.column = (uint32_t)thrift_varint(layout, table_columns - 1)};
         one.is_optional = thrift_varint(layout, 1);
-        one.codec = thrift_varint(layout, CODEC_LZ4_RAW);
+        one.codec = (parquet_codec)thrift_varint(layout, CODEC_LZ4_RAW);
         one.offset = thrift_varint(layout, MOST_COUNT);
         one.stored_bytes = thrift_varint(layout, MOST_COUNT);
         one.type = schema_element_read(layout).type;

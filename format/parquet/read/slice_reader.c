@@ -18,7 +18,8 @@ static void end_group(slice_reader *self)
     self->columns = NULL;
     self->column_count = 0;
     self->can_resume = false;
-    self->source.scratch->clear(self->source.scratch);
+    if (self->source.scratch)
+        self->source.scratch->clear(self->source.scratch);
 }
 
 static void begin_group(slice_reader *self)

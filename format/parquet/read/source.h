@@ -9,8 +9,8 @@
 typedef struct {
     range_reader *files;
     const stored_file *file;
-    span text; /* if it has data, it stands for the file */
-    scratch_file *scratch;
+    span text;             /* if it has data, it stands for the file */
+    scratch_file *scratch; /* may be NULL if the memory has no limit */
     size_t memory_bytes, held_bytes;
     size_t window_bytes; /* for each stretch that is read a piece at a time */
     size_t value_limit_bytes;

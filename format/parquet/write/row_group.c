@@ -148,7 +148,7 @@ chunk_summary frame_next_chunk(frame_parts *frame)
     one.plain_bytes = thrift_varint(in, UINT32_MAX);
     one.dictionary_bytes = thrift_varint(in, one.stored_bytes);
     one.nulls = thrift_varint(in, frame->rows);
-    one.encoding = thrift_varint(in, PARQUET_RLE_DICTIONARY);
+    one.encoding = (parquet_encoding)thrift_varint(in, PARQUET_RLE_DICTIONARY);
     one.range.are_known = thrift_varint(in, 1);
     take_bound(in, &one.range.least);
     take_bound(in, &one.range.most);
