@@ -111,8 +111,10 @@ static void complete_outcome(const driver *self)
 {
     outcome *result = self->result;
     result->epochs = self->view->epoch - self->view->redivisions;
-    for (size_t i = 0; i < result->counts.table_count; i++)
+    for (size_t i = 0; i < result->counts.table_count; i++) {
         result->counts.tables[i].skipped += self->chunks.skipped_rows[i];
+        result->counts.tables[i].filtered += self->chunks.filtered_rows[i];
+    }
     for (size_t i = 0; i < self->plan->join_count; i++)
         result->joins[i] =
             (join_outcome){self->where.joins[i].is_broadcast, self->where.joins[i].hot_partitions};
