@@ -17,5 +17,8 @@ foreach(tool generate digest)
   target_link_libraries(bench-${tool} PRIVATE m)
 endforeach()
 
+# So do the tests that preload this.
+add_library(saboteur MODULE e2e/saboteur.c)
+
 add_subdirectory(sim)
 add_subdirectory(fuzz)

@@ -20,8 +20,9 @@ typedef struct {
 
 /* Says which job this thread works for from now on; NULL for none. */
 void shortage_watch(shortage_alarm *alarm);
-/* Sets address space aside, unless it is still there. It is never touched. */
-void shortage_keep_reserve(size_t size);
+/* Sets this much address space aside, or what part of it there is room for. It is never touched. False if
+ * that is too little to be of use. */
+bool shortage_keep_reserve(size_t size);
 
 /* Call after each failed try, counting from 0. Both return once it is worth trying again. */
 void shortage_await(unsigned tries);

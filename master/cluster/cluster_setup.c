@@ -56,10 +56,12 @@ static bool call_workers(cluster *team, failure *why)
         *worker = (cluster_worker){
             listed ? listed->name : "embedded", listed ? listed->where : (address){.port = 0},
             listed ? listed->alias_group : 0, .line = {.job_id = job_id, .heard_ms = clock_ms()}};
-        if (listed && !listed->resolved)
+        if (listed && !listed->resolved) {
             worker->trouble = string_printf("has a name that does not resolve");
-        else if (!(worker->line.link = link_connect(team->net, listed ? &worker->where : NULL, why)))
+        } else if (!(worker->line.link = link_connect(team->net, listed ? &worker->where : NULL, why))) {
+            team->count = i; /* only these can be dismissed */
             return false;
+        }
         cluster_send(team, i,
                      &(message){.kind = MESSAGE_HELLO,
                                 .timeout_ms = (uint32_t)size_min(team->options->timeout_ms, UINT32_MAX)});

@@ -60,8 +60,8 @@ static int open_allowed(const data_access *access, const bytes *given, int flags
         }
     }
     if (fd < 0)
-        fail(why, access->is_own_process ? STATUS_INPUT : STATUS_SYSTEM, "cannot open %s: %m",
-             show_path(path).text);
+        fail(why, access->is_own_process && !(flags & O_DIRECTORY) ? status_of_read_error() : STATUS_SYSTEM,
+             "cannot open %s: %m", show_path(path).text);
     return fd;
 }
 

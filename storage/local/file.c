@@ -124,10 +124,14 @@ bool temp_file_try(const char *folder)
     return fd >= 0 && close(fd) == 0;
 }
 
+exit_status status_of_read_error(void)
+{
+    return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? STATUS_SYSTEM : STATUS_INPUT;
+}
+
 bool fail_to_read(const char *path, failure *why)
 {
-    exit_status status = errno == EMFILE || errno == ENFILE || errno == ENOMEM ? STATUS_SYSTEM : STATUS_INPUT;
-    return fail(why, status, "cannot read %s: %m", show_path(path).text);
+    return fail(why, status_of_read_error(), "cannot read %s: %m", show_path(path).text);
 }
 
 uint64_t file_modified_ns(const struct stat *status)

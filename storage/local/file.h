@@ -31,7 +31,8 @@ void temp_file_close(temp_file *file);
 /* Whether one can be made in `folder`. */
 bool temp_file_try(const char *folder);
 
-/* Fails with the cause in errno. */
+/* Both take the cause from errno. */
+exit_status status_of_read_error(void);
 bool fail_to_read(const char *path, failure *why);
 
 uint64_t file_modified_ns(const struct stat *status);

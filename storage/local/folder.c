@@ -1,15 +1,12 @@
 #include "storage/local/folder.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <libgen.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { WALK_DESCRIPTORS = 8 };
 
 bool path_ends_with(span path, const char *ending)
 {
@@ -66,14 +63,16 @@ bool folder_sync(const char *path)
     return ok;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+void folder_empty(int fd)
 {
-    (void)status, (void)kind, (void)place;
-    (void)remove(path);
-    return 0;
-}
-
-void folder_remove(const char *path)
-{
-    nftw(path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+    struct dirent64 room[16];
+    lseek(fd, 0, SEEK_SET);
+    for (ssize_t size; (size = getdents64(fd, room, sizeof room)) > 0;) {
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (const void *)((const char *)room + at);
+            if (unlinkat(fd, entry->d_name, 0) != 0)
+                unlinkat(fd, entry->d_name, AT_REMOVEDIR);
+            at += entry->d_reclen;
+        }
+    }
 }

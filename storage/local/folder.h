@@ -25,5 +25,5 @@ void folder_keep(made_folders *made);
 /* Puts the changes to its names on disk. */
 bool folder_sync(const char *path);
 
-/* Removes a folder and as much as it can of what is below it. Follows no links. */
-void folder_remove(const char *path);
+/* Removes the files and empty folders in an open one. */
+void folder_empty(int fd);

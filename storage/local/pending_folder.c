@@ -30,7 +30,7 @@ typedef struct {
     mode_t made_mode;  /* of those, while they are opened to workers; else 0 */
     struct stat model; /* of a file that we made here */
     output_file *part; /* that is being written */
-    int fd;
+    int fd, inbox_fd;
     size_t parts, published_parts;
     bool is_staging; /* _tmp is ours, and what we put in the folder is not yet a result */
 } pending_folder;
@@ -94,7 +94,7 @@ static bool move(char *from, char *to)
 
 static bool erase(char *path)
 {
-    bool erased = unlink(path) == 0;
+    bool erased = remove(path) == 0;
     free(path);
     return erased;
 }
@@ -177,7 +177,7 @@ static bool adopt(output_target *base, const unit_receipt *receipt, failure *why
     const char *name = (const char *)receipt->part_name.data;
     errno = EINVAL;
     bool ok =
-        !strchr(name, '/') && move(string_printf("%s/%s", self->inbox, name), staged_part(self, self->parts));
+        *name && !strchr(name, '/') && move(string_printf("%s/%s", self->inbox, name), staged_part(self, self->parts));
     /* Opening it also makes NFS ask for its size afresh. */
     int fd = ok ? open_file(staged_part(self, self->parts++), O_RDONLY) : -1;
     struct stat part;
@@ -219,11 +219,16 @@ static bool commit(output_target *base, bool is_last, failure *why)
            fail_to_write(&base->name, why);
 }
 
-/* A worker that has not yet heard of the job's end may add a file while we remove the rest. */
+/* It takes no new descriptor and no large allocation, since the lack of those may be why the job failed. A
+ * worker that has not yet heard of the job's end may add a part meanwhile. */
 static void remove_staging(pending_folder *self)
 {
-    for (int attempt = 0; attempt < REMOVAL_ATTEMPTS && access(self->staging, F_OK) == 0; attempt++)
-        folder_remove(self->staging);
+    for (int attempt = 0; attempt < REMOVAL_ATTEMPTS && rmdir(self->inbox) != 0 && errno != ENOENT; attempt++)
+        folder_empty(self->inbox_fd);
+    for (size_t number = self->published_parts; number < self->parts; number++)
+        erase(staged_part(self, number));
+    erase(marker_in(self->staging));
+    rmdir(self->staging);
     self->is_staging = false;
 }
 
@@ -255,6 +260,7 @@ static void release(output_target *base)
     pending_folder *self = (pending_folder *)base;
     flush(base, false, &(failure){0});
     roll_back(base, NULL);
+    file_close(&self->inbox_fd);
     free(self->path);
     free(self->staging);
     free(self->inbox);
@@ -277,7 +283,8 @@ static bool start_staging(pending_folder *self, const char *path, failure *why)
     if (!self->is_staging)
         return check_empty(path, why) && fail_to_make(path, why);
     int marker = open_file(marker_in(self->staging), O_CREAT | O_EXCL | O_WRONLY);
-    bool ok = (marker >= 0 && fstat(marker, &self->model) == 0 && mkdir(self->inbox, S_IRWXU) == 0) ||
+    bool ok = (marker >= 0 && fstat(marker, &self->model) == 0 && mkdir(self->inbox, S_IRWXU) == 0 &&
+ (self->inbox_fd = open(self->inbox, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) >= 0) ||
               fail_to_make(path, why);
     file_close(&marker);
     return ok;
@@ -296,7 +303,7 @@ output_target *pending_folder_open(const char *path, failure *why)
                                        .roll_back = roll_back,
                                        .release = release};
     pending_folder *self = allocate(1, sizeof *self);
-    *self = (pending_folder){{&calls, .name = show_path(path)}, .fd = -1};
+    *self = (pending_folder){{&calls, .name = show_path(path)}, .fd = -1, .inbox_fd = -1};
     if (start_staging(self, path, why))
         return &self->base;
     release(&self->base);

@@ -10,6 +10,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "bench"))  # for hosts
 pytest.register_assert_rewrite("harness", "cases", "samples")
 
 from harness import MODES, SANITIZED, Fleet, Master, addresses, private_environment  # noqa: E402
+from saboteur import Saboteur, build  # noqa: E402
 from samples import LargeTables  # noqa: E402
 
 
@@ -57,6 +58,16 @@ def master(environment, tmp_path):
     """A master with no options, in an empty folder."""
     with Master(tmp_path, environment) as master:
         yield master
+
+
+@pytest.fixture(scope="session")
+def saboteur_library(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("saboteur"))
+
+
+@pytest.fixture
+def saboteur(saboteur_library, tmp_path_factory):
+    return Saboteur(saboteur_library, tmp_path_factory.mktemp("saboteur") / "plan")
 
 
 def in_mode(request, master):

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import resource
 import shlex
 import signal
 import socket
@@ -126,6 +127,9 @@ class Worker:
     @property
     def peak_resident_bytes(self):
         return self._status_bytes("VmHWM")
+
+    def limit_address_space(self, more_bytes):
+        resource.prlimit(self.process.pid, resource.RLIMIT_AS, (self._status_bytes("VmSize") + more_bytes,) * 2)
 
     @property
     def thread_names(self):

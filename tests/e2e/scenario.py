@@ -24,6 +24,8 @@ class Scenario:
             self.hows = ["cross" if self.shape == "cross" else "inner"]
         self.order = dice.choice(["any", "any", "input"] + ["key"] * (self.shape != "cross"))
         self.plan = dice.choice(["repartition", "repartition", "broadcast"])
+        if self.shape in ("hot", "spilling"):  # a broadcast would need neither
+            self.plan = "repartition"
         self.shared = dice.random() < 0.25
         self.output = dice.choice(["out/", "out/", "out"] if self.shared else ["-", "out", "out.gz", "out.zst", "out/"])
         self.source = dice.choice(["file", "file", "gzip"] + ["pipe", "pipe"] * (not self.shared))

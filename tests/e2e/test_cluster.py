@@ -35,8 +35,7 @@ def test_workers_from_a_file(master, used, workers):
 
 def test_a_missing_file_of_workers(master):
     master.write(ONE_ROW_EACH)
-    result = master.run(f"{JOIN} --workers @gone", exit=None)
-    assert result.exit > 0
+    result = master.run(f"{JOIN} --workers @gone", exit=2)
     assert "gone" in result.err
 
 

@@ -20,16 +20,17 @@ from harness import (
 )
 from samples import assert_same, overlapping
 from scenario import Scenario
-from tripwire import AfterFrames, BeforeStart, InPhase, Tripwire
+from tripwire import START, AfterFrames, BeforeFirst, InPhase, Tripwire
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("MTJOIN_FAULT_SEEDS", "0:6" if SANITIZED else "0:20").split(":"))
+SHAPE_COUNTS = {"spilling": "spilled_bytes", "hot": "hot_partitions"}  # where the report shows that they came about
 
 
 def test_no_worker_is_called_before_it_has_started_the_epoch(master, fleet):
     """It would drop what it heard, see a gap, and have the caller left out."""
     early, late = fleet.start(2, "--insecure")
     called_early = []
-    wire = Tripwire(late.port, BeforeStart(), lambda: called_early.append(wire.called_by_peer.wait(0.5)))
+    wire = Tripwire(late.port, BeforeFirst(START), lambda: called_early.append(wire.called_by_peer.wait(0.5)))
     master.enter_context(wire)
     master.write({"a.csv": "id\n" + "".join(f"{n}\n" for n in range(2000))})
     cluster = f"--workers {addresses([early, wire])} --insecure {NO_TIMEOUT}"
@@ -106,9 +107,13 @@ def test_a_fault_changes_nothing(master, fleet, tmp_path, record_property, seed)
     found = scenario.lines("faulty")
     for name, expected in scenario.lines("clean").items():
         assert_same(found[name], expected)
-    for key in "spilled_bytes", "hot_partitions":
-        record_property(key, any(join[key] for join in report["joins"]))
+    if scenario.shape in SHAPE_COUNTS:
+        assert report["joins"][0][SHAPE_COUNTS[scenario.shape]] > 0
     shutil.rmtree(tmp_path)
+
+
+def test_the_usual_seeds_have_spills_and_hot_keys(master):
+    assert {Scenario(random.Random(seed), master).shape for seed in (0, 5)} == set(SHAPE_COUNTS)
 
 
 @pytest.fixture
@@ -134,8 +139,7 @@ def test_a_file_that_changes_between_epochs(master, doomed, tmp_path, storage):
         os.utime(small, (1, 1))
         worker.kill()
 
-    result = doomed(f"--on id {pair.left} {small} -o out/ {storage}", strike).finish(exit=None)
-    assert result.exit in (1, 3)
+    result = doomed(f"--on id {pair.left} {small} -o out/ {storage}", strike).finish(exit=1)
     assert "small.csv" in result.err
     assert "changed" in result.err
     assert master.listing() == ["left.csv", "right.csv", "small.csv"]

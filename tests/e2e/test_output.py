@@ -2,7 +2,9 @@
 
 import gzip
 import os
+import re
 import stat
+import subprocess
 
 import pytest
 from cases import Case, each, join, two
@@ -237,6 +239,10 @@ def test_parts_each_have_a_header_and_keep_the_order(near_and_far, tmp_path, cou
     assert [row for part in parts for row in part[1:]] == pair.rows()
 
 
+def filesystem_of(path):
+    return subprocess.check_output(["findmnt", "-no", "FSTYPE", "--target", path], text=True).split()[-1]
+
+
 @pytest.mark.threaded
 @pytest.mark.parametrize("threads", [2, 8], ids=["written", "mapped"])
 @pytest.mark.parametrize("order", ["any", "input"])
@@ -245,7 +251,13 @@ def test_lanes_fill_one_large_file_together(master, threads, order):
     keys = [n * 7919 % 1000 for n in range(70_000)]
     left = "".join(f"{key},{n}\n" for n, key in enumerate(keys))
     master.write({"a.csv": f"id,x\n{left}", "b.csv": "id,y\n" + "".join(f"{key},{value}\n" for key in range(1000))})
-    master.run(f"--on id a.csv b.csv -o out.csv --order {order} --threads {threads} --memory 2G")
+    if threads > 4 and filesystem_of(master.folder) not in ("ext4", "xfs"):
+        pytest.skip("only a file on ext4 or XFS is mapped")
+    args = f"--on id a.csv b.csv -o out.csv --order {order} --threads {threads} --memory 2G"
+    master.run(args, prefix=["sh", "-ec", '"$@"; cat /proc/$$/io >io', "sh"])
+    written_bytes = int(re.search(r"wchar: (\d+)", master.read("io").decode())[1])
+    was_mapped = written_bytes < len(master.read("out.csv")) / 2
+    assert was_mapped == (threads > 4)
     header, *rows = master.read("out.csv").decode().splitlines()
     wanted = [f"{key},{n},{value}" for n, key in enumerate(keys)]
     assert header == "id,x,y"

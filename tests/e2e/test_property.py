@@ -11,10 +11,11 @@ from dataclasses import dataclass
 
 import pytest
 from harness import SANITIZED, Master, addresses, raw
-from hypothesis import HealthCheck, given, note, settings
+from hypothesis import HealthCheck, assume, given, note, settings
 from hypothesis import strategies as st
 from model import Field, Join, Query, Table, columns_after, solve
 from samples import KINDS
+from tripwire import SURVEY, BeforeFirst, Tripwire
 
 EXAMPLES = int(os.environ.get("MTJOIN_EXAMPLES", 60 if SANITIZED else 400))
 SEPARATORS = [",", "\t", ";", "|", "\x01"]
@@ -125,10 +126,21 @@ def query_options(query):
     return args
 
 
+def add_ballast(table):
+    """Rows that match nothing, and whose keys alone are more than --memory 32M holds."""
+    for number in range(40):
+        name = f"{table.path[0]}_ballast{number}"
+        table.lines.append([Field(name.ljust(100_000 * ("key" in column), "_")) for column in table.columns])
+
+
 @st.composite
-def trials(draw):
+def trials(draw, spills=False):
     with_bad_rows = draw(st.booleans())
     query = draw_query(draw, with_bad_rows)
+    if spills:
+        assume(all(join.keys for join in query.joins))
+        for table in query.tables[:2]:
+            add_ballast(table)
     files = {table.path: draw_file(draw, table) for table in query.tables}
     separator = draw(st.sampled_from([None, *SEPARATORS]))
     side_files = (
@@ -171,19 +183,57 @@ def assert_side_files(master, trial, answer):
         assert sorted(found) == sorted(reject for table in tables for reject in table.rejects())
 
 
-@pytest.mark.threaded
-@settings(
-    max_examples=EXAMPLES, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
-@given(trial=trials())
-def test_a_random_job_agrees_with_sqlite(environment, shared_workers, trial):
-    note(f"files: {trial.files}\nmtjoin-master {shlex.join(trial.args)}")
+def seeded(examples):
+    return settings(
+        max_examples=examples, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    )
+
+
+def check(trial, environment, flags):
+    """Returns the report."""
+    note(f"files: {trial.files!r:.4000}\nmtjoin-master {shlex.join(trial.args + flags)}")
     answer = solve(trial.query)
-    flags = ["--workers", addresses(shared_workers[: trial.worker_count]) or "local"]
-    with tempfile.TemporaryDirectory() as folder, Master(folder, environment, flags) as master:
+    with tempfile.TemporaryDirectory() as folder, Master(folder, environment) as master:
         master.write(trial.files)
-        header, *rows = parse(master.run(trial.args).out, trial.separator)
+        header, *rows = parse(master.run(trial.args + flags).out, trial.separator)
         arrange = sorted if trial.query.order == "any" else list
         assert (header, arrange(rows)) == (answer.header, arrange(answer.rows))
         assert_counts(master.report(), trial.query, answer)
         assert_side_files(master, trial, answer)
+        return master.report()
+
+
+@pytest.mark.threaded
+@seeded(EXAMPLES)
+@given(trial=trials())
+def test_a_random_job_agrees_with_sqlite(environment, shared_workers, trial):
+    check(trial, environment, ["--workers", addresses(shared_workers[: trial.worker_count]) or "local"])
+
+
+def test_a_random_job_in_surveyed_ranges_agrees(environment, fleet):
+    first, *others = fleet.start(3, f"--insecure --threads 2 --data-dir {tempfile.gettempdir()}")
+    surveyed = []
+
+    @seeded(EXAMPLES // 5)
+    @given(trial=trials(), range_bytes=st.sampled_from(["1", "7", "20"]))
+    def run(trial, range_bytes):
+        with Tripwire(first.port, BeforeFirst(SURVEY), strike=lambda: None) as wire:
+            cluster = ["--insecure", "--workers", addresses([wire, *others[: trial.worker_count]])]
+            check(trial, environment, [*cluster, "--shared-storage", "--chunk-size", range_bytes])
+            surveyed.append(wire.struck.is_set())
+
+    run()
+    assert sum(surveyed) > len(surveyed) / 2  # a file that is compressed or has no rows needs no survey
+
+
+@pytest.mark.slow
+def test_a_random_job_that_spills_agrees(environment, fleet):
+    workers = fleet.start(1, "--threads 2 --memory 32M")
+
+    @seeded(EXAMPLES // 25)
+    @given(trial=trials(spills=True))
+    def run(trial):
+        flags = ["--workers", addresses(workers[: trial.worker_count]) or "local", "--memory", "32M"]
+        assert check(trial, environment, [*flags, "--plan", "repartition"])["joins"][0]["spilled_bytes"] > 0
+
+    run()

@@ -4,7 +4,7 @@ import threading
 
 from relay import Relay
 
-START, BEGIN, END, HEARTBEAT = 2, 3, 7, 24  # as in proto/wire/message.h
+START, BEGIN, SURVEY, END, HEARTBEAT = 2, 3, 4, 7, 24  # as in proto/wire/message.h
 GREETING_BYTES = 64  # this and the flags are ZMTP's (ZeroMQ RFC 23)
 MORE, LONG, COMMAND = 1, 2, 4
 
@@ -56,11 +56,16 @@ class InPhase:
         return "before" if self.tasks < 0 else None
 
 
-class BeforeStart:
-    """On a plain link: as the first epoch is about to start."""
+class BeforeFirst:
+    """On a plain link: as the first message of a kind is about to pass."""
+
+    def __init__(self, kind):
+        self.kind = kind
+        self._in_payload = False
 
     def judge(self, flags, body):
-        return "before" if not flags & COMMAND and list(numbers(body))[1] == START else None
+        in_payload, self._in_payload = self._in_payload, flags & MORE
+        return "before" if not in_payload and not flags & COMMAND and list(numbers(body))[1] == self.kind else None
 
 
 class AfterFrames:

@@ -7,8 +7,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/vfs.h>
 
 #define FILE_BYTES (40 * MIB)
 enum { THREADS = 4 };
@@ -41,12 +43,31 @@ static void *write_pieces(void *context)
     return NULL;
 }
 
+/* Through write() and its like, by this process. */
+static size_t written_bytes(void)
+{
+    char text[256] = {0};
+    int fd = open("/proc/self/io", O_RDONLY);
+    assert_true(file_read_at(fd, text, sizeof text - 1, 0) > 0);
+    close(fd);
+    return strtoull(strstr(text, "wchar:") + strlen("wchar:"), NULL, 10);
+}
+
+/* test_output.py is then skipped too, and that is reported. */
+static void skip_unless_files_are_mapped(void)
+{
+    struct statfs here;
+    if (statfs(".", &here) != 0 || (here.f_type != EXT4_SUPER_MAGIC && here.f_type != XFS_SUPER_MAGIC))
+        skip();
+}
+
 static void assert_threads_fill_the_file(bool mapped)
 {
     int fd = open("out", O_CREAT | O_EXCL | O_RDWR, 0600);
     output_file *file = output_file_new(fd, show_path("out"));
     if (mapped)
         output_file_map(file);
+    size_t written_before = written_bytes();
     writer writers[THREADS];
     pthread_t threads[THREADS];
     for (size_t i = 0; i < THREADS; i++) {
@@ -58,6 +79,7 @@ static void assert_threads_fill_the_file(bool mapped)
         assert_true(writers[i].ok);
     }
     size_t size = output_file_size(file), same = 0;
+    assert_int_equal(written_bytes() - written_before < size / 2, mapped);
     assert_true(output_file_end(file));
     assert_int_equal(status_of("out").st_size, size);
     assert_in_range(status_of("out").st_blocks * 512, 0, size + 4 * MIB);
@@ -79,12 +101,14 @@ static void threads_write_side_by_side(void **state)
 static void threads_copy_side_by_side(void **state)
 {
     (void)state;
+    skip_unless_files_are_mapped();
     assert_threads_fill_the_file(true);
 }
 
 static void a_mapped_file_that_cannot_grow_gives_the_cause(void **state)
 {
     (void)state;
+    skip_unless_files_are_mapped();
     struct rlimit before;
     getrlimit(RLIMIT_FSIZE, &before);
     signal(SIGXFSZ, SIG_IGN);

@@ -4,6 +4,7 @@
 #include "common/base/failure.h"
 #include "storage/local/folder.h"
 
+#include <ftw.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -24,9 +25,15 @@ static inline int enter_sandbox(void **state)
     return mkdtemp(path) ? chdir(path) : -1;
 }
 
+static inline int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
 static inline int leave_sandbox(void **state)
 {
-    folder_remove(*state);
+    nftw(*state, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     free(*state);
     return chdir("/");
 }

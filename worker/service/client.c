@@ -13,8 +13,8 @@
 /* The master's connection, and a few spill files, tables and parts. */
 enum { DESCRIPTORS_FOR_FILES = 8 };
 /* What a job's threads may still take before they see that it is cancelled. */
-#define LEAST_RESERVE_BYTES (64 * MIB)
-#define MOST_RESERVE_BYTES (512 * MIB)
+#define RESERVE_BYTES (64 * MIB)
+#define RESERVE_FOR_A_THREAD_BYTES (8 * MIB)
 
 static void tell_master(client *self, message *content)
 {
@@ -140,16 +140,13 @@ static void log_failure(const client *self, const failed_message *failed)
         log_line("job %016" PRIx64 ": %s", self->master.job_id, (const char *)failed->text.data);
 }
 
-/* Its links stay open until the master ends the job, or the other workers would call this one lost. */
-static void tell_doom(client *self, const failure *why)
+static void tell_failure(client *self, const failure *why)
 {
     message failed = {.kind = MESSAGE_FAILED,
                       .failed = {NO_UNIT, why->status, bytes_copy(span_of(why->text))}};
-    run_cancel(self->run);
     log_failure(self, &failed.failed);
     tell_master(self, &failed);
     bytes_free(&failed.failed.text);
-    self->is_doomed = true;
 }
 
 static void empty_outbox(client *self)
@@ -158,8 +155,13 @@ static void empty_outbox(client *self)
     const failure *doom = run_doom(self->run);
     if (doom)
         message_queue_clear(&waiting);
-    if (doom && !self->is_doomed)
-        tell_doom(self, doom);
+    if (doom && !self->is_doomed) {
+        /* Its links stay open until the master ends the job, or the other workers would call this one lost.
+         */
+        run_cancel(self->run);
+        tell_failure(self, doom);
+        self->is_doomed = true;
+    }
     for (message *content; (content = queue_pop(&waiting));) {
         if (content->destination != TO_MASTER) {
             peers_send(self->others, content);
@@ -202,9 +204,12 @@ static void start_run(client *self)
         client_drop(self, "its master broke the protocol");
         return;
     }
-    if (!worker->settings->embedded)
-        shortage_keep_reserve(
-            size_clamp(worker->settings->memory_bytes / 8, LEAST_RESERVE_BYTES, MOST_RESERVE_BYTES));
+    if (!worker->settings->embedded &&
+        !shortage_keep_reserve(RESERVE_BYTES + worker->settings->threads * RESERVE_FOR_A_THREAD_BYTES)) {
+        cancel_run(self);
+        tell_failure(self, &(failure){STATUS_SYSTEM, OUT_OF_MEMORY_TEXT});
+        return;
+    }
     self->run = run_start(self->start, self->kept, self->granted_bytes, worker->settings, worker->bell);
     keepsake_free(self->kept);
     self->kept = NULL;
