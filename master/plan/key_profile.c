@@ -101,7 +101,7 @@ static uint64_t *hash_keys(const job *plan, const key_origin *origin, size_t par
 static uint64_t *profile_parquet(const job *plan, table *input, const key_origin *origin, size_t parts,
                                  key_profile *profile, size_t *count)
 {
-    chunk rows = parquet_table_sample(input, &plan->tables[origin->table].format, origin->columns, parts,
+    chunk rows = parquet_table_sample(input, &plan->tables[origin->table], origin->columns, parts,
                                       2 * LEAST_SAMPLE_BYTES * parts);
     uint64_t *hashes =
         rows.text ? hash_keys(plan, origin, parts, rows.sections, buffer_span(rows.text), profile, count)

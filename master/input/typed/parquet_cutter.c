@@ -255,13 +255,14 @@ static void keep_nothing(scratch_file *self)
     (void)self;
 }
 
-chunk parquet_cut_sample(parquet_file *file, const table_format *table, const uint32_t *columns, size_t count,
+chunk parquet_cut_sample(parquet_file *file, const table_plan *plan, const uint32_t *columns, size_t count,
                          size_t size)
 {
     failure later; /* the chunker meets it again */
     cutter self = {file, .why = &later};
     bool ok = true;
-    while (ok && !self.group.rows)
+    const table_format *table = &plan->format;
+    while (ok && (!self.group.rows || parquet_bounds_rule_out(file, plan)))
         ok = file->footer.groups_left && next_group(&self);
     for (size_t i = 0; ok && i < count; i++)
         ok = add_column(&self, table, columns[i]);

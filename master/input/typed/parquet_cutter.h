@@ -21,7 +21,7 @@ typedef struct {
 
 bool parquet_cut_file(parquet_file *file, parquet_cut *cut, failure *why);
 /* The file's first rows with only these columns, or no text if those are dear to come by. */
-chunk parquet_cut_sample(parquet_file *file, const table_format *table, const uint32_t *columns, size_t count,
+chunk parquet_cut_sample(parquet_file *file, const table_plan *plan, const uint32_t *columns, size_t count,
                          size_t size);
 
 bool parquet_fail_nested(const table_column *column, failure *why);

@@ -49,7 +49,7 @@ bool parquet_table_narrow(table *input, const table_format *planned, failure *wh
     return true;
 }
 
-chunk parquet_table_sample(table *input, const table_format *planned, const uint32_t *columns, size_t count,
+chunk parquet_table_sample(table *input, const table_plan *planned, const uint32_t *columns, size_t count,
                            size_t size)
 {
     const window_budget windows = {.most_bytes = input->files->request->memory_bytes};

@@ -7,7 +7,7 @@
 bool table_kind_is_parquet(span start)
 {
     return start.size > 4 && (memcmp(start.data, "PAR1", 4) == 0 || memcmp(start.data, "PARE", 4) == 0) &&
-           ((start.data[4] < ' ' && !strchr("\t\n\r\1", start.data[4])) ||
+           ((start.data[4] < ' ' && !strchr("\t\n\r\1", start.data[4])) || start.data[4] >= 0xf8 ||
             memchr(start.data, 0, size_min(start.size, 64)));
 }
 
