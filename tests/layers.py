@@ -15,7 +15,7 @@ ORDER = [
     *("master/output", "master/plan", "master/input"),
     *("worker", "worker/service", "worker/run"),
     "worker/map worker/shuffle worker/join worker/sort worker/emit",
-    *("worker/store", "worker/stage"),
+    *("worker/match", "worker/store", "worker/stage"),
     *("proto/link", "proto/wire", "proto/plan"),
     *("format", "storage", "common/cli", "common/key", "common/base"),
 ]

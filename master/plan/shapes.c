@@ -70,7 +70,7 @@ static void record_free(record_layout *record)
 
 static value column_value(slot_kind kind, column_ref from)
 {
-    return (value){from.table, {kind, from.column, 1, 0}};
+    return (value){from.table, {kind, from.column, .count = 1}};
 }
 
 static column_ref first_column(value held)
@@ -291,7 +291,7 @@ static void make_shapes(shaper *state, const record_layout *next, join_plan *joi
             join->unmatched[which] = make_shape(state, next, which == SIDE_LEFT, which == SIDE_RIGHT);
         /* Only a join of two tables has these files, so a side is a table. */
         if (spec->unmatched[which]) {
-            value row = {which, {SLOT_ROW, 0, state->layout->tables[which].names.count, 0}};
+            value row = {which, {SLOT_ROW, 0, .count = state->layout->tables[which].names.count}};
             join->unmatched_field[which] = field_holding(&state->records[which], row);
         }
     }

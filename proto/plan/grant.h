@@ -32,5 +32,10 @@ static inline uint64_t grant_cost(part_size size)
     return size.bytes + 32 * size.records;
 }
 
+static inline uint64_t grant_join_cost(const join_plan *join, part_size size)
+{
+    return grant_cost(size) + size.records * conditions_record_cost(&join->conditions);
+}
+
 /* Offsets in one partition's index have 30 bits, and one long record may come on top of this. */
 #define GRANT_MAX_TABLE_BYTES (940 * MIB)

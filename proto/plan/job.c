@@ -60,6 +60,8 @@ static bool slot_is_sound(const slot_plan *slot, uint32_t columns)
     case SLOT_TEXT_UNLESS_NULL:
     case SLOT_FIELDS:
         return slot->column < columns && slot->count && slot->count <= columns - slot->column;
+    case SLOT_ORDINAL:
+        return slot->column < columns && slot->kinds > 1 && slot->kinds < 1U << KIND_COUNT;
     case SLOT_KEY_PART:
     case SLOT_POSITION:
     case SLOT_ROW:
@@ -151,6 +153,19 @@ static bool unmatched_field_is_sound(const job *plan, size_t join, side which)
     return !field || (input && field <= input->slot_count && input->slots[field - 1].kind == SLOT_ROW);
 }
 
+static bool join_conditions_are_sound(const job *plan, size_t index)
+{
+    const join_plan *join = &plan->joins[index];
+    const conditions *asked = &join->conditions;
+    size_t fields[2] = {job_record_fields(plan, index, SIDE_LEFT),
+                        job_record_fields(plan, index, SIDE_RIGHT)};
+    return conditions_are_sound(asked, fields) &&
+           (asked->pick == PICK_ALL ||
+            (join->build == SIDE_RIGHT && join->pair.field_count && !join_is_cross(join))) &&
+           (!join_has_ranges(join) ||
+            join->partitions <= (conditions_pick_by_place(asked) ? 1 : MAX_VALUE_RANGES));
+}
+
 static bool join_is_sound(const job *plan, size_t index)
 {
     const join_plan *join = &plan->joins[index];
@@ -161,7 +176,7 @@ static bool join_is_sound(const job *plan, size_t index)
     for (size_t i = 0; i < SHAPE_COUNT; i++)
         if (shape_at(join, i).form->field_count && !shape_is_sound(plan, index, shape_at(join, i)))
             return false;
-    return unmatched_field_is_sound(plan, index, SIDE_LEFT) &&
+    return join_conditions_are_sound(plan, index) && unmatched_field_is_sound(plan, index, SIDE_LEFT) &&
            unmatched_field_is_sound(plan, index, SIDE_RIGHT);
 }
 
@@ -188,6 +203,10 @@ bool job_is_sound(const job *plan)
     for (size_t i = 0; i < plan->table_count; i++)
         if (!table_is_sound(&plan->tables[i], plan->joins[i ? i - 1 : 0].key_parts, &plan->output.format))
             return false;
+    for (const table_plan *input = plan->tables; input < plan->tables + plan->table_count; input++)
+        for (size_t i = 0; i < input->slot_count; i++)
+            if (input->slots[i].comparison >= plan->join_count * MAX_COMPARISONS)
+                return false;
     for (size_t j = 0; j < plan->join_count; j++)
         if (!join_is_sound(plan, j))
             return false;
@@ -224,6 +243,8 @@ void job_free(job *plan)
     for (size_t j = 0; j < plan->join_count; j++)
         for (size_t i = 0; i < SHAPE_COUNT; i++)
             shape_free(shape_at(&plan->joins[j], i).form);
+    for (size_t j = 0; j < plan->join_count; j++)
+        conditions_free(&plan->joins[j].conditions);
     free(plan->tables);
     free(plan->joins);
     table_columns_free(plan->output.format.described, plan->output.format.described_count);

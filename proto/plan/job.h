@@ -6,6 +6,7 @@
 
 #include "common/key/value_test.h"
 #include "format/layout.h"
+#include "proto/plan/conditions.h"
 #include "proto/plan/diff_plan.h"
 #include "storage/codec/compress.h"
 
@@ -27,6 +28,7 @@ typedef enum {
     SLOT_ROW,              /* every column, in the table's own dialect */
     SLOT_TEXT_UNLESS_NULL, /* as SLOT_TEXT of one column, but empty where the value is null */
     SLOT_FIELDS,           /* `count` columns from `column` on, in diff_dialect() */
+    SLOT_ORDINAL,          /* `column` as a compared value */
     SLOT_KIND_COUNT
 } slot_kind;
 
@@ -34,6 +36,9 @@ typedef struct {
     slot_kind kind;
     uint32_t column, count;
     uint32_t output; /* as in column_run */
+    /* For an ordinal: a bit for each value_kind that it may have, and its comparison among all the joins'
+     * places for one. */
+    uint32_t kinds, comparison;
 } slot_plan;
 
 static inline column_run slot_run(const slot_plan *slot)
@@ -88,7 +93,8 @@ typedef struct {
 } shape;
 
 typedef struct {
-    size_t key_parts;            /* 0 for a cross join */
+    size_t key_parts; /* 0 for a cross join, or for comparisons alone */
+    conditions conditions;
     shape pair;                  /* each left record with each right one of its key */
     shape matched[2];            /* by side: each record that has a match, once */
     shape unmatched[2];          /* by side: each record that has none, null keys included */
@@ -97,6 +103,17 @@ typedef struct {
     side build;                  /* the side that is loaded first; always the right after the first join */
     uint32_t partitions;         /* a power of two */
 } join_plan;
+
+static inline bool join_is_cross(const join_plan *join)
+{
+    return !join->key_parts && !join->conditions.count;
+}
+
+/* Whether its partitions are ranges of a compared value, and not of hashes. */
+static inline bool join_has_ranges(const join_plan *join)
+{
+    return !join->key_parts && join->conditions.count;
+}
 
 typedef struct {
     output_format format;

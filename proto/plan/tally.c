@@ -64,6 +64,10 @@ static void add_join(join_tally *into, const join_tally *from)
     for (size_t word = 0; word < NULL_WORD_COUNT; word++)
         into->null_word_rows[word] += from->null_word_rows[word];
     into->rows_out += from->rows_out;
+    into->no_partner += from->no_partner;
+    into->outside_within += from->outside_within;
+    for (size_t i = 0; i < MAX_COMPARISONS; i++)
+        into->late_kinds[i] |= from->late_kinds[i];
     into->spilled_bytes += from->spilled_bytes;
     into->splits += from->splits;
     into->blocks += from->blocks;

@@ -19,6 +19,11 @@ typedef struct {
 typedef struct {
     uint64_t matched[2], unmatched[2]; /* rows, by side; null keys count as unmatched */
     uint64_t null_keys[2];
+    /* Of the probe side's unmatched rows that had the key: those that failed a comparison, or only --within.
+     */
+    uint64_t no_partner, outside_within;
+    uint32_t late_kinds[MAX_COMPARISONS]; /* a bit for each kind seen in a column that the planner saw no
+                                             value of */
     uint64_t rows_out;
     uint64_t null_word_rows[NULL_WORD_COUNT]; /* pairs of rows that each word matched */
     uint64_t spilled_bytes;

@@ -74,6 +74,8 @@ static void codec_table(codec *wire, table_plan *table)
         CODEC_UP_TO(wire, table->slots[i].kind, SLOT_KIND_COUNT - 1);
         CODEC(wire, table->slots[i].column);
         CODEC(wire, table->slots[i].count);
+        CODEC(wire, table->slots[i].kinds);
+        CODEC(wire, table->slots[i].comparison);
         CODEC(wire, table->slots[i].output);
     }
 }
@@ -102,9 +104,26 @@ static void codec_shape(codec *wire, shape *result)
         codec_field(wire, &result->fields[i]);
 }
 
+static void codec_conditions(codec *wire, conditions *asked)
+{
+    CODEC_UP_TO(wire, asked->count, MAX_COMPARISONS);
+    for (size_t i = 0; i < asked->count; i++) {
+        CODEC_UP_TO(wire, asked->comparisons[i].op, OP_NEAR);
+        CODEC(wire, asked->comparisons[i].fields[SIDE_LEFT]);
+        CODEC(wire, asked->comparisons[i].fields[SIDE_RIGHT]);
+    }
+    CODEC_FLAG(wire, asked->is_interval[SIDE_LEFT]);
+    CODEC_FLAG(wire, asked->is_interval[SIDE_RIGHT]);
+    codec_bytes(wire, &asked->within);
+    CODEC_UP_TO(wire, asked->pick, PICK_CLOSEST);
+    CODEC(wire, asked->position_field);
+    codec_sample(wire, &asked->range_values);
+}
+
 static void codec_join(codec *wire, join_plan *join)
 {
     CODEC(wire, join->key_parts);
+    codec_conditions(wire, &join->conditions);
     codec_shape(wire, &join->pair);
     for (int which = 0; which < 2; which++) {
         codec_shape(wire, &join->matched[which]);
@@ -198,6 +217,10 @@ static void codec_join_tally(codec *wire, join_tally *join)
     }
     codec_sample(wire, &join->matched_keys);
     CODEC(wire, join->rows_out);
+    CODEC(wire, join->no_partner);
+    CODEC(wire, join->outside_within);
+    for (size_t i = 0; i < MAX_COMPARISONS; i++)
+        CODEC(wire, join->late_kinds[i]);
     for (int word = 0; word < NULL_WORD_COUNT; word++)
         CODEC(wire, join->null_word_rows[word]);
     CODEC(wire, join->spilled_bytes);

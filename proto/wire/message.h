@@ -42,6 +42,7 @@ typedef enum {
     MESSAGE_BATCH,
     MESSAGE_REPLICA,
     MESSAGE_MARKS,
+    MESSAGE_CENSUS,
     MESSAGE_PING,
 
     /* Either way. */

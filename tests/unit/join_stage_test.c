@@ -20,7 +20,8 @@ static bool join(const char *left, const char *right)
     tally_init(&samples, 2, KIB);
     join_state shared;
     join_state_init(&shared, &plan, 0, pool, samples.joins, NULL);
-    assert_true(replica_lay_out(&shared.copies, &(part_size){0}, (span){&(uint8_t){false}, 1}, 0));
+    assert_true(
+        replica_lay_out(&shared.copies, shared.plan, &(part_size){0}, (span){&(uint8_t){false}, 1}, 0));
     joiner stage;
     joiner_init(&stage, &context, &shared,
                 (join_sinks){{NULL, keep_here}, {.take = write_down_rows}, {NULL, write_down_lines}});

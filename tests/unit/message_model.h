@@ -30,7 +30,7 @@ static inline table_plan example_table(void)
                         .nulls = {.spellings = ON_HEAP(bytes, TEXT("NA")), .count = 1},
                         .key_columns = ON_HEAP(uint32_t, 1),
                         .key_count = 1,
-                        .slots = ON_HEAP(slot_plan, {SLOT_TEXT, 1, 1, 2}, {SLOT_ROW, 0, 2, 0}),
+                        .slots = ON_HEAP(slot_plan, {SLOT_TEXT, 1, 1, 2, 6, 3}, {SLOT_ROW, 0, 2, 0, 0, 0}),
                         .slot_count = 2,
                         .tests = ON_HEAP(value_test, {1, TEST_ABOVE, KIND_TEXT, TEXT("ordinal")}),
                         .test_count = 1,
@@ -46,9 +46,20 @@ static inline shape example_shape(side from)
                    2};
 }
 
+static inline sample example_sample(void)
+{
+    return (sample){.halvings = 3, .keys = bytes_copy((span){(const uint8_t *)"\2\0id\1\0k", 7})};
+}
+
 static inline join_plan example_join(void)
 {
     return (join_plan){1,
+                       {{{OP_NEAR, {1, 2}}},
+                        1,
+                        .within = TEXT("distance"),
+                        .pick = PICK_CLOSEST,
+                        .position_field = 2,
+                        .range_values = example_sample()},
                        example_shape(SIDE_RIGHT),
                        {example_shape(SIDE_LEFT), example_shape(SIDE_RIGHT)},
                        {example_shape(SIDE_LEFT), example_shape(SIDE_RIGHT)},
@@ -86,11 +97,6 @@ static inline job example_job(void)
                  .parts_folder = TEXT("/data/out")};
 }
 
-static inline sample example_sample(void)
-{
-    return (sample){.halvings = 3, .keys = bytes_copy((span){(const uint8_t *)"\2\0id\1\0k", 7})};
-}
-
 static inline heavy_key example_heavy_key(void)
 {
     return (heavy_key){TEXT("hot"), {70000, 300}, SIDE_RIGHT};
@@ -98,8 +104,8 @@ static inline heavy_key example_heavy_key(void)
 
 static inline tally example_tally(void)
 {
-    join_tally join = {
-        {1, 2}, {3, 4}, {5, 6}, 7, {8, 9, 10, 11}, 12, 13, 14, .heaviest = example_heavy_key()};
+    join_tally join = {{1, 2}, {3, 4},         {5, 6}, 21, 22, {2, 4},
+                       7,      {8, 9, 10, 11}, 12,     13, 14, .heaviest = example_heavy_key()};
     join.matched_keys = example_sample();
     join.most_repeated = TEXT("twice");
     join.most_repeats = 2;
@@ -180,6 +186,7 @@ static inline message example_body(message_kind kind)
     case MESSAGE_BATCH:
     case MESSAGE_REPLICA:
     case MESSAGE_MARKS:
+    case MESSAGE_CENSUS:
     case MESSAGE_PING:
         return (message){.peer = {1, 2, 3, 4, SIDE_RIGHT, 5, 6}};
     default:
@@ -254,9 +261,21 @@ static inline bool shapes_equal(const shape *a, const shape *b)
     return same;
 }
 
+static inline bool samples_equal(const sample *a, const sample *b)
+{
+    return SAME(halvings) && SAME_TEXT(keys);
+}
+
+static inline bool conditions_equal(const conditions *a, const conditions *b)
+{
+    return SAME_ARRAY(comparisons, count) && SAME(is_interval[SIDE_LEFT]) && SAME(is_interval[SIDE_RIGHT]) &&
+           SAME_TEXT(within) && SAME(pick) && SAME(position_field) && SAME_BY(samples_equal, range_values);
+}
+
 static inline bool joins_equal(const join_plan *a, const join_plan *b)
 {
-    bool same = SAME(key_parts) && SAME_BY(shapes_equal, pair) && SAME(build) && SAME(partitions);
+    bool same = SAME(key_parts) && SAME_BY(conditions_equal, conditions) && SAME_BY(shapes_equal, pair) &&
+                SAME(build) && SAME(partitions);
     for (int i = 0; same && i < 2; i++)
         same = SAME_BY(shapes_equal, matched[i]) && SAME_BY(shapes_equal, unmatched[i]) && SAME(unique[i]) &&
                SAME(unmatched_field[i]);
@@ -282,11 +301,6 @@ static inline bool jobs_equal(const job *a, const job *b)
     for (size_t i = 0; same && i < a->join_count; i++)
         same = SAME_BY(joins_equal, joins[i]);
     return same;
-}
-
-static inline bool samples_equal(const sample *a, const sample *b)
-{
-    return SAME(halvings) && SAME_TEXT(keys);
 }
 
 static inline bool heavy_keys_equal(const heavy_key *a, const heavy_key *b)

@@ -1,5 +1,7 @@
 #include "worker/join/hash_table.h"
 
+#include "worker/match/match_index.h"
+
 enum {
     KEYS_PER_BUCKET = 3,
     MOST_PREFETCH_BYTES = 384,
@@ -188,6 +190,7 @@ ROW_LOOP bool hash_table_build(hash_table *table, span records, uint64_t count, 
 
 void hash_table_free(hash_table *table)
 {
+    match_index_free(table->matches);
     buffer_release(table->lists);
     *table = (hash_table){0};
 }
@@ -317,8 +320,23 @@ ROW_LOOP void hash_table_probe(const hash_table *tables, size_t partitions, sele
     compare_keys(probes.records, &found, result);
 }
 
+size_t hash_table_mark_count(const hash_table *table)
+{
+    return table->matches ? table->matches->count : table->bucket_count;
+}
+
+void hash_table_settle_marks(const hash_table *table)
+{
+    if (table->matches)
+        match_index_settle(table->matches);
+}
+
 void hash_table_get_marks(const hash_table *table, size_t first, size_t count, uint8_t *marks)
 {
+    if (table->matches) {
+        memcpy(marks, table->matches->marks + first, count);
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
         unsigned bits = 0;
         for (unsigned entry = 0; entry < BUCKET_ENTRIES; entry++)
@@ -329,7 +347,10 @@ void hash_table_get_marks(const hash_table *table, size_t first, size_t count, u
 
 void hash_table_add_marks(const hash_table *table, size_t first, span marks)
 {
-    for (size_t i = 0; i < marks.size; i++) {
+    for (size_t i = 0; table->matches && i < marks.size; i++)
+        if (marks.data[i])
+            __atomic_store_n(&table->matches->marks[first + i], true, __ATOMIC_RELAXED);
+    for (size_t i = 0; !table->matches && i < marks.size; i++) {
         bucket *place = &table->buckets[first + i];
         for (unsigned bits = marks.data[i] & ((1U << place->used) - 1); bits; bits &= bits - 1) {
             table_entry *entry = &place->entries[__builtin_ctz(bits)];

@@ -34,11 +34,12 @@ typedef struct {
     const uint8_t *records;
     bucket *buckets; /* NULL in a table that was not built */
     uint32_t bucket_count;
-    uint32_t prefetch_bytes; /* how much of a record a copy usually reads */
-    table_entry nulls;       /* records whose key matches nothing */
-    buffer *lists;           /* NULL if no key repeats */
-    uint32_t *list_words;    /* its contents */
-    span repeated_key;       /* one of those that do, if `data` is set */
+    uint32_t prefetch_bytes;     /* how much of a record a copy usually reads */
+    table_entry nulls;           /* records whose key matches nothing */
+    buffer *lists;               /* NULL if no key repeats */
+    uint32_t *list_words;        /* its contents */
+    span repeated_key;           /* one of those that do, if `data` is set */
+    struct match_index *matches; /* in a join with conditions: of the records, which then have the marks */
 } hash_table;
 
 size_t hash_table_bucket_bytes(uint64_t records);
@@ -84,6 +85,9 @@ static inline const uint8_t *hash_table_first(const hash_table *table, table_ent
            (entry & ENTRY_REPEATED ? hash_table_list(table, entry)->places[0] : entry & ENTRY_PLACE);
 }
 
-/* A byte for each bucket, from `first` on, with a bit for each entry that has been matched. */
+/* Marks are a byte for each bucket, with a bit for each entry that has been matched; or for each of
+ * `matches`. They are complete once probing is over and they are settled. */
+size_t hash_table_mark_count(const hash_table *table);
+void hash_table_settle_marks(const hash_table *table);
 void hash_table_get_marks(const hash_table *table, size_t first, size_t count, uint8_t *marks);
 void hash_table_add_marks(const hash_table *table, size_t first, span marks);

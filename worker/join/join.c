@@ -1,6 +1,8 @@
 #include "worker/join/join.h"
 
-#include "worker/join/probe.h"
+#include "worker/join/comparer.h"
+#include "worker/join/matcher.h"
+#include "worker/join/range_router.h"
 
 #include <assert.h>
 
@@ -14,7 +16,7 @@ static bool probe_or_send(joiner *self, side which, selection records)
     const replica *copies = &self->shared->copies;
     probing with = {side_other(which), copies->tables, copies->partitions, false};
     if (copies->is_whole)
-        return probe_records(self, &with, records);
+        return matcher_for(self->shared->plan)->probe(self, &with, records);
     if (copies->is_empty)
         return send_to_owners(self, which, records);
     uint16_t here[GROUP_ROWS], away[GROUP_ROWS];
@@ -26,8 +28,17 @@ static bool probe_or_send(joiner *self, side which, selection records)
         here_count += is_here;
         away_count += !is_here;
     }
-    return probe_records(self, &with, (selection){records.records, here, here_count}) &&
+    return matcher_for(self->shared->plan)
+               ->probe(self, &with, (selection){records.records, here, here_count}) &&
            send_to_owners(self, which, (selection){records.records, away, away_count});
+}
+
+static bool route(joiner *self, side which, group *records, selection taken)
+{
+    if (join_has_ranges(self->shared->plan))
+        return range_router_take(self, which, records, taken);
+    group_hash(records, self->context->plan->seed);
+    return (which == self->shared->plan->build ? send_to_owners : probe_or_send)(self, which, taken);
 }
 
 static bool take(joiner *self, side which, group *records)
@@ -35,16 +46,14 @@ static bool take(joiner *self, side which, group *records)
     if (stage_is_cancelled(self->context))
         return false;
     assert(records->width == joiner_width(self, which));
-    group_hash(records, self->context->plan->seed);
-    bool is_build = which == self->shared->plan->build;
+    comparer_find_nulls(self, which, records);
     /* The later joins are not ready for what a build side's nulls make, so those wait for the tail. */
-    if (is_build && probe_keeps_unmatched(self->shared->plan, which))
-        return send_to_owners(self, which, group_all(records));
+    if (which == self->shared->plan->build && probe_keeps_unmatched(self->shared->plan, which))
+        return route(self, which, records, group_all(records));
     uint16_t picks[GROUP_ROWS];
     selection nulls, others;
     group_split_nulls(records, picks, &nulls, &others);
-    return probe_nulls(self, which, nulls) &&
-           (is_build ? send_to_owners : probe_or_send)(self, which, others);
+    return probe_nulls(self, which, nulls) && route(self, which, records, others);
 }
 
 static bool take_left(void *stage, group *records)
@@ -67,6 +76,7 @@ bool join_index_replica(joiner *self, size_t partition)
     const replica *copies = &self->shared->copies;
     const replica_part *part = &copies->parts[partition];
     span records = {copies->memory->data + part->records_at, part->size.bytes};
-    return probe_build(self, self->shared->plan->build, &copies->tables[partition], records,
-                       part->size.records, copies->memory->data + part->buckets_at);
+    return matcher_for(self->shared->plan)
+        ->build(self, self->shared->plan->build, &copies->tables[partition], records, part->size.records,
+                copies->memory->data + part->buckets_at);
 }

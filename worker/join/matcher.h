@@ -1,17 +1,15 @@
-/* The matcher seam: given probe records and the build records of their keys, says which pair. */
+/* The matcher seam: which build records a probe record pairs with. The first three are as in probe.h. */
 #pragma once
 
-#include "worker/join/hash_table.h"
-
-/* Probe i pairs with the build record whose key starts at build_keys[i]. */
-typedef struct {
-    void *context;
-    bool (*take)(void *context, selection probes, const uint8_t *const *build_keys);
-} pair_sink;
+#include "worker/join/probe.h"
+#include "worker/store/stored_partition.h"
 
 typedef struct {
-    /* Gives the pairs of a group's hits, up to GROUP_ROWS at a time. */
-    bool (*pair)(const group *probes, const probe_result *found, pair_sink out);
+    bool (*build)(joiner *self, side which, hash_table *table, span records, uint64_t count, void *buckets);
+    bool (*probe)(joiner *self, const probing *with, selection records);
+    bool (*tail)(joiner *self, side build, const hash_table *table);
+    /* Joins the records of one key, however many. NULL if all of them pair, and either side may be built. */
+    bool (*join_one_key)(joiner *self, const stored_partition sides[2]);
 } matcher;
 
 const matcher *matcher_for(const join_plan *join);

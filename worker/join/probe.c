@@ -72,39 +72,75 @@ static span selected_key(const void *context, size_t index)
     return group_field(records->records, 0)[records->picks[index]];
 }
 
-static bool settle_probes(joiner *self, side which, bool matched, selection records)
+bool probe_settle(joiner *self, side which, bool matched, selection records)
 {
     count_rows(self, which, matched, records.count);
-    if (!matched) /* the build side has the matched keys too, and each only once */
-        observe_keys(&self->observer, which, false, records.count, selected_key, &records);
     return give_alone(self, which, matched, records);
+}
+
+/* Matched keys are sampled on the build side, which has each only once. */
+bool probe_settle_missing(joiner *self, side which, selection records)
+{
+    observe_keys(&self->observer, which, false, records.count, selected_key, &records);
+    return probe_settle(self, which, false, records);
+}
+
+bool probe_settle_built(joiner *self, side build, bool matched, const uint8_t *const *keys, size_t count)
+{
+    count_rows(self, build, matched, count);
+    group *fetched = fetched_group(self, build);
+    for (size_t at = 0; at < count && is_given_alone(self->shared->plan, build, matched);
+         at += fetched->capacity) {
+        records_fetch(keys + at, size_min(fetched->capacity, count - at), fetched);
+        if (!give_alone(self, build, matched, group_all(fetched)))
+            return false;
+    }
+    return true;
 }
 
 bool probe_nulls(joiner *self, side which, selection records)
 {
     joiner_counts(self)->null_keys[which] += records.count;
-    count_rows(self, which, false, records.count);
-    return give_alone(self, which, false, records);
+    return probe_settle(self, which, false, records);
 }
 
-typedef struct {
-    joiner *self;
-    side build;
-} pair_target;
-
-static bool give_pairs(void *context, selection probes, const uint8_t *const *keys)
+bool probe_give_pairs(joiner *self, side build, selection probes, const uint8_t *const *keys)
 {
-    const pair_target *to = context;
-    group *fetched = fetched_group(to->self, to->build);
+    group *fetched = fetched_group(self, build);
     for (size_t at = 0; at < probes.count; at += fetched->capacity) {
         pairing rows = {.count = size_min(fetched->capacity, probes.count - at)};
         records_fetch(keys + at, rows.count, fetched);
-        rows.sides[to->build] = group_all(fetched);
-        rows.sides[side_other(to->build)] = selection_part(probes, at, rows.count);
-        if (!results_give(&to->self->results, &to->self->shared->pair, &rows))
+        rows.sides[build] = group_all(fetched);
+        rows.sides[side_other(build)] = selection_part(probes, at, rows.count);
+        if (!results_give(&self->results, &self->shared->pair, &rows))
             return false;
     }
     return true;
+}
+
+static bool pair_all(joiner *self, side build, const group *records, const probe_result *found)
+{
+    if (!found->any_list)
+        return probe_give_pairs(self, build, (selection){records, found->hits, found->hit_count},
+                                found->first);
+    const uint8_t *keys[GROUP_ROWS];
+    uint16_t picks[GROUP_ROWS];
+    size_t count = 0;
+    for (size_t hit = 0; hit < found->hit_count; hit++) {
+        const key_list *list = found->lists[hit];
+        const uint8_t *base = list ? found->first[hit] - list->places[0] : found->first[hit];
+        for (uint32_t i = 0, members = list ? list->count : 1; i < members; i++) {
+            keys[count] = base + (list ? list->places[i] : 0);
+            hash_table_prefetch(keys[count], found->prefetch_bytes);
+            picks[count++] = found->hits[hit];
+            if (count < GROUP_ROWS)
+                continue;
+            if (!probe_give_pairs(self, build, (selection){records, picks, count}, keys))
+                return false;
+            count = 0;
+        }
+    }
+    return probe_give_pairs(self, build, (selection){records, picks, count}, keys);
 }
 
 bool probe_records(joiner *self, const probing *with, selection records)
@@ -118,11 +154,9 @@ bool probe_records(joiner *self, const probing *with, selection records)
     if (!with->is_repeat)
         observe_repeats(&self->observer, with->build, records.records, &found);
     if (!with->is_repeat &&
-        !(settle_probes(self, which, true, hits) && settle_probes(self, which, false, misses)))
+        !(probe_settle(self, which, true, hits) && probe_settle_missing(self, which, misses)))
         return false;
-    return !self->shared->pair.field_count ||
-           self->shared->match->pair(records.records, &found,
-                                     (pair_sink){&(pair_target){self, with->build}, give_pairs});
+    return !self->shared->pair.field_count || pair_all(self, with->build, records.records, &found);
 }
 
 /* Build records that share a fate, on their way to give_alone(). */

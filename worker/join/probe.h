@@ -20,6 +20,15 @@ bool probe_nulls(joiner *self, side which, selection records);
 /* Counts and gives the build side's records by whether they were matched, once all probing is over. */
 bool probe_tail(joiner *self, side build, const hash_table *table);
 
+/* What matchers share. These count records of one side that share a fate, and give what they make alone.
+ * Those that are missing have a key that the build side lacks, and those that were built are given by their
+ * keys' starts. */
+bool probe_settle(joiner *self, side which, bool matched, selection records);
+bool probe_settle_missing(joiner *self, side which, selection records);
+bool probe_settle_built(joiner *self, side build, bool matched, const uint8_t *const *keys, size_t count);
+/* Probe i pairs with the build record whose key starts at keys[i]. */
+bool probe_give_pairs(joiner *self, side build, selection probes, const uint8_t *const *keys);
+
 /* Whether anything is written for a side's records that match nothing. */
 bool probe_keeps_unmatched(const join_plan *join, side which);
 bool probe_fail_repeated(joiner *self, side which, span key);

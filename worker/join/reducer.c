@@ -2,11 +2,11 @@
  *
  * If it does not fit, both sides are split by further hash bits, and the commonest key gets a part to itself.
  * So each split is rid of at least one key, and a part that still cannot fit is known to hold just one. That
- * is joined block by block, and needs no flag for each row, since all its rows match or none does. */
+ * is joined block by block, and needs no flag for each row, since all its rows match or none does.
+ * A join with conditions always builds the same side, and its matcher has its own way with one key. */
 #include "worker/join/reducer.h"
 
-#include "worker/join/probe.h"
-#include "worker/store/stored_partition.h"
+#include "worker/join/matcher.h"
 
 typedef struct {
     stored_partition sides[2];
@@ -42,17 +42,18 @@ static bool probe_group(stage_context *context, group *records, void *visitor)
     uint16_t picks[GROUP_ROWS];
     selection keyed;
     return take_keyed(pass->self, side_other(pass->with->build), records, picks, &keyed) &&
-           probe_records(pass->self, pass->with, keyed);
+           matcher_for(pass->self->shared->plan)->probe(pass->self, pass->with, keyed);
 }
 
-static bool build_whole(joiner *self, const task *work, side which, hash_table *table)
+static bool build_whole(joiner *self, const task *work, side which, bool is_probed, hash_table *table)
 {
     uint64_t count = partition_size(work->sides[which]).records;
     span records;
     void *buckets;
     return partition_load(self->context, work->sides[which], hash_table_bucket_bytes(count), &records,
                           &buckets) &&
-           probe_build(self, which, table, records, count, buckets);
+           (is_probed ? matcher_for(self->shared->plan)->build : probe_build)(self, which, table, records,
+                                                                              count, buckets);
 }
 
 static bool join_in_memory(joiner *self, const task *work, side build)
@@ -61,11 +62,11 @@ static bool join_in_memory(joiner *self, const task *work, side build)
     probing with = {build, &table, 1, false};
     side other = side_other(build);
     /* Building a side is what checks it for repeats. */
-    bool ok = !self->shared->plan->unique[other] || build_whole(self, work, other, &table);
+    bool ok = !self->shared->plan->unique[other] || build_whole(self, work, other, false, &table);
     hash_table_free(&table);
-    ok = ok && build_whole(self, work, build, &table) &&
+    ok = ok && build_whole(self, work, build, true, &table) &&
          visit_side(self, work, other, probe_group, &(probe_pass){self, &with}) &&
-         probe_tail(self, build, &table);
+         matcher_for(self->shared->plan)->tail(self, build, &table);
     hash_table_free(&table);
     return ok;
 }
@@ -157,7 +158,8 @@ static bool join_sides(joiner *self, const task *work);
 static bool split_and_join(joiner *self, const task *work, side too_large)
 {
     splitting split = {self, work, .parts = partition_split_parts(self->context, work->sides[too_large])};
-    task part = {.depth = work->depth + 1};
+    task part = {{work->sides[SIDE_LEFT], work->sides[SIDE_RIGHT]}, .depth = work->depth + 1};
+    part.sides[SIDE_LEFT].records = part.sides[SIDE_RIGHT].records = NULL;
     joiner_counts(self)->splits++;
     bool ok = true;
     for (int turn = 0; ok && turn < 2; turn++) {
@@ -185,7 +187,10 @@ static bool join_sides(joiner *self, const task *work)
     uint64_t right_cost = grant_cost(partition_size(work->sides[SIDE_RIGHT]));
     if (!left_cost && !right_cost)
         return true;
-    side build = left_cost < right_cost ? SIDE_LEFT : SIDE_RIGHT;
+    const matcher *match = matcher_for(plan);
+    if (join_has_ranges(plan))
+        return match->join_one_key(self, work->sides);
+    side build = match->join_one_key ? plan->build : left_cost < right_cost ? SIDE_LEFT : SIDE_RIGHT;
     for (int turn = 0; turn < 2; turn++) {
         side which = turn ? side_other(build) : build;
         if (work->only_key.data && plan->unique[which] && partition_size(work->sides[which]).records > 1)
@@ -194,14 +199,19 @@ static bool join_sides(joiner *self, const task *work)
         if (!work->only_key.data && is_built && !partition_fits(self->context, work->sides[which]))
             return split_and_join(self, work, which);
     }
-    return partition_fits(self->context, work->sides[build]) ? join_in_memory(self, work, build)
-                                                             : join_in_blocks(self, work, build);
+    if (partition_fits(self->context, work->sides[build]))
+        return join_in_memory(self, work, build);
+    return match->join_one_key ? match->join_one_key(self, work->sides) : join_in_blocks(self, work, build);
 }
 
 bool reducer_finish_partition(joiner *self, size_t partition, store *const stores[2], size_t place)
 {
     const replica *copies = &self->shared->copies;
     if (copies->parts[partition].is_replicated)
-        return probe_tail(self, self->shared->plan->build, &copies->tables[partition]);
-    return join_sides(self, &(task){.sides = {{stores[SIDE_LEFT], place}, {stores[SIDE_RIGHT], place}}});
+        return matcher_for(self->shared->plan)
+            ->tail(self, self->shared->plan->build, &copies->tables[partition]);
+    task work = {.sides = {{stores[SIDE_LEFT], .part = place}, {stores[SIDE_RIGHT], .part = place}}};
+    work.sides[self->shared->plan->build].extra_record_bytes =
+        conditions_record_cost(&self->shared->plan->conditions);
+    return join_sides(self, &work);
 }

@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-bool replica_lay_out(replica *copies, const part_size *sizes, span replicated, uint64_t room_bytes)
+bool replica_lay_out(replica *copies, const join_plan *join, const part_size *sizes, span replicated,
+                     uint64_t room_bytes)
 {
     *copies = (replica){replicated.size, true, true, .parts = allocate(replicated.size, sizeof(replica_part)),
                         .tables = allocate(replicated.size, sizeof(hash_table))};
@@ -14,7 +15,7 @@ bool replica_lay_out(replica *copies, const part_size *sizes, span replicated, u
         if (!replicated.data[i])
             continue;
         copies->is_empty = false;
-        copies->cost += grant_cost(sizes[i]);
+        copies->cost += grant_join_cost(join, sizes[i]);
         if (copies->cost > room_bytes || grant_cost(sizes[i]) > GRANT_MAX_TABLE_BYTES)
             return false;
         size_t buckets_at = size + records_end_aligned(sizes[i].bytes);
@@ -30,6 +31,7 @@ void replica_free(replica *copies)
     for (size_t i = 0; i < copies->partitions; i++)
         hash_table_free(&copies->tables[i]);
     buffer_release(copies->memory);
+    range_map_free(copies->ranges);
     free(copies->parts);
     free(copies->tables);
     *copies = (replica){0};
@@ -67,8 +69,11 @@ bool replica_send_marks(const replica *copies, replica_holders all)
     for (size_t partition = 0; partition < copies->partitions; partition++) {
         const hash_table *table = &copies->tables[partition];
         size_t owner = all.owners->homes[partition].owner;
-        for (size_t at = 0; owner != all.member && at < table->bucket_count; at += most) {
-            size_t count = size_min(most, table->bucket_count - at);
+        if (owner == all.member)
+            continue;
+        hash_table_settle_marks(table);
+        for (size_t at = 0; at < hash_table_mark_count(table); at += most) {
+            size_t count = size_min(most, hash_table_mark_count(table) - at);
             buffer *marks = buffer_new(count);
             hash_table_get_marks(table, at, marks->size = count, marks->data);
             if (!send_piece(all.box, owner, MESSAGE_MARKS, partition, at, marks))
@@ -95,7 +100,7 @@ bool replica_put_records(const replica *copies, uint64_t partition, uint64_t sta
 bool replica_put_marks(const replica *copies, uint64_t partition, uint64_t start, span marks)
 {
     if (partition >= copies->partitions ||
-        !is_inside(start, marks.size, copies->tables[partition].bucket_count))
+        !is_inside(start, marks.size, hash_table_mark_count(&copies->tables[partition])))
         return false;
     hash_table_add_marks(&copies->tables[partition], start, marks);
     return true;

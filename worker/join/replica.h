@@ -3,6 +3,7 @@
 #pragma once
 
 #include "worker/join/hash_table.h"
+#include "worker/match/range_map.h"
 #include "worker/stage/outbox.h"
 #include "worker/store/store.h"
 
@@ -19,10 +20,12 @@ typedef struct {
     replica_part *parts;
     hash_table *tables;
     buffer *memory;
+    range_map *ranges; /* of all the partitions, if they are ranges and there are several */
 } replica;
 
 /* False if it would cost more than `room_bytes`. */
-bool replica_lay_out(replica *copies, const part_size *sizes, span replicated, uint64_t room_bytes);
+bool replica_lay_out(replica *copies, const join_plan *join, const part_size *sizes, span replicated,
+                     uint64_t room_bytes);
 void replica_free(replica *copies);
 
 /* The workers that hold the replica. */

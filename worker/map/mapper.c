@@ -3,6 +3,7 @@
 #include "format/value/render.h"
 #include "worker/map/filter.h"
 #include "worker/map/made_slots.h"
+#include "worker/map/ordinal_slots.h"
 
 #include <assert.h>
 
@@ -96,7 +97,7 @@ static void fill_positions(mapper *self, span *slots)
     self->made.next = to;
 }
 
-static void fill_slots(mapper *self, const table_plan *table)
+static bool fill_slots(mapper *self, const table_plan *table)
 {
     row_reader *reader = self->reader;
     for (size_t i = 0; i < table->slot_count; i++) {
@@ -113,9 +114,12 @@ static void fill_slots(mapper *self, const table_plan *table)
             key_maker_parts(&self->keys, reader, slot->column, self->records.count, slots);
         else if (slot->kind == SLOT_POSITION)
             fill_positions(self, slots);
-        else
+        else if (slot->kind == SLOT_ROW)
             reader->originals(reader, slots);
+        else if (!ordinal_slots_fill(self->context, table, slot, &self->sieve, &self->made, slots))
+            return false;
     }
+    return true;
 }
 
 /* A typed row is rendered a value at a time, and may be mostly names and nulls that its text does not have.
@@ -160,7 +164,8 @@ static bool map_section(mapper *self, record_sink out)
         }
         if (!key_maker_fill(&self->keys, self->reader, records, &context->why))
             return false;
-        fill_slots(self, table);
+        if (!fill_slots(self, table))
+            return false;
         row_sieve_apply(&self->sieve, records);
         context->counts.tables[self->table].rows += records->count;
         if (records->count && !out.take(out.stage, records))

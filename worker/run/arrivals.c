@@ -1,5 +1,7 @@
 #include "worker/run/arrivals.h"
 
+#include "worker/join/range_router.h"
+
 static bool batch_is_expected(const run_state *run, const peer_message *batch)
 {
     phase step = run->step;
@@ -19,6 +21,10 @@ bool arrivals_take(run_state *run, const message *arrival, failure *why)
                 replica_put_records(&run->joins[run->step.join].copies, from->partition, from->offset,
                                     payload)) ||
                fail_damaged(why, "a replica's records have no place here");
+    if (arrival->kind == MESSAGE_CENSUS)
+        return (run->step.kind == PHASE_LOAD &&
+                range_router_take_census(&run->joins[run->step.join], payload)) ||
+               fail_damaged(why, "a census of ranges has no place here");
     if (arrival->kind == MESSAGE_MARKS) {
         size_t join = run_join_finished_next(run);
         return (join < run->plan->join_count &&

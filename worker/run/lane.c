@@ -76,6 +76,8 @@ void lane_rest(lane *self)
 
 bool lane_flush(lane *self)
 {
+    for (size_t i = 0; i < self->run->plan->join_count; i++)
+        joiner_flush(&self->joins[i]);
     for (size_t i = 0; i <= self->run->plan->join_count; i++)
         if (!shuffler_flush(&self->shuffles[i]))
             return false;

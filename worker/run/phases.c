@@ -1,6 +1,7 @@
 #include "worker/run/phases.h"
 
 #include "worker/join/join.h"
+#include "worker/join/range_router.h"
 
 static exchange *current_exchange(const run_state *run)
 {
@@ -69,9 +70,13 @@ static bool begin_sharing(run_state *run, const begin_message *begin)
     for (size_t i = 0; i < run->step.join; i++)
         room -= run->joins[i].copies.cost;
     store_seal(target->stores[build_side(run)]);
-    return begin->size_count == target->owners.partitions &&
-           begin->replicated.size == target->owners.partitions &&
-           replica_lay_out(current_replica(run), begin->sizes, bytes_span(&begin->replicated), room);
+    if (begin->size_count != target->owners.partitions ||
+        begin->replicated.size != target->owners.partitions ||
+        !replica_lay_out(current_replica(run), &run->plan->joins[run->step.join], begin->sizes,
+                         bytes_span(&begin->replicated), room))
+        return false;
+    range_router_draw_map(&run->joins[run->step.join]);
+    return true;
 }
 
 /* A replicated partition that no other lane has taken. */
@@ -272,6 +277,10 @@ bool phases_end_lane(lane *self)
 bool phases_end_run(run_state *run, ended_message *ended)
 {
     size_t next = run_join_finished_next(run);
+    if (run->step.kind == PHASE_LOAD &&
+        !range_router_send_census(&run->joins[run->step.join],
+                                  holders_of(run, run->step.join, run->limits.batch_bytes)))
+        return false;
     if ((next < run->plan->join_count &&
          !replica_send_marks(&run->joins[next].copies, holders_of(run, next, run->limits.batch_bytes))) ||
         !outbox_wait_stored(run->box))

@@ -231,6 +231,7 @@ static queue *sort_message(job_run *run, const message *content, bool *ok)
     case MESSAGE_BATCH:
     case MESSAGE_REPLICA:
     case MESSAGE_MARKS:
+    case MESSAGE_CENSUS:
         *ok = content->peer.sender < run->state.members && content->peer.sender != run->state.member;
         return &run->arrivals;
     default:

@@ -207,7 +207,7 @@ static bool add_to_split(void *stage, side which, selection rows, const uint16_t
 bool sorter_sort_range(sorter *self, store *ranges, size_t place)
 {
     stage_context *context = self->context;
-    stored_partition stored = {ranges, place};
+    stored_partition stored = {ranges, .part = place};
     if (partition_fits(context, stored))
         return sort_in_memory(self, stored);
     size_t parts = partition_split_parts(context, stored);

@@ -2,11 +2,15 @@
 
 #define USUAL_WINDOW_BYTES (128 * KIB)
 
+static uint64_t cost_of(stored_partition stored)
+{
+    return grant_cost(partition_size(stored)) + partition_size(stored).records * stored.extra_record_bytes;
+}
+
 bool partition_fits(const stage_context *context, stored_partition stored)
 {
     /* No split can shorten one long record, and the grant has other room for that. */
-    return grant_cost(partition_size(stored)) - store_longest_slice(stored.records, stored.part) <=
-           context->limits->table_bytes;
+    return cost_of(stored) - store_longest_slice(stored.records, stored.part) <= context->limits->table_bytes;
 }
 
 bool partition_load(stage_context *context, stored_partition stored, size_t extra_bytes, span *records,
@@ -129,5 +133,5 @@ bool partition_end_split(batcher *out, bool ok)
 
 size_t partition_split_parts(const stage_context *context, stored_partition stored)
 {
-    return size_clamp(3 * grant_cost(partition_size(stored)) / context->limits->table_bytes, 4, 128);
+    return size_clamp(3 * cost_of(stored) / context->limits->table_bytes, 4, 128);
 }

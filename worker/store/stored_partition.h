@@ -6,6 +6,7 @@
 typedef struct {
     store *records;
     size_t part;
+    size_t extra_record_bytes; /* that its index takes, beyond the usual */
 } stored_partition;
 
 static inline part_size partition_size(stored_partition stored)
