@@ -238,6 +238,24 @@ class TestResidentMemory:
         tight.run(f"--on {names} a.csv a.csv -o /dev/null", prefix=self.MEASURED)
         assert_within_bound(1)
 
+    def test_many_compressed_tables(self, tight, assert_within_bound):
+        rows = "".join(f"{n},{n * 7919 % 1000:0>100}\n" for n in range(12_000))
+        tight.write({"t.zst": zstd(f"id,x\n{rows}".encode())})
+        tight.run(f"--on id {'t.zst ' * 64} --select id -o /dev/null", prefix=self.MEASURED)
+        assert_within_bound(12_000)
+
+    def test_long_rows_in_order_through_many_threads(self, master, fleet):
+        flags = "--memory 32M --threads 16"
+        workers = fleet.start(16, flags)
+        rows = "".join(f"{n * 7919 % 300:03},{'p' * 1_900_000}\n" for n in range(300))
+        master.write({"a.csv": f"id,x\n{rows}", "b.csv": "id\n"})
+        args = f"{flags} --workers {addresses(workers)} --on id --how left --order key a.csv b.csv -o out"
+        master.run(args, prefix=self.MEASURED)
+        assert (master.folder / "out").stat().st_size == (master.folder / "a.csv").stat().st_size
+        peaks = [int(master.read("peak")) * 1024, *(worker.peak_resident_bytes for worker in workers)]
+        print([peak // MIB for peak in peaks])
+        assert max(peaks) < RESIDENT_BOUND_BYTES, [peak // MIB for peak in peaks]
+
     @pytest.mark.parametrize("plan", ["broadcast", "repartition"])
     def test_long_rows_from_many_workers(self, master, fleet, plan):
         """Under repartition they all go to one worker. The master gets them all either way."""
