@@ -83,6 +83,21 @@ def test_long_keys_in_order_are_sorted_in_a_few_passes(master):
     assert sort["spilled_bytes"] < 10 * count * len(prefix)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("count", "key_bytes", "options"),
+    [(1_000_000, 0, ""), (20_000, 1_000, "--unmatched-left l --unmatched-right r"), (20_000, 1_000, "--order key")],
+    ids=["narrow rows", "side files", "a sort"],
+)
+def test_temporary_space_is_within_what_the_manual_says(master, count, key_bytes, options):
+    master.write({"a.csv": "id\n" + "".join(f"{n:~<{key_bytes}}\n" for n in range(count))})
+    size = len(master.read("a.csv"))  # of the rows, of their keys, and of the output
+    limit = 2 * (2 * size + 16 * count + size * ("unmatched" in options) + 12 * count * ("order" in options))
+    limit += 3 * (2 * size + 2 * 16 * count) * ("order" in options)
+    master.run(f"{TIGHT} --on id a.csv a.csv {options} --temp-limit {limit} -o /dev/null --report report.json")
+    assert master.report()["joins"][0]["spilled_bytes"] > size
+
+
 def test_too_many_columns_for_the_memory(master):
     master.write({"a.csv": "id" + "".join(f",c{n}" for n in range(65_000)) + "\n"})
     assert "--memory" in master.run("--memory 32M --on id a.csv a.csv", exit=3).err
@@ -253,7 +268,6 @@ class TestResidentMemory:
         master.run(args, prefix=self.MEASURED)
         assert (master.folder / "out").stat().st_size == (master.folder / "a.csv").stat().st_size
         peaks = [int(master.read("peak")) * 1024, *(worker.peak_resident_bytes for worker in workers)]
-        print([peak // MIB for peak in peaks])
         assert max(peaks) < RESIDENT_BOUND_BYTES, [peak // MIB for peak in peaks]
 
     @pytest.mark.parametrize("plan", ["broadcast", "repartition"])
