@@ -31,8 +31,14 @@ row_encoder *format_encoder_new(const output_format *output, compression packing
 /* Spaces before a quote are skipped, so a space cannot be one. */
 static bool dialect_is_sound(const dialect *format)
 {
+    bool escape_is_sound =
+        !format->escape ||
+        (format->escape != format->separator && format->escape != format->quote && format->escape != ' ' &&
+         !is_line_end(format->escape) && format->quoting != QUOTING_INSIDE);
     return (unsigned)format->quoting <= QUOTING_INSIDE && !is_line_end(format->separator) &&
-           !is_line_end(format->quote) && !(format->has_comment && is_line_end(format->comment)) &&
+           !is_line_end(format->quote) && escape_is_sound && format->comment_size <= MAX_COMMENT_BYTES &&
+           !memchr(format->comment, '\n', format->comment_size) &&
+           !memchr(format->comment, '\r', format->comment_size) &&
            (format->quoting == QUOTING_NONE || (format->separator != format->quote && format->quote != ' '));
 }
 

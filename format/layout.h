@@ -1,7 +1,8 @@
 /* How the bytes of a table, of one of its files and of the output are laid out. */
 #pragma once
 
-#include "format/text/row.h"
+#include "format/text/advice.h"
+#include "format/text/furniture.h"
 #include "format/value/column.h"
 #include "storage/codec/compress.h"
 #include "storage/storage.h"
@@ -45,6 +46,7 @@ typedef struct {
     bool has_constants;      /* some file may lack some column */
     table_column *described; /* may be none, for text whose keys are compared as text */
     size_t described_count;
+    uint32_t place; /* as --for has it */
 } table_format;
 
 typedef struct {
@@ -102,6 +104,10 @@ typedef struct {
     size_t order_count;
     file_constant *constants;
     size_t constant_count;
+    struct {
+        header_mark header;
+        line_ending usual_ending;
+    } text; /* of a delimited file */
 } input_file;
 
 /* How many of a table's own `columns` the file holds. */
@@ -123,6 +129,7 @@ typedef struct {
     input_file file;
     uint64_t position; /* of its first byte; the same in every epoch */
     uint64_t first_line, size;
+    bool ends_file; /* of one that comes with its text: only blank text follows it */
     /* In a format that stores columns, positions count rows, and not bytes. */
     uint64_t rows;
     bytes layout; /* where their columns lie; the section owns it */

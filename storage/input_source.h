@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/byte_stream.h"
+#include "storage/local/file.h"
 #include "storage/storage.h"
 
 #include <stdlib.h>
@@ -29,6 +30,10 @@ struct listed_file {
     /* For an object. */
     const char *url; /* borrowed; NULL if it is the path */
     bytes version;
+
+    /* For a file of an archive: where it was unpacked. */
+    const temp_file *spool;
+    uint64_t spool_offset;
 };
 
 static inline void listed_file_free(listed_file *file)

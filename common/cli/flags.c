@@ -78,8 +78,12 @@ static const flag *find_chooser(const parser *state, span name)
 static bool fail_unknown(const parser *state, const char *argument, failure *why)
 {
     nearest search = {.typed = name_in(argument + strspn(argument, "-"))};
+    /* What was meant for the output is not met by an option that changes how input is read. */
+    bool is_for_output = search.typed.size > 3 && memmem(search.typed.data, search.typed.size, "out", 3) &&
+                         !memmem(search.typed.data, search.typed.size, "timeout", 7);
     for (size_t i = 0; i < state->count; i++)
-        nearest_offer(&search, span_of(state->longs[i].name));
+        if (!is_for_output || strstr(state->longs[i].name, "out"))
+            nearest_offer(&search, span_of(state->longs[i].name));
     shown typed = show(name_in(argument));
     const flag *chooser = find_chooser(state, search.typed);
     if (chooser)

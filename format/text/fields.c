@@ -24,16 +24,37 @@ ALWAYS_INLINE void fill_fields(const good_rows *rows, size_t first, size_t last,
         slots[row] = fields_of(rows, rows->text, row, first, last);
 }
 
-static span unquote(const good_rows *rows, span raw)
+static field_value read_field(const good_rows *rows, span raw)
 {
-    span value = span_trim_spaces(raw);
-    if (!value.size || value.data[0] != rows->format->quote)
-        return value;
     uint8_t *scratch = arena_room(rows->made, raw.size);
     field_value field = field_read(rows->format, raw, scratch);
     if (field.value.data == scratch)
         rows->made->next += field.value.size;
-    return field.quoted ? field.value : value;
+    return field;
+}
+
+ALWAYS_INLINE bool has_bare_escape(const good_rows *rows, span raw)
+{
+    uint8_t escape = rows->format->escape;
+    return find_mark(raw.data, raw.data + raw.size, (byte_marks){{escape, escape, escape, escape, escape}}) <
+           raw.data + raw.size;
+}
+
+static span unquote(const good_rows *rows, span raw)
+{
+    const dialect *format = rows->format;
+    span value = span_trim_spaces(raw);
+    if (dialect_escapes_everywhere(format))
+        return read_field(rows, value).value;
+    if (value.size && value.data[0] == format->quote) {
+        field_value field = read_field(rows, raw);
+        value = field.quoted ? field.value : value;
+    }
+    /* ="007" is how exports keep Excel from taking a key for a number. */
+    bool is_formula = value.size >= 3 && value.data[0] == '=' && value.data[1] == '"' &&
+                      format->quoting != QUOTING_NONE &&
+                      memchr(value.data + 2, '"', value.size - 2) == value.data + value.size - 1;
+    return is_formula ? (span){value.data + 2, value.size - 3} : value;
 }
 
 ALWAYS_INLINE void fill_column(const good_rows *rows, size_t column, span *values)
@@ -49,14 +70,13 @@ void fields_vector(const good_rows *rows, size_t column, span *values)
 {
     fill_column(rows, column, values);
     uint8_t quote = rows->format->quote;
+    bool may_escape = rows->any_irregular && dialect_escapes_everywhere(rows->format);
     for (span *value = values; value < values + rows->count; value++) {
         uint8_t first = value->data[0];
         if (UNLIKELY(!value->size || (first == '\\' && span_equal(*value, span_of("\\N"))))) {
             *value = NULL_VALUE;
-        } else if (first == quote || first == ' ') {
-            uint8_t *scratch = arena_room(rows->made, value->size);
-            *value = field_read(rows->format, *value, scratch).value;
-            rows->made->next += value->data == scratch ? value->size : 0;
+        } else if (first == quote || first == ' ' || (may_escape && has_bare_escape(rows, *value))) {
+            *value = read_field(rows, *value).value;
         }
     }
 }
@@ -66,16 +86,18 @@ void fields_values(const good_rows *rows, size_t column, span *values)
     fill_column(rows, column, values);
     size_t count = rows->count;
     uint8_t quote = rows->format->quote;
+    bool may_escape = rows->any_irregular && dialect_escapes_everywhere(rows->format);
     for (span *value = values; value < values + count; value++)
-        if (UNLIKELY(value->size && (value->data[0] == ' ' || value->data[0] == quote ||
-                                     value->data[value->size - 1] == ' ')))
+        if (UNLIKELY(value->size &&
+                     (value->data[0] == ' ' || value->data[0] == quote || value->data[0] == '=' ||
+                      value->data[value->size - 1] == ' ' || (may_escape && has_bare_escape(rows, *value)))))
             *value = unquote(rows, *value);
 }
 
 static span write_columns(const good_rows *rows, const dialect *out, size_t row, size_t column, size_t count)
 {
     const dialect *in = rows->format;
-    bool keeps_bytes = !rows->irregular[row] && dialect_keeps_bytes(in, out);
+    bool keeps_bytes = (out == in && in->escape) || (!rows->irregular[row] && dialect_keeps_bytes(in, out));
     size_t bound = 0, longest = 0;
     for (size_t i = column; i < column + count; i++) {
         size_t size = column_of(rows, row, i).size;

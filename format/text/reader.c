@@ -28,15 +28,44 @@ static bool fail_long_row(text_reader *self, uint32_t start)
     bool is_open = row.form == ROW_OPEN_QUOTE || row.form == ROW_QUOTED_LINE_BREAK;
     row_fail_too_long(is_open ? "a quote opens here, and its row" : "the row", self->settings.row_limit_bytes,
                       "", self->settings.why);
+    if (is_open)
+        advice_add(&(row_setting){self->good.format, self->width, .place = self->settings.table->place},
+                   self->text, &row, self->settings.why);
     return fail_at(self, is_open ? row.quote_at : start);
 }
 
 bool text_reader_row(text_reader *self, size_t index, row_extent *row)
 {
     const scanned_rows *rows = self->scanned;
-    *row = (row_extent){rows->form[index], rows->start[index], rows->end[index],
+    *row = (row_extent){rows->form[index], rows->start[index], rows->end[index], rows->start[index + 1],
                         .fields = rows->first[index + 1] - rows->first[index]};
     return row->end - row->start <= self->settings.row_limit_bytes || fail_long_row(self, row->start);
+}
+
+/* Whether the file has only blank text after what has been read of it. */
+static bool is_near_end(text_reader *self)
+{
+    const stored_file *stored = &self->file->stored;
+    uint64_t offset = position_offset(self->position) + self->text.size;
+    if (!self->fetched || self->text.data != self->fetched->data)
+        return self->ends_file;
+    if (offset >= stored->size || stored->size - offset > MOST_BLANK_END_BYTES)
+        return offset >= stored->size;
+    range_reader *files = self->settings.files;
+    buffer *rest = NULL;
+    failure later; /* reading on meets it again */
+    bool is_blank = files->read(files, stored, offset, stored->size - offset, &rest, &later) &&
+                    furniture_is_blank(self->good.format, buffer_span(rest));
+    buffer_release(rest);
+    return is_blank;
+}
+
+row_setting text_reader_setting(text_reader *self, const row_extent *row)
+{
+    bool is_last =
+        furniture_is_blank(self->good.format, span_from(self->text, row->next)) && is_near_end(self);
+    return (row_setting){self->good.format, self->width, self->settings.table->place,
+                         self->file->text.usual_ending, is_last};
 }
 
 bool text_reader_reject(text_reader *self, const row_extent *row)
@@ -56,6 +85,9 @@ static void begin(row_reader *base, const file_section *section, span text)
     uint32_t width = input_file_width(self->file, table->columns);
     self->width = (row_width){width, (uint32_t)size_max(section->file.most_fields, width), table->pad};
     self->text = text.data ? text : span_of("");
+    self->ends_file = section->ends_file;
+    if (self->ends_file)
+        self->text = furniture_less_end_mark(self->text);
     self->used = self->counted = 0;
     self->position = section->position;
     self->line = section->first_line;
@@ -83,6 +115,8 @@ static bool fetch(text_reader *self)
         return false;
     self->text = buffer_span(self->fetched);
     self->more = self->text.size < self->left_bytes;
+    if (position_offset(self->position) + self->text.size == self->file->stored.size)
+        self->text = furniture_less_end_mark(self->text);
     return true;
 }
 

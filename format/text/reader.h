@@ -15,6 +15,7 @@ struct text_reader {
     good_rows good;
 
     const input_file *file;
+    bool ends_file; /* only blank text follows the section */
     row_width width;
     buffer *fetched;
     span text;
@@ -29,6 +30,8 @@ struct text_reader {
 text_reader *text_reader_new(const reader_settings *settings, bool (*pick_rows)(text_reader *self));
 /* Scanned row `index`. False if it is over the limit. */
 bool text_reader_row(text_reader *self, size_t index, row_extent *row);
+/* What advice on a row needs. It may read on, to see whether the row is the last. */
+row_setting text_reader_setting(text_reader *self, const row_extent *row);
 /* Passes on a bad row, whose cause is in the failure. True if reading goes on without it. */
 bool text_reader_reject(text_reader *self, const row_extent *row);
 

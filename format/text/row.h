@@ -3,7 +3,7 @@
 
 #include "common/base/failure.h"
 
-enum { MAX_COLUMNS = 65536 };
+enum { MAX_COLUMNS = 65536, MAX_COMMENT_BYTES = 32 };
 #define MAX_ROW_BYTES (16 * MIB)
 
 typedef enum {
@@ -15,9 +15,29 @@ typedef enum {
 typedef struct {
     uint8_t separator, quote;
     quoting_rule quoting;
-    bool has_comment;
-    uint8_t comment;
+    /* Or 0. Under QUOTING_RFC it counts only inside quotes. Otherwise it counts everywhere, and a CR that
+     * no LF follows is data. */
+    uint8_t escape;
+    bool doubts_escape; /* nothing says that a backslash is not one */
+    uint8_t comment_size, comment[MAX_COMMENT_BYTES];
 } dialect;
+
+static inline bool dialect_is_comment(const dialect *format, span line)
+{
+    return format->comment_size && line.size >= format->comment_size &&
+           memcmp(line.data, format->comment, format->comment_size) == 0;
+}
+
+static inline bool dialect_escapes_everywhere(const dialect *format)
+{
+    return format->escape && format->quoting != QUOTING_RFC;
+}
+
+/* The size of the byte-order mark that starts a row where files were put end to end, or 0. */
+static inline size_t dialect_mark_size(const dialect *format, span row)
+{
+    return (format->separator | format->quote) < 0x80 ? utf8_mark_size(row) : 0;
+}
 
 static inline bool is_line_end(uint8_t byte)
 {
@@ -32,7 +52,8 @@ static inline bool separator_is_control(uint8_t separator)
 
 typedef enum {
     ROW_REGULAR,   /* every field has no quote or is wholly quoted */
-    ROW_IRREGULAR, /* good, but with a stray quote or spaces outside quotes */
+    ROW_IRREGULAR, /* good, but with a stray quote, spaces outside quotes or an escape */
+    ROW_LITERAL,   /* good, but text follows a closing quote, which makes those quotes data */
     ROW_COMMENT,
     ROW_UNFINISHED,        /* only more text can tell where it ends */
     ROW_QUOTED_SEPARATOR,  /* bad: text follows quotes that held a separator */
@@ -71,7 +92,7 @@ typedef struct {
 } row_width;
 
 /* Judges a row that is neither blank, a comment nor unfinished; `ends` holds up to `most_fields` of its
- * fields. The reason for a bad row names no file or line. */
+ * fields. The reason for a bad row names no file, line or option. */
 bool row_check(const dialect *format, const row_width *width, span text, const row_extent *row,
                const uint32_t *ends, failure *why);
 
@@ -80,12 +101,22 @@ bool row_fail_too_long(const char *what, size_t limit_bytes, const char *advice,
 
 typedef struct {
     span value;
-    bool quoted;
-    bool well_formed; /* has no quote, is wholly quoted, or was split at every tab */
+    bool quoted;      /* or escaped */
+    bool well_formed; /* has no quote, is wholly quoted, or was split at every tab; and has no escape */
 } field_value;
 
-/* The value is part of `raw` or, if it had doubled quotes, is in `scratch`, which takes raw.size bytes. */
+/* The value is part of `raw` or, if it had doubled quotes or escapes, is in `scratch`, which takes raw.size
+ * bytes. */
 field_value field_read(const dialect *format, span raw, uint8_t *scratch);
+
+/* Undoes the escapes of a field's text and, where it was in quotes, its doubled quotes. */
+span field_unescape(const dialect *format, span text, uint8_t *scratch);
+
+/* Such a value keeps its quotes in any dialect, since databases read it as null without them. */
+static inline bool field_looks_null(span value)
+{
+    return value.size == 0 || (value.size == 2 && value.data[0] == '\\' && value.data[1] == 'N');
+}
 
 static inline size_t field_write_bound(size_t size)
 {

@@ -87,15 +87,17 @@ void scanner_next(const dialect *format, span text, uint32_t start, bool more, s
             isa->list_rows(format, certain, max_rows, rows);
         else if (!list_one_row(format, text, more, rows))
             break;
-        /* Irregular rows come in runs. */
-        vectors = !vectors && rows->form[rows->count - 1] == ROW_REGULAR;
+        /* Rows that the vectors cannot read come in runs. */
+        vectors = !vectors && rows->form[rows->count - 1] <= ROW_IRREGULAR;
     }
 }
 
-/* The start of a row before `limit`, found without reading fields where quotes cannot matter. */
+/* The start of a row before `limit`, found without reading fields where quotes and escapes cannot matter. */
 static uint32_t row_start_before(const dialect *format, span text, size_t limit)
 {
     if (format->quoting == QUOTING_RFC && memchr(text.data, format->quote, limit))
+        return 0;
+    if (dialect_escapes_everywhere(format) && memchr(text.data, format->escape, limit))
         return 0;
     const uint8_t *feed = memrchr(text.data, '\n', limit);
     return feed ? (uint32_t)(feed + 1 - text.data) : 0;

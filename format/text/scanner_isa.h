@@ -9,7 +9,7 @@ enum { SCANNER_SOFT_BYTES = 24 * 1024 };
 typedef struct {
     const char *name;
     bool (*is_supported)(void);
-    /* Both pass regular rows whose line end is in the text, and stop at any other. */
+    /* Both pass regular and irregular rows whose line end is in the text, and stop at any other. */
     void (*list_rows)(const dialect *format, span text, size_t max_rows, scanned_rows *rows);
     uint32_t (*skip_rows)(const dialect *format, span text, uint32_t start);
     uint64_t (*count_lines)(span text);

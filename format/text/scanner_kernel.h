@@ -26,12 +26,14 @@ TARGET ALWAYS_INLINE uint32_t *list_bits(uint32_t *to, uint64_t bits, uint32_t b
 
 /* What one block tells the next, each in bit 0 but `quoted`, which fills its word. */
 typedef struct {
-    uint64_t quoted, after_boundary, after_closing, after_return, after_line;
+    uint64_t quoted, after_boundary, after_closing, after_return, after_line, after_escape;
+    const uint8_t *first; /* the start of a row, before which nothing may be read */
 } carry;
 
 typedef struct {
     uint64_t field_ends, row_ends;
-    bool stop; /* the bits end before something that only row_scan() can read */
+    uint64_t irregular; /* bytes that make their rows so */
+    bool stop;          /* the bits end before something that only row_scan() can read */
 } block_marks;
 
 TARGET ALWAYS_INLINE uint64_t bits_inside(size_t bytes_left)
@@ -39,43 +41,122 @@ TARGET ALWAYS_INLINE uint64_t bits_inside(size_t bytes_left)
     return bytes_left < 64 ? (1ULL << bytes_left) - 1 : ~0ULL;
 }
 
-/* Returns the bytes inside quotes. That holds only while every quote opens a field, closes one or is doubled,
- * so the first that does not is added to `doubt`. */
-TARGET ALWAYS_INLINE uint64_t follow_quotes(uint64_t quotes, uint64_t boundaries, carry *state,
-                                            uint64_t *doubt)
+/* One block's bytes by kind, and what has been made of them. */
+typedef struct {
+    const uint8_t *text;
+    size_t bytes_left;
+    uint64_t quotes, boundaries, quoted;
+    uint64_t irregular, doubt;
+} block_bits;
+
+TARGET ALWAYS_INLINE bool is_boundary(const dialect *format, uint8_t byte)
 {
-    uint64_t quoted = quotes;
+    return byte == format->separator || is_line_end(byte);
+}
+
+/* Takes a quote that seemed to open in mid-field for one that opens after spaces, or for data. */
+TARGET ALWAYS_INLINE void settle_opening(const dialect *format, block_bits *bits, const carry *state,
+                                         uint64_t bit)
+{
+    enum { MARK_LAST_BYTE = 0xbf };
+    const uint8_t *at = bits->text + __builtin_ctzll(bit);
+    while (at > state->first && at[-1] == ' ')
+        at--;
+    bits->irregular |= bit;
+    if (at == state->first || is_boundary(format, at[-1]))
+        return;
+    if (UNLIKELY(at[-1] == MARK_LAST_BYTE) && at - state->first >= 3 && utf8_mark_size((span){at - 3, 3}))
+        bits->doubt |= bit;
+    bits->quotes ^= bit;
+    bits->quoted ^= 0 - bit;
+}
+
+/* Only spaces may be between a closing quote and the end of its field. */
+TARGET ALWAYS_INLINE void settle_closing(const dialect *format, block_bits *bits, uint64_t bit)
+{
+    size_t at = (size_t)__builtin_ctzll(bit);
+    while (at < bits->bytes_left && bits->text[at] == ' ')
+        at++;
+    *(at < bits->bytes_left && is_boundary(format, bits->text[at]) ? &bits->irregular : &bits->doubt) |= bit;
+}
+
+/* Finds the bytes inside quotes, by counting quotes, and then mending that where one does not open a field,
+ * close one or stand doubled. */
+TARGET ALWAYS_INLINE void follow_quotes(const dialect *format, block_bits *bits, carry *state)
+{
+    bits->quoted = bits->quotes;
     for (int shift = 1; shift < 64; shift *= 2)
-        quoted ^= quoted << shift;
-    quoted ^= state->quoted;
-    uint64_t opening = quotes & quoted, closing = quotes & ~quoted;
-    uint64_t after_closing = closing << 1 | state->after_closing;
-    *doubt |= opening & ~(boundaries << 1 | state->after_boundary | after_closing);
-    *doubt |= after_closing & ~(boundaries | quotes);
-    state->quoted = 0 - (quoted >> 63);
+        bits->quoted ^= bits->quoted << shift;
+    bits->quoted ^= state->quoted;
+    uint64_t settled = bits->boundaries << 1 | state->after_boundary | bits->doubt, closing, after_closing;
+    for (;;) {
+        closing = bits->quotes & ~bits->quoted;
+        after_closing = closing << 1 | state->after_closing;
+        uint64_t odd = bits->quotes & bits->quoted & ~(settled | after_closing);
+        if (LIKELY(!odd))
+            break;
+        settled |= odd & (0 - odd);
+        settle_opening(format, bits, state, odd & (0 - odd));
+    }
+    for (uint64_t odd = after_closing & ~(bits->boundaries | bits->quotes); UNLIKELY(odd); odd &= odd - 1)
+        settle_closing(format, bits, odd & (0 - odd));
+    state->quoted = 0 - (bits->quoted >> 63);
     state->after_closing = closing >> 63;
-    return quoted;
+}
+
+/* Returns the bytes that follow an escape which is not itself escaped. */
+TARGET ALWAYS_INLINE uint64_t follow_escapes(uint64_t escapes, carry *state)
+{
+    uint64_t active = escapes & ~state->after_escape;
+    for (uint64_t second; (second = active & active << 1);)
+        active ^= second & (0 - second);
+    uint64_t escaped = active << 1 | state->after_escape;
+    state->after_escape = active >> 63;
+    return escaped;
 }
 
 TARGET ALWAYS_INLINE block_marks mark_block(const dialect *format, const uint8_t *text, size_t bytes_left,
                                             carry *state)
 {
     block input = block_load(text);
-    uint64_t returns = block_find(input, '\r'), feeds = block_find(input, '\n'), lines = returns | feeds;
-    uint64_t separators = block_find(input, format->separator);
-    uint64_t quotes = format->quoting == QUOTING_RFC ? block_find(input, format->quote) : 0;
-    uint64_t quoted = 0, doubt = ~bits_inside(bytes_left);
-    if (quotes | state->quoted | state->after_closing)
-        quoted = follow_quotes(quotes, separators | lines, state, &doubt);
-    if (UNLIKELY(format->has_comment)) {
-        doubt |= block_find(input, format->comment) & (lines << 1 | state->after_line) & ~(quoted & ~quotes);
+    uint64_t returns = block_find(input, '\r'), feeds = block_find(input, '\n');
+    uint64_t separators = block_find(input, format->separator), escapes = 0, escaped_quotes = 0;
+    block_bits bits = {text, bytes_left,
+                       format->quoting == QUOTING_RFC ? block_find(input, format->quote) : 0,
+                       .doubt = ~bits_inside(bytes_left)};
+    if (UNLIKELY(format->escape)) {
+        escapes = block_find(input, format->escape);
+        uint64_t escaped = follow_escapes(escapes, state);
+        bits.quotes ^= escaped_quotes = bits.quotes & escaped;
+        if (format->quoting != QUOTING_RFC) {
+            bits.doubt |= returns & (escaped | ~((feeds & ~bits.doubt) >> 1));
+            separators &= ~escaped;
+            feeds &= ~escaped;
+            bits.irregular = escapes;
+        }
+    }
+    uint64_t lines = returns | feeds;
+    bits.boundaries = separators | lines;
+    if (bits.quotes | state->quoted | state->after_closing)
+        follow_quotes(format, &bits, state);
+    bits.irregular |= (escapes & bits.quoted) | escaped_quotes;
+    if (UNLIKELY(format->comment_size)) {
+        bits.doubt |= block_find(input, format->comment[0]) & (lines << 1 | state->after_line) &
+                      ~(bits.quoted & ~bits.quotes);
         state->after_line = lines >> 63;
     }
-    uint64_t trusted = ~quoted & (doubt - 1) & ~doubt;
+    uint64_t trusted = ~bits.quoted & (bits.doubt - 1) & ~bits.doubt;
     uint64_t row_ends = (returns | (feeds & ~(returns << 1 | state->after_return))) & trusted;
     state->after_return = returns >> 63;
-    state->after_boundary = (separators | lines) >> 63;
-    return (block_marks){row_ends | (separators & trusted), row_ends, doubt != 0};
+    state->after_boundary = bits.boundaries >> 63;
+    return (block_marks){row_ends | (separators & trusted), row_ends, bits.irregular, bits.doubt != 0};
+}
+
+/* `forms` starts with that of the row in which the block starts. */
+TARGET ALWAYS_INLINE void note_irregular_rows(block_marks marks, uint8_t *forms)
+{
+    for (uint64_t rest = marks.irregular; rest; rest &= rest - 1)
+        forms[__builtin_popcountll(marks.row_ends & (rest - 1) & ~rest)] = ROW_IRREGULAR;
 }
 
 TARGET ALWAYS_INLINE uint32_t after_line_end(span text, uint32_t end)
@@ -91,10 +172,16 @@ TARGET static void kernel_list_rows(const dialect *given, span text, size_t max_
     uint32_t *ends = rows->ends, *field_end = ends + rows->first[count], at = rows->start[count];
     uint32_t *last_field = field_end + SCANNER_ROW_FIELDS - 64;
     size_t far = (size_t)rows->start[0] + SCANNER_SOFT_BYTES;
-    carry state = {.after_boundary = 1, .after_line = 1};
+    carry state = {.after_boundary = 1, .after_line = 1, .first = text.data + at};
+    bool any_irregular = false;
+    uint8_t forms[SCANNER_ROWS + 128] = {ROW_REGULAR};
     for (; row_end < enough && field_end < last_field && (at < far || row_end == row_ends); at += 64) {
         block_marks marks = mark_block(&format, text.data + at, text.size - at, &state);
         field_end = list_bits(field_end, marks.field_ends, at, 12);
+        if (UNLIKELY(marks.irregular)) {
+            note_irregular_rows(marks, forms + (row_end - row_ends));
+            any_irregular = true;
+        }
         row_end = list_bits(row_end, marks.row_ends, at, 3);
         if (marks.stop)
             break;
@@ -110,14 +197,15 @@ TARGET static void kernel_list_rows(const dialect *given, span text, size_t max_
         rows->first[count + 1] = first;
         rows->start[count + 1] = after_line_end(text, *end);
     }
-    memset(rows->form + rows->count, ROW_REGULAR, count - rows->count);
+    memcpy(rows->form + rows->count, forms, count - rows->count);
+    rows->all_regular &= !any_irregular || !memchr(forms, ROW_IRREGULAR, count - rows->count);
     rows->count = count;
 }
 
 TARGET static uint32_t kernel_skip_rows(const dialect *given, span text, uint32_t start)
 {
     const dialect format = *given;
-    carry state = {.after_boundary = 1, .after_line = 1};
+    carry state = {.after_boundary = 1, .after_line = 1, .first = text.data + start};
     uint64_t last_bits = 0;
     uint32_t last_block = 0;
     for (uint32_t at = start;; at += 64) {

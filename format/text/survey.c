@@ -26,7 +26,7 @@ static bool starts_good_rows(const table_format *table, const input_file *file, 
         row_extent row = row_scan(&table->dialect, text, at, more, NULL, 0);
         if (row.form == ROW_UNFINISHED)
             return tried > 0;
-        if (row.form != ROW_REGULAR || row.fields < width || row.fields > size_max(file->most_fields, width))
+        if (row.form > ROW_IRREGULAR || row.fields < width || row.fields > size_max(file->most_fields, width))
             return false;
         at = row.next;
     }
@@ -37,7 +37,9 @@ static bool starts_good_rows(const table_format *table, const input_file *file, 
 static bool guess_start(const surveyor *self, uint64_t *start)
 {
     const table_format *table = self->settings->table;
-    const dialect plain = {.separator = table->dialect.separator, .quoting = QUOTING_NONE};
+    const dialect plain = {.separator = table->dialect.separator,
+                           .quoting = QUOTING_NONE,
+                           .escape = dialect_escapes_everywhere(&table->dialect) ? table->dialect.escape : 0};
     uint64_t offset = *start - 1;
     bool more;
     if (!read_text(self, offset, GUESS_BYTES, &more))

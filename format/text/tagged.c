@@ -9,6 +9,7 @@ static bool judge(text_reader *self, size_t index)
     if (row.form == ROW_COMMENT || !self->settings.is_first_pass)
         return true;
     span line = text_reader_span(self, &row);
+    line = span_from(line, utf8_mark_size(line));
     if (!row_tag(line)) {
         self->settings.counts->skipped++;
         self->settings.counts->untagged += !row_is_blank(self->good.format, line);
@@ -28,6 +29,10 @@ static bool pick_rows(text_reader *self)
     for (size_t i = 0, scanned = rows->count; i < scanned; i++) {
         uint32_t start = rows->start[i], size = rows->end[i] - start,
                  fields = rows->first[i + 1] - rows->first[i];
+        if (UNLIKELY(text[start] >= 0x80)) {
+            start += (uint32_t)utf8_mark_size((span){text + start, size});
+            size = rows->end[i] - start;
+        }
         uint8_t tag = row_tag((span){text + start, size});
         if (UNLIKELY(!((rows->form[i] == ROW_REGULAR) & (size <= limit) & (tag != 0) & (fields >= 2)))) {
             if (!judge(self, i))

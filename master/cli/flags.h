@@ -15,6 +15,7 @@ typedef struct {
     size_t scope, highest_scope; /* the N of --for; 0 before the first */
     bool is_scope_idle;          /* no input option has followed the last --for */
     const char *table_option;    /* one that was given and that tagged lines have no use for */
+    size_t header_scope;         /* one more than the scope of the last --header, or 0 */
     bool has_order, has_codec;
     uint8_t format_separator; /* of --out-format csv or tsv; else 0 */
 } given_options;

@@ -11,6 +11,8 @@ enum {
     FORMAT,
     DELIMITER,
     QUOTE,
+    ESCAPE,
+    HEADER,
     NO_HEADER,
     COLUMNS,
     UNION,
@@ -22,6 +24,7 @@ enum {
     COMMENT,
     ENCODING,
     WHERE,
+    NOT_NULL,
     NULL_TEXT
 };
 
@@ -30,10 +33,13 @@ static const flag input_table[] = {
              .most = MAX_TABLES, .repeats = true},
     [FORMAT] = {"format", "FORMAT", "csv, parquet or jsonl (default: detected)", input_format_names,
                 .kind = FLAG_CHOICE, .repeats = true},
-    [DELIMITER] = {"delimiter", "CHAR", "the separator, tab or \\xHH (default: detected)", .kind = FLAG_TEXT,
+    [DELIMITER] = {"delimiter", "TEXT", "the separator, tab or spaces (default: detected)", .kind = FLAG_TEXT,
                    .letter = 'd', .repeats = true},
     [QUOTE] = {"quote", "CHAR|none", "the quote; with none, quotes are data", .kind = FLAG_TEXT,
                .repeats = true},
+    [ESCAPE] = {"escape", "CHAR|none", "as in \\\" and \\t (default: detected)", .kind = FLAG_TEXT,
+                .repeats = true},
+    [HEADER] = {"header", NULL, "the first row is a header", .repeats = true},
     [NO_HEADER] = {"no-header", NULL, "the first row is data", .repeats = true},
     [COLUMNS] = {"columns", "NAMES", "there is no header, and these are the names", .kind = FLAG_TEXT,
                  .repeats = true},
@@ -46,30 +52,68 @@ static const flag input_table[] = {
     [PAD] = {"pad", NULL, "take a short row's missing fields as empty", .repeats = true},
     [SKIP_ROWS] = {"skip-rows", "N", "skip the first N lines of each file", .kind = FLAG_NUMBER,
                    .repeats = true},
-    [COMMENT] = {"comment", "CHAR", "skip rows that start with CHAR", .kind = FLAG_TEXT, .repeats = true},
+    [COMMENT] = {"comment", "TEXT", "skip rows that start with TEXT", .kind = FLAG_TEXT, .repeats = true},
     [ENCODING] = {"encoding", "NAME", "convert from UTF-16, GBK, LATIN1, ... to UTF-8", .kind = FLAG_TEXT,
                   .repeats = true},
     [WHERE] = {"where", "TEST", "only rows that pass, as in 'qty>9' or state=open", .kind = FLAG_TEXT,
                .repeats = true},
+    [NOT_NULL] = {"not-null", "WORD", "NULL, NA, None or the like is a real key", .kind = FLAG_TEXT,
+                  .repeats = true},
     [NULL_TEXT] = {"null", "TEXT", "a null key, besides the empty one and \\N", .kind = FLAG_TEXT,
                    .repeats = true},
 };
 
+/* Takes one byte off the text, as it is or as \t or \xHH. */
+static uint8_t take_byte(const char **text)
+{
+    const char *at = *text;
+    if (strncmp(at, "\\t", 2) == 0) {
+        *text += 2;
+        return '\t';
+    }
+    if (strncmp(at, "\\x", 2) == 0 && strspn(at + 2, "0123456789abcdefABCDEF") >= 2) {
+        *text += 4;
+        return (uint8_t)strtoul((char[]){at[2], at[3], 0}, NULL, 16);
+    }
+    return (uint8_t) * (*text)++;
+}
+
+static bool read_bytes(const flag_value *value, uint8_t *to, size_t most, uint8_t *size, failure *why)
+{
+    const char *text = strcasecmp(value->text, "tab") == 0 ? "\t" : value->text, *name = value->option->name;
+    for (*size = 0; *text && *size < most;)
+        if (is_line_end(to[(*size)++] = take_byte(&text)))
+            return fail(why, STATUS_USAGE, "--%s cannot be a line break", name);
+    if (*size && !*text)
+        return true;
+    if (most > 1)
+        return fail(why, STATUS_USAGE, "--%s takes 1 to %zu bytes, not '%s'", name, most,
+                    show(span_of(value->text)).text);
+    return fail(why, STATUS_USAGE, "--%s takes one byte, as a character, tab, \\t or \\xHH, not '%s'", name,
+                show(span_of(value->text)).text);
+}
+
 bool options_read_character(const flag_value *value, uint8_t *character, failure *why)
 {
-    const char *text = value->text;
-    if (strlen(text) == 1)
-        *character = (uint8_t)text[0];
-    else if (strcasecmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)
-        *character = '\t';
-    else if (strlen(text) == 4 && strncmp(text, "\\x", 2) == 0 &&
-             strspn(text + 2, "0123456789abcdefABCDEF") == 2)
-        *character = (uint8_t)strtoul(text + 2, NULL, 16);
-    else
-        return fail(why, STATUS_USAGE, "--%s takes one byte, as a character, tab, \\t or \\xHH, not '%s'",
-                    value->option->name, show(span_of(text)).text);
-    return !is_line_end(*character) ||
-           fail(why, STATUS_USAGE, "--%s cannot be a line break", value->option->name);
+    return read_bytes(value, character, 1, &(uint8_t){0}, why);
+}
+
+static bool take_separator(input_options *input, const flag_value *value, failure *why)
+{
+    long_separator given = {" ", 1, strcmp(value->text, "spaces") == 0};
+    if (!given.is_spaces && !read_bytes(value, given.text, MAX_SEPARATOR_BYTES, &given.size, why))
+        return false;
+    input->has_separator = given.size == 1 && !given.is_spaces;
+    input->separator = given.text[0];
+    input->long_separator = input->has_separator ? (long_separator){0} : given;
+    return true;
+}
+
+static bool fail_header_and_columns(failure *why)
+{
+    return fail(
+        why, STATUS_USAGE,
+        "give either --header or --columns; to replace a header's names, use --skip-rows 1 --columns");
 }
 
 static bool take_columns(input_options *input, const flag_value *value, failure *why)
@@ -98,12 +142,19 @@ static bool take_for_table(job_spec *spec, size_t index, const flag_value *value
         input->format = output_format_of_input_choice(value->number);
         return true;
     case DELIMITER:
-        input->has_separator = true;
-        return options_read_character(value, &input->separator, why);
+        return take_separator(input, value, why);
     case QUOTE:
         input->no_quote = strcmp(value->text, "none") == 0;
         input->has_quote = !input->no_quote;
         return input->no_quote || options_read_character(value, &input->quote, why);
+    case ESCAPE:
+        input->has_escape = true;
+        input->escape = 0;
+        return strcmp(value->text, "none") == 0 || options_read_character(value, &input->escape, why);
+    case HEADER:
+        input->header = true;
+        input->no_header = false;
+        return !input->column_count || fail_header_and_columns(why);
     case NO_HEADER:
         input->no_header = true;
         return true;
@@ -122,8 +173,10 @@ static bool take_for_table(job_spec *spec, size_t index, const flag_value *value
         input->skip_rows = value->number;
         return true;
     case COMMENT:
-        input->has_comment = true;
-        return options_read_character(value, &input->comment, why);
+        return read_bytes(value, input->comment, MAX_COMMENT_BYTES, &input->comment_size, why);
+    case NOT_NULL:
+        APPEND(input->not_nulls.spellings, input->not_nulls.count) = bytes_copy(span_of(value->text));
+        return true;
     case ENCODING:
         input->encoding = value->text;
         return *value->text || fail(why, STATUS_USAGE, "--encoding needs a name, such as UTF-16");
@@ -156,6 +209,10 @@ static bool take_input(void *target, const flag_value *value, failure *why)
         return true;
     }
     given->is_scope_idle = false;
+    if (value->index == HEADER)
+        given->header_scope = given->scope + 1;
+    if (value->index == COLUMNS && given->header_scope == given->scope + 1)
+        return fail_header_and_columns(why);
     if (value->index == WHERE) {
         filter_option *filter = &APPEND(given->options->job.filters, given->options->job.filter_count);
         filter->scope = given->scope;
@@ -174,5 +231,6 @@ void options_free_input(input_options *input)
 {
     column_list_free(&(column_list){input->column_names, input->column_count});
     column_list_free(&(column_list){input->nulls.spellings, input->nulls.count});
+    column_list_free(&(column_list){input->not_nulls.spellings, input->not_nulls.count});
     *input = (input_options){0};
 }

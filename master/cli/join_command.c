@@ -6,6 +6,7 @@
 #include "master/explain/console.h"
 #include "master/output/outputs.h"
 #include "master/plan/budget.h"
+#include "proto/plan/null_stop.h"
 #include "storage/s3/master_share.h"
 
 #include <malloc.h>
@@ -63,7 +64,7 @@ static bool join_on_cluster(const master_options *options, const join_request *r
         cluster_reserve(
             &team, budget_wanted_bytes(means, request->spec, request->tables, cluster_most_threads(&team)),
             why) &&
-        driver_run(request, &team, &result, why);
+        driver_run(request, &team, &result, why) && null_stop_check(request->plan, &result.counts, why);
     if (ok)
         cluster_dismiss(&team, STATUS_OK);
     ok = ok && publish(request, &result, start_seconds, why);

@@ -71,11 +71,15 @@ static bool check_marks(const input_options *input, failure *why)
     uint8_t quote = input->has_quote ? input->quote : '"';
     if (input->has_separator && input->separator == quote)
         return fail(why, STATUS_USAGE, "--delimiter is the same as the quote; --quote sets another");
+    if (memchr(input->long_separator.text, quote, input->long_separator.size) && !input->no_quote)
+        return fail(why, STATUS_USAGE, "--delimiter holds the quote; --quote sets another");
+    if (input->escape == ' ' || (input->escape && input->has_separator && input->escape == input->separator))
+        return fail(why, STATUS_USAGE, "--escape cannot be a space, or the same as --delimiter");
     if (input->has_quote && quote == ' ')
         return fail(why, STATUS_USAGE, "--quote cannot be a space");
-    if (input->has_comment && input->has_separator && input->comment == input->separator)
+    if (input->comment_size == 1 && input->has_separator && input->comment[0] == input->separator)
         return fail(why, STATUS_USAGE, "--comment is the same as --delimiter");
-    if (input->has_comment && !input->no_quote && input->comment == quote)
+    if (input->comment_size == 1 && !input->no_quote && input->comment[0] == quote)
         return fail(why, STATUS_USAGE, "--comment is the same as the quote; --quote sets another");
     return true;
 }
@@ -171,6 +175,7 @@ static bool settle_joins(const given_options *given, failure *why)
     master_options *options = given->options;
     if (!check_count(&given->how, options->job.join_count, "", why))
         return false;
+    options->job.has_on_for_each = given->on.count > 1;
     options->job.has_how = given->how.count > 0;
     size_t keyed_joins = 0;
     for (size_t j = 0; j < options->job.join_count; j++) {

@@ -1,7 +1,9 @@
 #include "master/explain/explain.h"
 
+#include "common/base/shell_word.h"
 #include "master/explain/console.h"
 #include "master/explain/names.h"
+#include "master/explain/near_escape.h"
 #include "master/explain/near_miss.h"
 #include "master/explain/summary.h"
 
@@ -62,6 +64,20 @@ static void warn_of_near_misses(const explainer *labels, size_t join, const join
     }
 }
 
+static void warn_of_escaped_keys(const explainer *labels, size_t join, const join_tally *counts)
+{
+    for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
+        near_escape found = near_escape_find(labels->plan, join, counts, which);
+        if (found.escaped.data)
+            console_warn("some unmatched rows of %s would match with --for %zu --escape '\\'\n  For example, "
+                         "'%s' is '%s' in %s.",
+                         names_side(labels, join, which).text, found.table + 1,
+                         names_key(labels, join, found.escaped).text,
+                         names_key(labels, join, found.plain).text,
+                         names_side(labels, join, side_other(which)).text);
+    }
+}
+
 static void warn_if_nothing_matched(const explainer *labels, size_t join, const join_tally *counts)
 {
     if (!labels->plan->joins[join].key_parts || counts->matched[SIDE_LEFT] || counts->matched[SIDE_RIGHT] ||
@@ -93,7 +109,8 @@ static void warn_of_null_words(const explainer *labels, size_t join, const join_
                      is_folded ? ", ignoring case," : "", figure_count(pairs).text, plural(pairs),
                      names_side(labels, join, SIDE_LEFT).text, names_side(labels, join, SIDE_RIGHT).text,
                      is_folded ? SPELLINGS_ADVICE : "If it stands for no value, use --null ",
-                     is_folded ? ": --null does not ignore case." : null_words[word]);
+                     is_folded ? ": --null does not ignore case."
+                               : show_shell_word(span_of(null_words[word])).text);
     }
 }
 
@@ -117,6 +134,7 @@ void explain_warnings(explainer *labels, const tally *counts)
         const join_tally *join = &counts->joins[j];
         warn_if_nothing_matched(labels, j, join);
         warn_of_near_misses(labels, j, join);
+        warn_of_escaped_keys(labels, j, join);
         warn_of_null_words(labels, j, join);
         if (join->rows_out >= HEAVY_FROM_ROWS)
             warn_of_heavy_key(labels, j, &join->heaviest, join->rows_out, "");

@@ -6,6 +6,7 @@
 #include "master/input/cutter.h"
 #include "master/input/gather.h"
 #include "master/input/table_file.h"
+#include "master/input/text/no_tags.h"
 #include "master/input/typed/parquet_cutter.h"
 
 #include <stdlib.h>
@@ -99,26 +100,8 @@ static file_section section_at_front(const table_file *file)
                           .first_line = file->front.line};
 }
 
-static bool describe_stored(const table_file *file, const listed_file *listed, failure *why)
+static bool give_range(chunker *self, const table_file *file, const listed_file *listed)
 {
-    stored_file *description = &file->input->files->states[file->index].description.stored;
-    if (description->path.size == 0) {
-        char *path = realpath(listed->path, NULL);
-        if (!path)
-            return fail_to_read(listed->path, why);
-        description->path = bytes_copy(span_of(path));
-        free(path);
-        description->size = listed->size;
-        description->modified_ns = listed->modified_ns;
-        description->fingerprint = file_fingerprint(file_stream_descriptor(file->stored), listed->size);
-    }
-    return true;
-}
-
-static bool give_range(chunker *self, const table_file *file, const listed_file *listed, failure *why)
-{
-    if (!describe_stored(file, listed, why))
-        return false;
     file_section section = section_at_front(file);
     section.size = listed->size - file->stored->offset;
     if (!section.size)
@@ -148,20 +131,22 @@ static bool give_chunks(chunker *self, table_file *file, const listed_file *list
         uint64_t stored_bytes = file->stored->offset - counted;
         counted += stored_bytes;
         section.size = text->size;
+        section.ends_file = rows.is_at_end;
         file->front.line += scanner_count_lines(buffer_span(text));
         if (!gather(self, gathered, section, text, stored_bytes) || (is_alone && !send_off(self, gathered)))
             return false;
     }
 }
 
-/* A file that has lost its name, as a here-document has, is open to this process alone. */
+/* If so, it is now described for workers. */
 static bool can_be_range(const chunker *self, const table_file *file, const listed_file *listed)
 {
-    struct stat status;
+    stored_file *description = &self->input->files->states[file->index].description.stored;
     /* Even a small Parquet file may be much work, and the master could only cut it by decoding it. */
     uint64_t size = file->parquet ? UINT64_MAX - 1 : listed->size;
     return table_file_is_plain(file) && listed->size && size >= self->settings.ranges_from_bytes &&
-           fstat(file_stream_descriptor(file->stored), &status) == 0 && status.st_nlink > 0;
+           (description->path.size ||
+            (listed->calls->describe && listed->calls->describe(listed, description)));
 }
 
 typedef struct {
@@ -198,8 +183,7 @@ static bool give_row_groups(section_taker *taker, table_file *file, const listed
                        .memory_bytes = self->settings.memory_bytes / 2 / self->thread_count,
                        .give = take_section,
                        .context = taker};
-    bool ok = (!cut.is_for_ranges || describe_stored(file, listed, why)) &&
-              parquet_cut_file(file->parquet, &cut, why);
+    bool ok = parquet_cut_file(file->parquet, &cut, why);
     self->filtered_rows += cut.ruled_out_rows;
     return ok;
 }
@@ -213,7 +197,7 @@ static bool read_file(chunker *self, size_t index, gathered_chunk *gathered, boo
     if (ok && file.parquet)
         ok = give_row_groups(&(section_taker){self, gathered, is_alone}, &file, listed, why);
     else if (ok)
-        ok = can_be_range(self, &file, listed) ? give_range(self, &file, listed, why)
+        ok = can_be_range(self, &file, listed) ? give_range(self, &file, listed)
                                                : give_chunks(self, &file, listed, gathered, is_alone, why);
     table_file_close(&file);
     return ok;
@@ -328,11 +312,7 @@ void chunker_stop(chunker *self)
 static bool check_tags(const table *input, failure *why)
 {
     const tags_seen *tags = &input->files->tags;
-    return !tags->has_text || tags->has_tag ||
-           fail(why, STATUS_INPUT,
-                "%s%s: no line starts with A: or B:; to join tables, name the key with --on",
-                show_path(input->name).text,
-                input->files->request->path_count > 1 ? " and the other inputs" : "");
+    return !tags->has_text || tags->has_tag || no_tags_fail(input->files->request, why);
 }
 
 chunker_result chunker_next(chunker *self, chunk *next, failure *why)

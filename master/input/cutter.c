@@ -1,5 +1,6 @@
 #include "master/input/cutter.h"
 
+#include "format/text/furniture.h"
 #include "format/text/scanner.h"
 
 /* How far past `chunk_bytes` the first read goes, in the hope of a row end. */
@@ -65,9 +66,8 @@ static bool read_chunk(cutter *state, buffer **block, failure *why)
     return true;
 }
 
-bool cutter_next(cutter *state, buffer **next, failure *why)
+static bool take_chunk(cutter *state, buffer **next, failure *why)
 {
-    *next = NULL;
     span ahead = byte_stream_ahead(state->text);
     if (state->is_cut_short || (state->text->ended && ahead.size == 0))
         return true;
@@ -83,4 +83,30 @@ bool cutter_next(cutter *state, buffer **next, failure *why)
         *next = buffer_tighten(buffer_hold(block));
     buffer_release(block);
     return ok;
+}
+
+static bool is_at_end(cutter *state)
+{
+    for (;;) {
+        span rest = byte_stream_ahead(state->text);
+        if (rest.size > MOST_BLANK_END_BYTES || !furniture_is_blank(state->format, rest))
+            return false;
+        if (state->text->ended)
+            return true;
+        if (!byte_stream_look(state->text, rest.size + 1, &state->problem))
+            return false;
+    }
+}
+
+bool cutter_next(cutter *state, buffer **next, failure *why)
+{
+    *next = NULL;
+    if (state->problem.status != STATUS_OK) {
+        *why = state->problem;
+        return false;
+    }
+    if (!take_chunk(state, next, why))
+        return false;
+    state->is_at_end = *next && !state->is_cut_short && is_at_end(state);
+    return true;
 }

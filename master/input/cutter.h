@@ -11,6 +11,8 @@ typedef struct {
     size_t chunk_bytes, row_limit_bytes;
     uint64_t expected_bytes; /* a guess at the whole text's size, to keep small files in small buffers */
     bool is_cut_short;       /* by a row over the limit */
+    bool is_at_end;          /* only blank text follows the last chunk */
+    failure problem;         /* met in looking for that, and kept for the next call */
 } cutter;
 
 /* Gives the next chunk's text, or NULL at the end. */

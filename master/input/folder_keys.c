@@ -1,22 +1,13 @@
 #include "master/input/folder_keys.h"
 
+#include "common/base/url.h"
 #include "master/input/names.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 static bytes percent_decode(const char *text, const char *end)
 {
-    bytes decoded = bytes_copy(span_of(""));
-    for (; text < end; text++) {
-        uint8_t byte = (uint8_t)*text;
-        if (byte == '%' && end - text > 2 && isxdigit((uint8_t)text[1]) && isxdigit((uint8_t)text[2])) {
-            byte = (uint8_t)strtoul((char[]){text[1], text[2], 0}, NULL, 16);
-            text += 2;
-        }
-        bytes_append(&decoded, (span){&byte, 1});
-    }
-    return decoded;
+    return url_decode((span){(const uint8_t *)text, (size_t)(end - text)}, false);
 }
 
 /* A glob spells its folders with backslashes and doubled slashes, so they are counted and not compared. */

@@ -1,6 +1,7 @@
 /* Looks at the rows at the front of a stream, and drops those that no chunk will hold. */
 #pragma once
 
+#include "format/text/furniture.h"
 #include "master/input/table.h"
 #include "storage/byte_stream.h"
 
@@ -31,6 +32,12 @@ bool preview_row_is_empty(const preview *front, const dialect *format, const row
 span preview_field_value(const preview *front, const dialect *format, const row_extent *row, size_t field,
                          bytes *scratch);
 
+header_mark preview_mark_header(const preview *front, const dialect *format,
+                                const row_extent *row); /* last seen */
+uint64_t preview_line_at(const preview *front, size_t at);
+/* A stream of the bytes that are not dropped, which drops none. */
+byte_stream *preview_copy_open(preview *front);
+
 void preview_drop(preview *front, size_t size);
 void preview_drop_lines(preview *front, uint64_t count);
 /* Drops blank and comment rows, and gives the row after them, or false at the end. */
@@ -39,8 +46,8 @@ bool preview_first_row(preview *front, const dialect *format, row_extent *row);
 /* Puts the file, and the line of offset `at`, before the reason in `why`. Returns false. */
 bool preview_fail_at(preview *front, size_t at);
 /* The same, for a row over the limit. */
-bool preview_fail_too_long(preview *front, const dialect *format, const row_extent *row);
+bool preview_fail_too_long(preview *front, const row_extent *row);
 /* Fails unless the row last seen can set a table's columns. */
-bool preview_check_columns(preview *front, const dialect *format, const row_extent *row);
+bool preview_check_columns(preview *front, const dialect *format, size_t place, const row_extent *row);
 
 void preview_free(preview *front);

@@ -1,11 +1,12 @@
 #include "master/input/table.h"
 
 #include "format/text/recode.h"
+#include "master/input/archives.h"
 #include "master/input/columns.h"
-#include "master/input/detect.h"
-#include "master/input/header.h"
 #include "master/input/pruning.h"
 #include "master/input/table_file.h"
+#include "master/input/text/detect.h"
+#include "master/input/text/header.h"
 #include "master/input/typed/json_names.h"
 #include "master/input/typed/parquet_table.h"
 #include "master/input/typed/table_kind.h"
@@ -28,22 +29,34 @@ typedef struct {
     uint64_t text_bytes, stored_bytes; /* the same stretch of it, measured both ways */
 } first_file;
 
+file_state file_state_of(const listed_file *file)
+{
+    size_t length = strlen(file->path);
+    return (file_state){
+        .description = {.stored.name = {(uint8_t *)file->path, length, length}, .most_fields = 2}};
+}
+
+void file_state_free(file_state *state)
+{
+    input_file_free(&state->description);
+    if (state->pipe)
+        pipe_state_close(state->pipe);
+    free(state->pipe);
+    temp_file_close(&state->whole_pipe);
+}
+
 static void prepare_files(table *input)
 {
     table_files *files = input->files;
     input->file_count = files->list.count;
     files->states = allocate(files->list.count + 1, sizeof *files->states);
     for (size_t i = 0; i < files->list.count; i++) {
-        const listed_file *listed = &files->list.files[i];
         file_state *state = &files->states[i];
-        size_t length = strlen(listed->path);
-        state->description =
-            (input_file){.stored.name = {(uint8_t *)listed->path, length, length}, .most_fields = 2};
-        files->stored_bytes += listed->size;
-        if (!listed->is_regular) {
+        *state = file_state_of(&files->list.files[i]);
+        if (!files->list.files[i].is_regular) {
             state->pipe = allocate(1, sizeof *state->pipe);
             state->pipe->spool.folder = files->request->temp_dir;
-            state->pipe->keep = files->has_pipe = true;
+            state->pipe->keep = true;
         }
     }
 }
@@ -65,7 +78,7 @@ static void keep_first_rows(table_file *file, first_file *first)
     span rows = byte_stream_ahead(text);
     *first = (first_file){
         .index = file->index,
-        .is_compressed = file->packing != COMPRESSION_NONE,
+        .is_compressed = file->is_packed,
         .is_rewritten = text != file->stored,
         .has_ended = text->ended,
         .text_bytes = text->offset + rows.size,
@@ -76,6 +89,17 @@ static void keep_first_rows(table_file *file, first_file *first)
     files->first_rows_path = files->list.files[file->index].path;
     files->first_rows_line = file->front.line;
     files->first_rows_are_all = is_whole && file->index + 1 == files->list.count;
+}
+
+static void add_up_files(table *input)
+{
+    table_files *files = input->files;
+    for (size_t i = 0; i < input->file_count; i++) {
+        files->stored_bytes += files->list.files[i].size;
+        files->has_pipe |= files->states[i].pipe != NULL;
+    }
+    input->is_one_file =
+        input->file_count == 1 && !files->has_pipe && strcmp(files->list.files[0].path, input->name) == 0;
 }
 
 static bool read_first_file(table *input, first_file *first, failure *why)
@@ -90,20 +114,23 @@ static bool read_first_file(table *input, first_file *first, failure *why)
             keep_first_rows(&file, first);
         table_file_close(&file);
         unites &= input->kind != FORMAT_JSONL;
+        if (file.is_archive && !input->files->list.files[i].spool)
+            ok = archives_unpack(input, i--, false, why);
     }
+    add_up_files(input);
     return ok;
 }
 
 /* A file that cannot be read is left for the chunker to report. */
 static bool is_compressed(const listed_file *file)
 {
-    uint8_t magic[COMPRESSION_MAGIC_BYTES];
-    int fd = file->size ? open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    uint8_t magic[DECODER_MAGIC_BYTES];
+    int fd = file->size && !file->spool ? open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (fd < 0)
         return false;
     ssize_t got = file_read_at(fd, magic, sizeof magic, 0);
     close(fd);
-    return got > 0 && compression_of((span){magic, (size_t)got}) != COMPRESSION_NONE;
+    return got > 0 && decoder_name((span){magic, (size_t)got}, file->path);
 }
 
 static void estimate_size(table *input, const first_file *first)
@@ -140,7 +167,7 @@ static bool fail_without_header(const table *input, failure *why)
     if (input->files->has_text && options->skip_rows)
         return fail(why, STATUS_INPUT, "%s has no header after the lines that --skip-rows %" PRIu64 " skips",
                     name.text, options->skip_rows);
-    if (input->files->has_text && options->has_comment)
+    if (input->files->has_text && options->comment_size)
         return fail(why, STATUS_INPUT, "%s has no header: every line is blank, or skipped by --comment",
                     name.text);
     return fail(why, STATUS_INPUT,
@@ -209,12 +236,13 @@ static bool fill_table(table *input, failure *why)
     prepare_files(input);
     input->format = detect_default(options, input->name);
     if (request->tagged) {
-        input->format = (dialect){'\t', '"', QUOTING_NONE, options->has_comment, options->comment};
+        input->format = dialect_of_lines(options);
+        input->format.separator = '\t';
         input->columns = 2;
     }
     first_file first = {.index = SIZE_MAX};
-    if (!read_first_file(input, &first, why) || !name_table(input, &first, why) ||
-        !columns_add_constants(input, why))
+    if (!archives_unpack(input, 0, true, why) || !read_first_file(input, &first, why) ||
+        !name_table(input, &first, why) || !columns_add_constants(input, why))
         return false;
     if (input->types)
         parquet_table_settle(input);
@@ -249,14 +277,10 @@ void table_free(table *input)
     if (!input)
         return;
     table_files *files = input->files;
-    for (size_t i = 0; i < input->file_count; i++) {
-        file_state *state = &files->states[i];
-        input_file_free(&state->description);
-        if (state->pipe)
-            pipe_state_close(state->pipe);
-        free(state->pipe);
-        temp_file_close(&state->whole_pipe);
-    }
+    for (size_t i = 0; i < input->file_count; i++)
+        file_state_free(&files->states[i]);
+    temp_file_close(&files->unpacked);
+    free(files->header_keys);
     free(files->states);
     free(files->column_bytes);
     listing_free(&files->list);

@@ -3,6 +3,7 @@
 
 #include "common/key/value_test.h"
 #include "format/layout.h"
+#include "format/text/long_separator.h"
 
 #include <sys/stat.h>
 
@@ -10,16 +11,18 @@
 typedef struct {
     bool has_separator;
     uint8_t separator;
-    bool has_quote, no_quote; /* --quote CHAR, --quote none */
+    long_separator long_separator; /* in place of those two */
+    bool has_quote, no_quote;      /* --quote CHAR, --quote none */
     uint8_t quote;
-    bool has_comment;
-    uint8_t comment;
-    bool no_header, pad;
+    bool has_escape;
+    uint8_t escape; /* 0 for --escape none */
+    uint8_t comment_size, comment[MAX_COMMENT_BYTES];
+    bool header, no_header, pad;
     bytes *column_names; /* --columns */
     size_t column_count;
     uint64_t skip_rows;
     const char *encoding; /* or NULL */
-    null_spellings nulls;
+    null_spellings nulls, not_nulls;
     value_rules values;
     bool unite;              /* --union */
     const char *file_column; /* or NULL */
@@ -70,6 +73,10 @@ typedef struct {
     bool is_sized;            /* false for a pipe that has not ended */
     bool is_plain;            /* only regular files, neither compressed nor converted, as far as was seen */
     bool may_be_packed;       /* memory must be kept for decompressing it */
+    bool header_is_doubtful;  /* neither a key's name, its rows nor --header shows that it has one */
+    bool seems_escaped;       /* its first rows have only such backslashes as a database writes */
+    bool is_one_file;
+    uint64_t key_names_line; /* of a row below the header that has the key's names, or 0 */
     size_t file_count;
     table_files *files;
 

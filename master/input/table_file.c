@@ -1,41 +1,21 @@
 #include "master/input/table_file.h"
 
 #include "format/text/recode.h"
-#include "master/input/columns.h"
-#include "master/input/detect.h"
-#include "master/input/header.h"
+#include "master/input/text/start.h"
 #include "master/input/typed/parquet_file.h"
 #include "master/input/typed/table_kind.h"
-
-#include <inttypes.h>
-#include <stdlib.h>
+#include "storage/codec/archive.h"
 
 static bool starts_with(span text, const char *mark, size_t size)
 {
     return text.size >= size && memcmp(text.data, mark, size) == 0;
 }
 
-static bool fail_wide_text(const table_request *request, const char *path, const char *encoding, failure *why)
+static const char *marked_encoding(span start)
 {
-    /* Without --for, the other tables would be converted too. */
-    char *scope = request->tagged ? string_printf("%s", "") : string_printf("--for %zu ", request->place);
-    fail(why, STATUS_INPUT, "%s: the text starts with a %s mark; use %s--encoding %s", show_path(path).text,
-         encoding, scope, encoding);
-    free(scope);
-    return false;
-}
-
-static bool pass_byte_order_mark(const table_request *request, byte_stream *text, failure *why)
-{
-    if (!byte_stream_look(text, 4, why))
-        return false;
-    span start = byte_stream_ahead(text);
     if (starts_with(start, "\xff\xfe\0\0", 4) || starts_with(start, "\0\0\xfe\xff", 4))
-        return fail_wide_text(request, text->name, "UTF-32", why);
-    if (starts_with(start, "\xff\xfe", 2) || starts_with(start, "\xfe\xff", 2))
-        return fail_wide_text(request, text->name, "UTF-16", why);
-    byte_stream_skip(text, utf8_mark_size(start));
-    return true;
+        return "UTF-32";
+    return starts_with(start, "\xff\xfe", 2) || starts_with(start, "\xfe\xff", 2) ? "UTF-16" : NULL;
 }
 
 /* Read as text, these would give a puzzling error or none. */
@@ -44,119 +24,87 @@ static bool refuse_other_formats(byte_stream *text, failure *why)
     static const struct {
         const char *mark, *format, *advice;
     } formats[] = {
-        {"PK\3\4", "a zip archive or a spreadsheet", "unzip it, or save it as CSV"},
         {"\xd0\xcf\x11\xe0", "a spreadsheet", "save it as CSV"},
         {"SEQ\6", "a Hadoop SequenceFile", "read it through hadoop fs -text"},
-        {"\3757zXZ", "compressed with xz", "read it through xzcat"},
-        {"BZh91AY&SY", "compressed with bzip2", "read it through bzcat"},
-        {"\4\"M\x18", "compressed with lz4", "read it through lz4cat"},
+        {"Obj\1\2", "Avro", "export it as CSV or Parquet"},
+        {"Obj\1\4", "Avro", "export it as CSV or Parquet"},
+        {"Obj\1\6", "Avro", "export it as CSV or Parquet"},
+        {"ARROW1", "Arrow", "export it as CSV or Parquet"},
+        {"SQLite format 3", "a SQLite database", "export a table as CSV"},
+        {"%PDF-", "a PDF", "export its table as CSV"},
+        {"7z\xbc\xaf", "a 7z archive", "unpack it first"},
+        {"Rar!\x1a", "a RAR archive", "unpack it first"},
+        {"\x89LZO", "compressed with LZO", "read it through lzop -dc"},
+        {"\x1f\x9d", "compressed with compress", "read it through zcat"},
+        {"\xff\6", "compressed with snappy's own framing", "decompress it into a pipe"},
     };
+    span start = byte_stream_ahead(text);
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (starts_with(byte_stream_ahead(text), formats[i].mark, strlen(formats[i].mark)))
-            return fail(why, STATUS_INPUT, "%s: the file is %s, not text, gzip or zstd; %s",
-                        show_path(text->name).text, formats[i].format, formats[i].advice);
-    return true;
+        if (starts_with(start, formats[i].mark, strlen(formats[i].mark)))
+            return fail(why, STATUS_INPUT, "%s: the file is %s, not text; %s", show_path(text->name).text,
+                        formats[i].format, formats[i].advice);
+    if (starts_with(start, "ORC", 3) && memchr(start.data, 0, size_min(start.size, 64)))
+        return fail(why, STATUS_INPUT, "%s: the file is ORC, not text; export it as CSV or Parquet",
+                    show_path(text->name).text);
+    const char *codec = decoder_name(start, "");
+    return !codec ||
+           fail(why, STATUS_INPUT, "%s: the file is compressed twice, first with %s; undo one of the two",
+                show_path(text->name).text, codec);
 }
 
-static bool open_text(table_file *file, const window_budget *windows, int stop_bell, failure *why)
+static bool refuse_archive(table_file *file, failure *why)
+{
+    archive_kind kind;
+    if (!archive_kind_of(file->front.text, &kind, why))
+        return false;
+    file->is_archive = kind != ARCHIVE_KIND_NONE;
+    const char *name = kind == ARCHIVE_KIND_ZIP ? "zip" : "tar";
+    if (file->is_archive && file->input->files->list.files[file->index].spool)
+        return fail(why, STATUS_INPUT,
+                    "%s: the file is a %s or a workbook inside an archive; unpack it first",
+                    show_path(file->stored->name).text, name);
+    return !file->is_archive || fail(why, STATUS_INPUT,
+                                     "%s: the file is a %s or a workbook, unlike the table's first; an "
+                                     "archive there needs the extension .%s",
+                                     show_path(file->stored->name).text, name, name);
+}
+
+bool table_file_decode(table_file *file, const window_budget *windows, int stop_bell, failure *why)
 {
     const table_files *files = file->input->files;
     const listed_file *listed = &files->list.files[file->index];
     pipe_state *stream = files->states[file->index].pipe;
     byte_stream **text = &file->front.text;
-    *text = file->stored =
-        stream ? pipe_stream_open(listed->path, stream, stop_bell, why) : file_stream_open(listed, why);
-    if (!*text || !byte_stream_look(*text, COMPRESSION_MAGIC_BYTES, why) || !refuse_other_formats(*text, why))
+    *text = file->stored = stream ? pipe_stream_open(listed->path, stream, stop_bell, why)
+                                  : listed->calls->open(listed, stop_bell, why);
+    if (!*text || !decoder_open(text, windows, why))
         return false;
-    file->packing = compression_of(byte_stream_ahead(*text));
-    if (file->packing != COMPRESSION_NONE)
-        *text = file->packing == COMPRESSION_GZIP ? decompress_gzip(*text) : decompress_zstd(*text, windows);
-    if (!byte_stream_look(*text, PARQUET_START_BYTES, why))
-        return false;
-    if (files->request->options->encoding && !table_kind_is_parquet(byte_stream_ahead(*text))) {
-        byte_stream *recoded = recode_open(*text, files->request->options->encoding, why);
-        if (!recoded)
-            return false;
-        *text = recoded;
-    }
-    return pass_byte_order_mark(files->request, *text, why);
-}
-
-static void warn_of_titles(const table_file *file, uint32_t titles)
-{
-    table_files *files = file->input->files;
-    if (titles == 0 || !files->request->warn || atomic_exchange(&files->has_warned_of_titles, true))
-        return;
-    char *text =
-        string_printf("%s: skipped %u title line%s, and took line %" PRIu64 " as the header",
-                      show_path(file->stored->name).text, titles, titles == 1 ? "" : "s", file->front.line);
-    files->request->warn(files->request->warn_context, text);
-    free(text);
-}
-
-/* Gives the table its names, or checks a later file's against them. */
-static bool take_names(table_file *file, const row_extent *header)
-{
-    table *input = file->input;
-    file_state *state = &input->files->states[file->index];
-    if (state->is_described)
-        return true;
-    bytes *names = header_names(&file->front, &input->format, header, false);
-    bytes *raw_names =
-        input->files->is_open ? NULL : header_names(&file->front, &input->format, header, true);
-    return columns_take_names(input, file->index, names, raw_names, header->fields, file->front.why) ||
-           preview_fail_at(&file->front, header->start);
-}
-
-static bool pass_header(table_file *file, uint32_t titles)
-{
-    preview *front = &file->front;
-    const dialect *format = &file->input->format;
-    found_header found;
-    if (!header_find(front, format, file->input->files->request, &found) ||
-        !preview_check_columns(front, format, &found.row) || !take_names(file, &found.row))
-        return false;
-    preview_drop(front, found.row.start);
-    warn_of_titles(file, titles + found.titles);
-    preview_drop(front, found.row.next - found.row.start);
-    front->skipped += found.titles + found.blank_rows;
+    file->packing = compression_of(byte_stream_ahead(file->stored));
+    file->is_packed = *text != file->stored;
     return true;
 }
 
-static void pass_table_start(table_file *file)
+static bool open_text(table_file *file, const window_budget *windows, int stop_bell, failure *why)
 {
-    table *input = file->input;
-    const table_request *request = input->files->request;
-    preview *front = &file->front;
-    const dialect lines = dialect_of_lines(request->options);
-    bool has_header = options_have_header(request->options),
-         is_first = !input->files->is_open && !input->files->has_dialect;
-    row_extent row;
-    uint8_t separator;
-    if (!preview_first_row(front, &lines, &row))
-        return;
-    bool is_declared = has_header && detect_separator_line(front, &separator);
-    if (is_first)
-        input->format = detect_dialect(front, request, is_declared ? &separator : NULL);
-    if (!preview_first_row(front, &input->format, &row) || (has_header && !pass_header(file, is_declared)))
-        return;
-    file->is_empty = false;
-    if (is_first)
-        input->files->has_dialect = true;
-    if (is_first && !has_header) {
-        size_t named = request->options->column_count;
-        if (!named && !preview_check_columns(front, &input->format, &row))
-            return;
-        input->columns = named ? (uint32_t)named : row.fields;
-    }
-    file_state *state = &input->files->states[file->index];
-    bool has_rows = preview_first_row(front, &input->format, &row);
-    uint32_t width = input_file_width(&state->description, state->description.order
-                                                               ? (uint32_t)state->description.order_count
-                                                               : input->columns - input->added_columns);
-    if (!state->is_described)
-        state->description.most_fields = has_rows ? detect_most_fields(width, &row) : width;
-    state->is_described = true;
+    byte_stream **text = &file->front.text;
+    if (!table_file_decode(file, windows, stop_bell, why) || !refuse_archive(file, why) ||
+        !refuse_other_formats(*text, why))
+        return false;
+    if (!byte_stream_look(*text, PARQUET_START_BYTES, why))
+        return false;
+    if (table_kind_is_parquet(byte_stream_ahead(*text)))
+        return true;
+    /* A mark says more than an --encoding that was meant for other files. */
+    const char *encoding = marked_encoding(byte_stream_ahead(*text));
+    encoding = encoding ? encoding : file->input->files->request->options->encoding;
+    byte_stream *recoded = encoding ? recode_open(*text, encoding, why) : *text;
+    if (!recoded)
+        return false;
+    *text = recoded;
+    if (!byte_stream_look(*text, 3, why))
+        return false;
+    byte_stream_skip(*text, utf8_mark_size(byte_stream_ahead(*text)));
+    return true;
 }
 
 bool table_file_open(table_file *file, table *input, size_t index, const window_budget *windows,
@@ -179,7 +127,7 @@ bool table_file_open(table_file *file, table *input, size_t index, const window_
     } else if (!table_kind_settle(file)) {
         front->failed = true;
     } else if (input->kind == FORMAT_TEXT) {
-        pass_table_start(file);
+        text_start_pass(file);
     } else if (input->kind == FORMAT_PARQUET) {
         front->failed = !parquet_file_open(file, why);
     } else {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "master/input/listing.h"
-#include "master/input/pasted_lines.h"
+#include "master/input/text/pasted_lines.h"
 #include "proto/plan/chunk.h"
 
 /* Only the thread that reads a file changes this. */
@@ -13,6 +13,9 @@ typedef struct {
     temp_file whole_pipe;   /* Parquet, whose footer comes last */
 } file_state;
 
+file_state file_state_of(const listed_file *file);
+void file_state_free(file_state *state);
+
 struct table_files {
     const table_request *request;
     listing list;
@@ -20,8 +23,14 @@ struct table_files {
     file_state *states;
     uint64_t stored_bytes; /* of the regular files */
     bool has_pipe;
-    bool has_text; /* some file that table_open() looked at has, if only lines that are skipped */
+    bool has_text;      /* some file that table_open() looked at has, if only lines that are skipped */
+    temp_file unpacked; /* the files of its archives */
+
     bool has_kind, has_dialect;
+    long_dialect rewritten; /* as in detected_dialect */
+    bool has_row_names;
+    span *header_keys; /* those of the key's names that a header must have */
+    size_t header_key_count;
     bool is_open; /* table_open() has settled the dialect and the columns */
 
     bytes first_rows; /* data rows from the start of the first file that is not empty */

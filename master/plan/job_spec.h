@@ -87,7 +87,7 @@ typedef struct {
 
     join_options joins[MAX_TABLES - 1];
     size_t join_count;
-    bool has_how;
+    bool has_how, has_on_for_each;
     key_rules keys;
 
     output_options output;

@@ -5,11 +5,11 @@
 #include "master/input/names.h"
 #include "master/plan/diff.h"
 #include "master/plan/filters.h"
+#include "master/plan/guesses.h"
 #include "master/plan/notes.h"
 #include "master/plan/reference.h"
 #include "master/plan/shapes.h"
 #include "master/plan/typing.h"
-#include "master/plan/warnings.h"
 
 #include <stdlib.h>
 
@@ -67,6 +67,7 @@ static table_plan plan_table(const schema *layout, size_t index)
                    layout->tables[index].names.count, layout->tables[index].source->format, given->pad,
                    spec->tagged ? (uint8_t)('A' + index) : 0},
     };
+    input.format.place = (uint32_t)index + 1;
     input.format.added_columns = layout->tables[index].source->added_columns;
     input.format.has_constants = layout->tables[index].source->has_constants;
     input.values = value_rules_copy(&given->values);
@@ -206,14 +207,14 @@ bool planner_compile(const job_spec *spec, table *const *tables, job *plan, plan
     *notes = (plan_notes){0};
     schema layout;
     bool ok = schema_build(spec, tables, &layout, why) && diff_compile(&layout, &plan->diff, why) &&
-              plan_job(&layout, plan, why);
+              plan_job(&layout, plan, why) && guesses_check(&layout, plan, why);
     if (ok)
         typing_mark_needed(plan);
     for (size_t i = 0; ok && i < plan->table_count; i++)
         ok = !tables[i]->types || parquet_table_narrow(tables[i], &plan->tables[i].format, why);
     if (ok) {
         notes_take(&layout, notes);
-        warnings_find(&layout, tables, notes);
+        guesses_warn(&layout, plan, notes);
         diff_warn(&layout, notes);
     } else {
         job_free(plan);

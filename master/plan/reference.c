@@ -2,6 +2,7 @@
 
 #include "master/input/names.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -111,11 +112,15 @@ static void add_reading_hint(const schema_table *owner, uint32_t place, span wan
             why,
             ". The header is not UTF-8; --for %u --encoding converts from UTF-16LE, GBK, LATIN1 and others",
             place);
+    else if (owner->source->key_names_line && !column_number(wanted))
+        add_hint(why,
+                 ". Line %" PRIu64
+                 " has the key's names; if it is the header, use --for %u --skip-rows %" PRIu64,
+                 owner->source->key_names_line, place, owner->source->key_names_line - 1);
     else if (owner->source->columns == 1)
         add_hint(why, ". If it has more, name their separator with --for %u --delimiter", place);
     else if (!column_number(wanted) && !name_list_nearest(&owner->names, wanted).data)
-        add_hint(why, ". If the first line is not its header, use --for %u --no-header or --skip-rows",
-                 place);
+        add_hint(why, ". If the first line is data, name the columns with --for %u --columns", place);
 }
 
 static bool find_in_table(const schema *layout, uint32_t index, span wanted, referent *found, failure *why)

@@ -102,6 +102,7 @@ typedef struct {
     uint32_t unmatched_field[2]; /* the SLOT_ROW field that goes to that side's unmatched file, or 0 */
     side build;                  /* the side that is loaded first; always the right after the first join */
     uint32_t partitions;         /* a power of two */
+    uint32_t watched_words;      /* a bit for each of null_words that may stand for no value in its key */
 } join_plan;
 
 static inline bool join_is_cross(const join_plan *join)

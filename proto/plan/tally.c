@@ -7,8 +7,6 @@
 /* Enough that the samples of a table of 10,000 rows hold every key. */
 enum { SAMPLE_COUNT = 12288, SAMPLES_PER_JOIN = 3, REPEAT_SAMPLE_DIVISOR = 4 };
 
-const char *const null_words[NULL_WORD_COUNT] = {"NULL", "null", "NA", "N/A"};
-
 void tally_init(tally *counts, size_t table_count, size_t sample_bytes)
 {
     *counts = (tally){.table_count = table_count, .join_count = table_count ? table_count - 1 : 0};
@@ -61,8 +59,10 @@ static void add_join(join_tally *into, const join_tally *from)
     sample_merge(&into->matched_keys, &from->matched_keys);
     sample_merge(&into->right_repeats, &from->right_repeats);
     tally_note_repeated(into, bytes_span(&from->most_repeated), from->most_repeats);
-    for (size_t word = 0; word < NULL_WORD_COUNT; word++)
+    for (size_t word = 0; word < NULL_WORD_COUNT; word++) {
         into->null_word_rows[word] += from->null_word_rows[word];
+        into->null_word_repeats[word] += from->null_word_repeats[word];
+    }
     into->rows_out += from->rows_out;
     into->no_partner += from->no_partner;
     into->outside_within += from->outside_within;

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "common/base/sample.h"
+#include "common/key/null_words.h"
 #include "format/format.h"
 #include "proto/plan/job.h"
-
-enum { NULL_WORD_COUNT = 4 };
-/* Keys that often mean "no value", but are not null unless --null says so. */
-extern const char *const null_words[NULL_WORD_COUNT];
 
 /* A key that both sides repeat. */
 typedef struct {
@@ -25,7 +22,8 @@ typedef struct {
     uint32_t late_kinds[MAX_COMPARISONS]; /* a bit for each kind seen in a column that the planner saw no
                                              value of */
     uint64_t rows_out;
-    uint64_t null_word_rows[NULL_WORD_COUNT]; /* pairs of rows that each word matched */
+    uint64_t null_word_rows[NULL_WORD_COUNT];    /* pairs of rows that each word matched */
+    uint64_t null_word_repeats[NULL_WORD_COUNT]; /* probe rows that each word matched with several */
     uint64_t spilled_bytes;
     uint64_t splits;          /* partitions that did not fit, and were split again */
     uint64_t blocks;          /* blocks in which keys too large for memory were joined */

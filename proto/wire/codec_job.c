@@ -8,8 +8,11 @@ static void codec_dialect(codec *wire, dialect *format)
     CODEC(wire, format->separator);
     CODEC(wire, format->quote);
     CODEC_UP_TO(wire, format->quoting, QUOTING_INSIDE);
-    CODEC_FLAG(wire, format->has_comment);
-    CODEC(wire, format->comment);
+    CODEC(wire, format->escape);
+    CODEC_FLAG(wire, format->doubts_escape);
+    CODEC_UP_TO(wire, format->comment_size, MAX_COMMENT_BYTES);
+    for (size_t i = 0; wire->ok && i < format->comment_size; i++)
+        CODEC(wire, format->comment[i]);
 }
 
 static void codec_column(codec *wire, table_column *column)
@@ -58,6 +61,7 @@ static void codec_table(codec *wire, table_plan *table)
     for (size_t i = 0; i < table->format.described_count; i++)
         codec_column(wire, &table->format.described[i]);
     CODEC(wire, table->format.added_columns);
+    CODEC(wire, table->format.place);
     CODEC_FLAG(wire, table->format.has_constants);
     CODEC_ARRAY(wire, table->nulls.spellings, table->nulls.count, MAX_COLUMNS);
     for (size_t i = 0; i < table->nulls.count; i++)
@@ -133,6 +137,7 @@ static void codec_join(codec *wire, join_plan *join)
     }
     CODEC_UP_TO(wire, join->build, SIDE_RIGHT);
     CODEC(wire, join->partitions);
+    CODEC(wire, join->watched_words);
 }
 
 static void codec_output(codec *wire, output_plan *output)
@@ -221,8 +226,10 @@ static void codec_join_tally(codec *wire, join_tally *join)
     CODEC(wire, join->outside_within);
     for (size_t i = 0; i < MAX_COMPARISONS; i++)
         CODEC(wire, join->late_kinds[i]);
-    for (int word = 0; word < NULL_WORD_COUNT; word++)
+    for (int word = 0; word < NULL_WORD_COUNT; word++) {
         CODEC(wire, join->null_word_rows[word]);
+        CODEC(wire, join->null_word_repeats[word]);
+    }
     CODEC(wire, join->spilled_bytes);
     CODEC(wire, join->splits);
     CODEC(wire, join->blocks);

@@ -9,6 +9,11 @@ static void codec_file(codec *wire, input_file *file)
     CODEC(wire, file->stored.modified_ns);
     CODEC(wire, file->stored.fingerprint);
     CODEC(wire, file->most_fields);
+    CODEC(wire, file->text.header.hash);
+    CODEC(wire, file->text.header.name_start);
+    CODEC(wire, file->text.header.name_size);
+    CODEC_UP_TO(wire, file->text.header.fields, MAX_COLUMNS);
+    CODEC_UP_TO(wire, file->text.usual_ending, ENDING_CR);
     CODEC_ARRAY(wire, file->order, file->order_count, MAX_COLUMNS);
     for (size_t i = 0; i < file->order_count; i++)
         CODEC(wire, file->order[i]);
@@ -28,6 +33,7 @@ static void codec_sections(codec *wire, task_message *task)
         CODEC(wire, section->position);
         CODEC(wire, section->first_line);
         CODEC(wire, section->size);
+        CODEC_FLAG(wire, section->ends_file);
         CODEC(wire, section->rows);
         codec_bytes(wire, &section->layout);
     }

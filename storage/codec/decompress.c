@@ -16,19 +16,41 @@ compression compression_of(span first_bytes)
     return magic == ZSTD_MAGICNUMBER || skippable ? COMPRESSION_ZSTD : COMPRESSION_NONE;
 }
 
-static bool fail_to_decode(const byte_stream *input, const char *kind, const char *cause, failure *why)
+bool decompress_fail_damaged(const byte_stream *input, const char *kind, const char *cause, failure *why)
 {
     return fail(why, STATUS_INPUT, "%s: the %s data is damaged: %s", show_path(input->name).text, kind,
                 cause);
 }
 
-/* Looks past what the decoder has seen, in the middle of a member or a frame. */
-static bool need_more(byte_stream *input, const char *kind, failure *why)
+bool decompress_need_more(byte_stream *input, const char *kind, failure *why)
 {
     size_t seen = byte_stream_ahead(input->below).size;
     return byte_stream_look(input->below, seen + 1, why) &&
            (byte_stream_ahead(input->below).size > seen ||
             fail(why, STATUS_INPUT, "%s: the %s data is truncated", show_path(input->name).text, kind));
+}
+
+bool window_claim_grow(window_claim *claim, const byte_stream *input, const char *kind, size_t size,
+                       failure *why)
+{
+    const window_budget *budget = &claim->budget;
+    if (size > budget->most_bytes)
+        return fail(why, STATUS_SYSTEM,
+                    "%s: its %s window takes %zu KiB, and there is room for %zu KiB; raise --memory, or "
+                    "decompress the file into a pipe",
+                    show_path(input->name).text, kind, size / KIB, budget->most_bytes / KIB);
+    if (budget->large_lock && size > budget->share_bytes && !claim->holds_lock) {
+        pthread_mutex_lock(budget->large_lock);
+        claim->holds_lock = true;
+    }
+    return true;
+}
+
+void window_claim_end(window_claim *claim)
+{
+    if (claim->holds_lock)
+        pthread_mutex_unlock(claim->budget.large_lock);
+    claim->holds_lock = false;
 }
 
 typedef struct {
@@ -54,7 +76,7 @@ static bool start_member(gzip_source *self, failure *why)
             break;
     }
     if (compression_of(byte_stream_ahead(below)) != COMPRESSION_GZIP)
-        return fail_to_decode(&self->base, "gzip", "other bytes follow its end", why);
+        return decompress_fail_damaged(&self->base, "gzip", "other bytes follow its end", why);
     isal_inflate_init(&self->state);
     isal_gzip_header_init(&self->header);
     self->crc = self->size = 0;
@@ -70,13 +92,13 @@ static bool end_member(gzip_source *self, failure *why)
     uint64_t trailer = htole64(self->state.read_in >> bits % 8);
     size_t missing = sizeof trailer - bits / 8;
     while (byte_stream_ahead(below).size < missing)
-        if (!need_more(&self->base, "gzip", why))
+        if (!decompress_need_more(&self->base, "gzip", why))
             return false;
     memcpy((uint8_t *)&trailer + bits / 8, byte_stream_ahead(below).data, missing);
     byte_stream_skip(below, missing);
     self->place = BETWEEN_MEMBERS;
     return le64toh(trailer) == ((uint64_t)self->size << 32 | self->crc) ||
-           fail_to_decode(&self->base, "gzip", "its checksum is wrong", why);
+           decompress_fail_damaged(&self->base, "gzip", "its checksum is wrong", why);
 }
 
 static bool inflate_some(gzip_source *self, failure *why)
@@ -89,7 +111,7 @@ static bool inflate_some(gzip_source *self, failure *why)
     int result = self->place == IN_HEADER ? isal_read_gzip_header(state, &self->header) : isal_inflate(state);
     byte_stream_skip(self->base.below, input.size - state->avail_in);
     if (result != ISAL_DECOMP_OK && result != ISAL_END_INPUT)
-        return fail_to_decode(
+        return decompress_fail_damaged(
             &self->base, "gzip",
             result == ISAL_INCORRECT_CHECKSUM ? "its checksum is wrong" : "it cannot be decoded", why);
     uint32_t made = room - state->avail_out;
@@ -100,7 +122,7 @@ static bool inflate_some(gzip_source *self, failure *why)
     else if (state->block_state == ISAL_BLOCK_FINISH)
         return end_member(self, why);
     else if (state->avail_out == room)
-        return need_more(&self->base, "gzip", why);
+        return decompress_need_more(&self->base, "gzip", why);
     return true;
 }
 
@@ -131,9 +153,9 @@ byte_stream *decompress_gzip(byte_stream *below)
 
 typedef struct {
     byte_stream base;
-    window_budget budget;
+    window_claim window;
     ZSTD_DCtx *context;
-    bool in_frame, holds_lock;
+    bool in_frame;
 } zstd_source;
 
 /* Looks a byte further at a time, since a pipe may hold nothing after a short frame. */
@@ -146,8 +168,8 @@ static bool peek_content_size(byte_stream *input, size_t *content, failure *why)
         if (*content != ZSTD_CONTENTSIZE_ERROR)
             return true;
         if (header.size >= LONGEST_HEADER_BYTES)
-            return fail_to_decode(input, "zstd", "a frame's header is not valid", why);
-        if (!need_more(input, "zstd", why))
+            return decompress_fail_damaged(input, "zstd", "a frame's header is not valid", why);
+        if (!decompress_need_more(input, "zstd", why))
             return false;
     }
 }
@@ -167,20 +189,13 @@ static size_t window_bytes(span header, size_t content)
 static bool start_frame(zstd_source *self, failure *why)
 {
     if (compression_of(byte_stream_ahead(self->base.below)) != COMPRESSION_ZSTD)
-        return fail_to_decode(&self->base, "zstd", "other bytes follow its end", why);
+        return decompress_fail_damaged(&self->base, "zstd", "other bytes follow its end", why);
     size_t content = 0;
     if (!peek_content_size(&self->base, &content, why))
         return false;
     size_t window = window_bytes(byte_stream_ahead(self->base.below), content);
-    if (window > self->budget.most_bytes)
-        return fail(why, STATUS_SYSTEM,
-                    "%s: its zstd window takes %zu KiB, and there is room for %zu KiB; raise --memory, or "
-                    "pipe the file through zstd -dc",
-                    show_path(self->base.name).text, window / KIB, self->budget.most_bytes / KIB);
-    if (self->budget.large_lock && window > self->budget.share_bytes && !self->holds_lock) {
-        pthread_mutex_lock(self->budget.large_lock);
-        self->holds_lock = true;
-    }
+    if (!window_claim_grow(&self->window, &self->base, "zstd", window, why))
+        return false;
     self->in_frame = true;
     return true;
 }
@@ -199,10 +214,11 @@ static bool decode_some(zstd_source *self, ZSTD_outBuffer *output, failure *why)
                     "%s: the zstd data needs a dictionary; pipe the file through zstd -dc -D DICTIONARY",
                     show_path(self->base.name).text);
     if (ZSTD_isError(result))
-        return fail_to_decode(&self->base, "zstd", ZSTD_getErrorName(result), why);
+        return decompress_fail_damaged(&self->base, "zstd", ZSTD_getErrorName(result), why);
     byte_stream_skip(self->base.below, input.pos);
     self->in_frame = result != 0;
-    return !self->in_frame || output->pos || input.pos < input.size || need_more(&self->base, "zstd", why);
+    return !self->in_frame || output->pos || input.pos < input.size ||
+           decompress_need_more(&self->base, "zstd", why);
 }
 
 static ssize_t read_zstd(byte_stream *base, uint8_t *to, size_t size, failure *why)
@@ -229,8 +245,7 @@ static void release_zstd(byte_stream *base)
 {
     zstd_source *self = (zstd_source *)base;
     ZSTD_freeDCtx(self->context);
-    if (self->holds_lock)
-        pthread_mutex_unlock(self->budget.large_lock);
+    window_claim_end(&self->window);
 }
 
 byte_stream *decompress_zstd(byte_stream *below, const window_budget *budget)
@@ -238,7 +253,7 @@ byte_stream *decompress_zstd(byte_stream *below, const window_budget *budget)
     zstd_source *self = allocate(1, sizeof *self);
     self->base =
         (byte_stream){.produce = read_zstd, .release = release_zstd, .below = below, .name = below->name};
-    self->budget = *budget;
+    self->window.budget = *budget;
     self->context = ZSTD_createDCtx();
     if (!self->context)
         out_of_memory();

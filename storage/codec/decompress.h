@@ -10,12 +10,27 @@ enum { COMPRESSION_MAGIC_BYTES = 4 };
 
 compression compression_of(span first_bytes);
 
-/* The memory that zstd frames may ask for. */
+/* The memory that decompressors may ask for. */
 typedef struct {
     size_t most_bytes;
     size_t share_bytes;          /* a larger window is had by one reader at a time, */
     pthread_mutex_t *large_lock; /* who holds this; NULL for a lone reader */
 } window_budget;
+
+/* One reader's part of that. Zeroed but for `budget`, it has none. */
+typedef struct {
+    window_budget budget;
+    bool holds_lock;
+} window_claim;
+
+/* Makes sure that the reader may hold `size` bytes. It may wait for another reader to end. */
+bool window_claim_grow(window_claim *claim, const byte_stream *input, const char *kind, size_t size,
+                       failure *why);
+void window_claim_end(window_claim *claim);
+
+/* For any decompressor. The second looks past what it has seen, and fails at the end. */
+bool decompress_fail_damaged(const byte_stream *input, const char *kind, const char *cause, failure *why);
+bool decompress_need_more(byte_stream *input, const char *kind, failure *why);
 
 /* Both take over `below`. */
 byte_stream *decompress_gzip(byte_stream *below);

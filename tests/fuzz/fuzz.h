@@ -31,7 +31,7 @@ static inline uint8_t *copy_with_junk(span text)
 /* The bytes that open an input of each of these targets. The rest of it is the text or the batch. */
 typedef struct {
     uint8_t separator, quote, comment;
-    uint8_t flags; /* 1: has a comment; 2: more text follows; then the quoting rule */
+    uint8_t flags; /* 1: has a comment; 2: more text follows; 128: escapes; between, the quoting rule */
     uint8_t max_rows, cut;
 } scanner_choices;
 

@@ -92,9 +92,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     span given = span_from((span){data, size}, sizeof *choices);
     uint8_t *text = copy_with_junk(given);
     reference plain = {.format = {choices->separator, choices->quote, (quoting_rule)(choices->flags / 4 % 3),
-                                  choices->flags & 1, choices->comment},
+                                  .comment_size = choices->flags & 1, .comment = {choices->comment}},
                        .text = {text, given.size},
                        .more = choices->flags & 2};
+    if (choices->flags & 0x80 && choices->separator != '\\' && choices->quote != '\\' &&
+        plain.format.quoting != QUOTING_INSIDE)
+        plain.format.escape = '\\';
     scan_plainly(&plain);
     uint64_t lines = count_line_ends(plain.text);
     for (size_t set = 0; scanner_instruction_set(set); set++) {

@@ -221,7 +221,7 @@ static void options_shape_the_start(void **state)
     trial *run = trial_new("t", "id");
     bytes names[] = {bytes_copy(span_of("id")), bytes_copy(span_of("x"))};
     run->options = (input_options){
-        .skip_rows = 1, .has_comment = true, .comment = '#', .column_names = names, .column_count = 2};
+        .skip_rows = 1, .comment_size = 1, .comment = "#", .column_names = names, .column_count = 2};
     expect_rows(run, "1|p|\n");
     assert_true(run->input->has_names && !run->input->raw_names && run->input->format.separator == '|');
     assert_true(run->first.file.most_fields == 3 && run->first.first_line == 3 && run->skipped == 0);

@@ -21,7 +21,7 @@ static inline table_plan example_table(void)
     return (table_plan){bytes_copy(span_of("a.csv")),
                         {FORMAT_TAGGED,
                          2,
-                         {';', '\'', QUOTING_RFC, true, '#'},
+                         {';', '\'', QUOTING_RFC, '\\', true, 2, "##"},
                          true,
                          'B',
                          .has_constants = true,
@@ -77,7 +77,7 @@ static inline job example_job(void)
                  ON_HEAP(join_plan, example_join(), example_join()),
                  2,
                  {{3,
-                   {',', '"', QUOTING_RFC, false, 0},
+                   {',', '"', QUOTING_RFC, .escape = 0},
                    true,
                    true,
                    FORMAT_JSONL,
@@ -104,8 +104,19 @@ static inline heavy_key example_heavy_key(void)
 
 static inline tally example_tally(void)
 {
-    join_tally join = {{1, 2}, {3, 4},         {5, 6}, 21, 22, {2, 4},
-                       7,      {8, 9, 10, 11}, 12,     13, 14, .heaviest = example_heavy_key()};
+    join_tally join = {{1, 2},
+                       {3, 4},
+                       {5, 6},
+                       21,
+                       22,
+                       {2, 4},
+                       7,
+                       {8, 9, 10, 11},
+                       {0, 1},
+                       12,
+                       13,
+                       14,
+                       .heaviest = example_heavy_key()};
     join.matched_keys = example_sample();
     join.most_repeated = TEXT("twice");
     join.most_repeats = 2;
@@ -129,7 +140,8 @@ static inline input_file example_file(void)
                         ON_HEAP(uint32_t, 1, 0),
                         2,
                         ON_HEAP(file_constant, {2, TEXT("x")}),
-                        1};
+                        1,
+                        {{4, 5, 6, 7}, ENDING_CRLF}};
 }
 
 static inline division example_division(void)
@@ -157,8 +169,8 @@ static inline message example_body(message_kind kind)
         return (message){.survey = {example_file(), {1, 2, 3, 0, true}}};
     case MESSAGE_CHUNK:
         return (message){.task = {1, true,
-                                  ON_HEAP(file_section, {example_file(), 1, 2, 3, 0, {0}},
-                                          {example_file(), 4, 5, 6, 7, bytes_copy(span_of("layout"))}),
+                                  ON_HEAP(file_section, {example_file(), 1, 2, 3, true, 0, {0}},
+                                          {example_file(), 4, 5, 6, false, 7, bytes_copy(span_of("layout"))}),
                                   2}};
     case MESSAGE_PARTITION:
         return (message){.task = {.unit = 1, .muted = true}};
@@ -217,7 +229,8 @@ static inline message *example_message(message_kind kind)
 
 static inline bool dialects_equal(const dialect *a, const dialect *b)
 {
-    return SAME(separator) && SAME(quote) && SAME(quoting) && SAME(has_comment) && SAME(comment);
+    return SAME(separator) && SAME(quote) && SAME(quoting) && SAME(escape) && SAME(doubts_escape) &&
+           SAME(comment_size) && memcmp(a->comment, b->comment, sizeof a->comment) == 0;
 }
 
 static inline bool columns_equal(const table_column *a, const table_column *b)
@@ -331,8 +344,9 @@ static inline bool files_equal(const input_file *a, const input_file *b)
 {
     return SAME_TEXT(stored.name) && SAME(most_fields) && SAME_ARRAY(order, order_count) &&
            SAME_TEXT(stored.path) && SAME(stored.size) && SAME(stored.modified_ns) &&
-           SAME(stored.fingerprint) && SAME(constant_count) && SAME(constants[0].column) &&
-           SAME_TEXT(constants[0].value);
+           SAME(stored.fingerprint) && SAME(text.header.hash) && SAME(text.header.name_start) &&
+           SAME(text.header.name_size) && SAME(text.header.fields) && SAME(text.usual_ending) &&
+           SAME(constant_count) && SAME(constants[0].column) && SAME_TEXT(constants[0].value);
 }
 
 static inline bool divisions_equal(const division *a, const division *b)

@@ -10,9 +10,11 @@
 
 enum { SEEDS = 3000, LONG_SEEDS = 24, WIDE_SEEDS = 6, CUTS = 12 };
 
-static const dialect csv = {',', '"', QUOTING_RFC, true, '#'};
-static const dialect tsv = {'\t', '"', QUOTING_INSIDE, false, 0};
-static const dialect bare = {',', '"', QUOTING_NONE, false, 0};
+static const dialect csv = {',', '"', QUOTING_RFC, .comment_size = 1, .comment = "#"};
+static const dialect tsv = {'\t', '"', .quoting = QUOTING_INSIDE};
+static const dialect bare = {',', '"', .quoting = QUOTING_NONE};
+static const dialect spark = {',', '"', QUOTING_RFC, .escape = '\\'};
+static const dialect dump = {'\t', '"', QUOTING_NONE, .escape = '\\'};
 
 static unsigned passed, failed;
 static uint32_t ends[SCANNER_ROW_FIELDS];
@@ -40,7 +42,7 @@ static const struct {
     {&csv, "\"a,\r\n\"\"b\",\"\"\n", "a,\r\n\"b|", ROW_REGULAR, 13},
     {&csv, " \"a,b\"  , c \n", "a,b| c ", ROW_IRREGULAR, 13},
     {&csv, "9\" nail,x\"\n", "9\" nail|x\"", ROW_IRREGULAR, 11},
-    {&csv, "\"Weird Al\" Yankovic,x", "\"Weird Al\" Yankovic|x", ROW_IRREGULAR, 21},
+    {&csv, "\"Weird Al\" Yankovic,x", "\"Weird Al\" Yankovic|x", ROW_LITERAL, 21},
     {&csv, "\"a,b\"c,d\n", NULL, ROW_QUOTED_SEPARATOR, 9},
     {&csv, "\"a\nb\"c,d\n", NULL, ROW_QUOTED_LINE_BREAK, 9},
     {&csv, "a,\"b\nc\"\"\n", NULL, ROW_OPEN_QUOTE, 9},
@@ -48,6 +50,10 @@ static const struct {
     {&csv, " #,#\n", " #|#", ROW_REGULAR, 5},
     {&tsv, "\"a\tb\"\t\"c\"\"d\"\n", "\"a|b\"|c\"d", ROW_REGULAR, 13},
     {&tsv, "\"a\"b\"\t\"\t\"c\nd\"", "\"a\"b\"|\"|\"c", ROW_REGULAR, 11},
+    {&spark, "\"a\\\",\\\\\",c:\\\n", "a\",\\|c:\\", ROW_IRREGULAR, 13},
+    {&spark, "\"a\\n\"\n", "a\\n", ROW_IRREGULAR, 6},
+    {&dump, "a\\\tb\\\nc\t\\N\t\\\\n\\t\\'\n", "a\tb\nc|\\N|\\n\t'", ROW_IRREGULAR, 19},
+    {&dump, "a\rb\t\"c\"\r\n", "a\rb|\"c\"", ROW_IRREGULAR, 9},
     {&bare, "\"a,b\",\"c\"\n", "\"a|b\"|\"c\"", ROW_REGULAR, 10},
 };
 
@@ -85,14 +91,14 @@ static const struct {
     const char *text, *reason;
 } width_cases[] = {
     {&csv, {2, 2, false}, "a,b", NULL},
-    {&csv, {2, 2, false}, "a", "1 field, but the table has 2 columns; --pad"},
+    {&csv, {2, 2, false}, "a", "1 field, but the table has 2 columns"},
     {&csv, {2, 2, true}, "a", NULL},
     {&csv, {2, 2, true}, "a,b,", "3 fields"},
     {&csv, {2, 4, false}, "a,b, ,\"\"", NULL},
     {&csv, {2, 4, false}, "a,b,,c", "4 fields"},
     {&csv, {1, 1, false}, "\"a", "never closes"},
     {&csv, {1, 1, false}, "\"a,\"b", "hold a separator"},
-    {&tsv, {1, 1, false}, "\"a\tb\"", "--quote '\"'"},
+    {&tsv, {1, 1, false}, "\"a\tb\"", "2 fields"},
 };
 
 static void test_widths(void)
@@ -118,6 +124,10 @@ static const struct {
     {&csv, &tsv, "9\" nail", "9\" nail"},
     {&csv, &tsv, "\"\"\"a\"", "\"\"\"a\""},
     {&csv, &tsv, "\"a\nb\"", "\"a\nb\""},
+    {&csv, &tsv, "\"\"", "\"\""},
+    {&spark, &csv, "\"3\\\" wide\"", "\"3\"\" wide\""},
+    {&dump, &csv, "\\\\N", "\"\\N\""},
+    {&dump, &tsv, "\"a\"", "\"\"\"a\"\"\""},
     {&csv, &bare, "\"a\"\"b\"", "a\"b"},
     {&tsv, &tsv, "\"a", "\"a"},
     {&tsv, &csv, "a,b", "\"a,b\""},
@@ -150,8 +160,18 @@ static void put(maker *make, uint8_t byte, size_t times)
 static uint8_t any_mark(maker *make)
 {
     const dialect *format = &make->format;
-    const uint8_t marks[] = {
-        format->separator, format->quote, format->quote, format->comment, '\n', '\r', ' ', 'x', 0, 0xff};
+    const uint8_t marks[] = {format->separator,
+                             format->quote,
+                             format->quote,
+                             format->comment[0],
+                             '\n',
+                             '\r',
+                             ' ',
+                             'x',
+                             0,
+                             0xff,
+                             '\\',
+                             format->escape};
     return DICE_PICK(&make->dice, marks);
 }
 
@@ -164,12 +184,14 @@ static void put_field(maker *make, size_t longest)
     } else if (dice_roll(&make->dice, 3)) {
         put(make, 'a', size);
     } else {
+        put(make, ' ', dice_roll(&make->dice, make->mess) == 1 ? size : 0);
         put(make, make->format.quote, 1);
         for (size_t i = 0; i < size; i++) {
             uint8_t byte = any_mark(make);
-            put(make, byte, byte == make->format.quote ? 2 : 1);
+            put(make, byte, byte == make->format.quote || byte == make->format.escape ? 2 : 1);
         }
         put(make, make->format.quote, 1);
+        put(make, ' ', dice_roll(&make->dice, make->mess) == 1 ? size : 0);
     }
 }
 
@@ -178,7 +200,8 @@ static void put_rows(maker *make, size_t rows, size_t fields, size_t longest)
     const char *const line_ends[] = {"\n", "\n", "\r\n", "\r"};
     for (size_t row = 0; row < rows; row++) {
         size_t count = dice_roll(&make->dice, 8) ? fields : dice_roll(&make->dice, fields + 3);
-        put(make, make->format.comment, dice_roll(&make->dice, 20) == 0);
+        put(make, make->format.comment[0], dice_roll(&make->dice, 20) == 0);
+        bytes_append(&make->text, span_of(dice_roll(&make->dice, 20) ? "" : "\xef\xbb\xbf"));
         for (size_t field = 0; field < count; field++) {
             put(make, make->format.separator, field > 0);
             put_field(make, longest);
@@ -196,9 +219,11 @@ static maker make_text(size_t seed)
     make.format.separator = DICE_PICK(&make.dice, separators);
     make.format.quote = DICE_PICK(&make.dice, quotes);
     make.format.quoting = DICE_PICK(&make.dice, rules);
-    make.format.has_comment = dice_roll(&make.dice, 2);
+    make.format.escape = make.format.quoting != QUOTING_INSIDE && dice_roll(&make.dice, 2) ? '\\' : 0;
+    make.format.comment_size = (uint8_t)dice_roll(&make.dice, 3);
+    make.format.comment[1] = 'a';
     const uint8_t comments[] = {'#', '#', '#', ' ', make.format.quote, make.format.separator};
-    make.format.comment = DICE_PICK(&make.dice, comments);
+    make.format.comment[0] = DICE_PICK(&make.dice, comments);
     make.mess = DICE_PICK(&make.dice, messes);
     put(&make, 'a', dice_roll(&make.dice, 2));
     size_t rows = dice_roll(&make.dice, seed % 16 ? 20 : 700), fields = 1 + dice_roll(&make.dice, 6);

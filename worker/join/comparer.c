@@ -127,6 +127,8 @@ bool comparer_probe(joiner *self, const probing *with, selection records)
     }
     /* A key's rows do not all pair, so the key is not heavy for having many. */
     found.any_list = false;
+    if (!observe_null_words(&self->observer, records.records, &found, with->is_repeat))
+        return false;
     observe_hits(&self->observer, with->build, records.records, &found);
     return probe_settle_missing(self, probe_side(self),
                                 (selection){records.records, found.misses, found.miss_count}) &&

@@ -1,5 +1,7 @@
 #include "worker/join/key_stats.h"
 
+#include "proto/plan/null_stop.h"
+
 /* From here on the master hears of a heavy key at once, and again each time that it doubles. */
 enum { URGENT_PAIRS = 1 << 23 };
 enum { KEYS_AT_ONCE = 64 };
@@ -114,8 +116,9 @@ void observe_repeats(key_observer *self, side build, const group *probes, const 
 void observe_table(key_observer *self, const hash_table *table)
 {
     key_stats *shared = self->shared;
-    for (size_t word = 0; plan_of(self)->key_parts == 1 && word < NULL_WORD_COUNT; word++)
-        if (hash_table_has(table, bytes_span(&shared->null_word_keys[word]), shared->null_word_hashes[word]))
+    for (size_t word = 0; word < NULL_WORD_COUNT; word++)
+        if (plan_of(self)->watched_words >> word & 1 &&
+            hash_table_has(table, bytes_span(&shared->null_word_keys[word]), shared->null_word_hashes[word]))
             shared->has_null_word = true;
 }
 
@@ -146,17 +149,37 @@ void observe_heavy_key(key_observer *self, side build, span key, uint64_t build_
     }
 }
 
-static void count_null_words(key_observer *self, const group *probes, const probe_result *found)
+static size_t null_word_at(const key_observer *self, const group *probes, size_t row)
 {
+    const key_stats *shared = self->shared;
+    size_t word = 0;
+    while (word < NULL_WORD_COUNT &&
+           !(probes->hash[row] == shared->null_word_hashes[word] &&
+             plan_of(self)->watched_words >> word & 1 &&
+             span_equal(group_field(probes, 0)[row], bytes_span(&shared->null_word_keys[word]))))
+        word++;
+    return word;
+}
+
+bool observe_null_words(key_observer *self, const group *probes, const probe_result *found, bool is_repeat)
+{
+    key_stats *shared = self->shared;
+    join_tally *counts = &self->context->counts.joins[shared->join];
+    if (LIKELY(!atomic_load_explicit(&shared->has_null_word, memory_order_relaxed)))
+        return true;
     for (size_t hit = 0; hit < found->hit_count; hit++) {
-        size_t word = 0;
-        while (word < NULL_WORD_COUNT &&
-               probes->hash[found->hits[hit]] != self->shared->null_word_hashes[word])
-            word++;
-        if (word < NULL_WORD_COUNT)
-            self->context->counts.joins[self->shared->join].null_word_rows[word] +=
-                found->any_list && found->lists[hit] ? found->lists[hit]->count : 1;
+        size_t word = null_word_at(self, probes, found->hits[hit]);
+        if (word == NULL_WORD_COUNT)
+            continue;
+        const key_list *list = found->any_list ? found->lists[hit] : NULL;
+        counts->null_word_rows[word] += list ? list->count : 1;
+        if (!list || is_repeat || !plan_of(self)->pair.field_count)
+            continue;
+        counts->null_word_repeats[word]++;
+        if (++shared->null_word_repeats[word] >= NULL_STOP_ROWS)
+            return null_stop_fail(self->context->plan, shared->join, word, &self->context->why);
     }
+    return true;
 }
 
 /* The key of a group's hits that has made most pairs so far. */
@@ -204,8 +227,6 @@ void observe_hits(key_observer *self, side build, const group *probes, const pro
 {
     if (!self->context->plan->sample_keys)
         return;
-    if (atomic_load_explicit(&self->shared->has_null_word, memory_order_relaxed))
-        count_null_words(self, probes, found);
     if (!found->any_list || !plan_of(self)->pair.field_count)
         return;
     heaviest_hit heaviest = count_hits(probes, found);

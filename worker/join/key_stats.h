@@ -1,4 +1,5 @@
-/* Gathers, beside the join, what the master needs to explain it. Nothing here changes a row. */
+/* Gathers, beside the join, what the master needs to explain it. Nothing here changes a row, but a word for
+ * no value may end the job. */
 #pragma once
 
 #include "worker/join/hash_table.h"
@@ -11,7 +12,8 @@ typedef struct {
     outbox *box;
     bytes null_word_keys[NULL_WORD_COUNT];
     uint64_t null_word_hashes[NULL_WORD_COUNT];
-    atomic_bool has_null_word; /* some build side holds one of null_words */
+    atomic_bool has_null_word;                                /* some build side holds one of null_words */
+    atomic_uint_least64_t null_word_repeats[NULL_WORD_COUNT]; /* as in the tally, over all threads */
     pthread_mutex_t lock;
     join_tally *counts; /* for its samples and its heaviest key */
 } key_stats;
@@ -32,6 +34,8 @@ typedef span key_source(const void *context, size_t index);
 void observe_keys(key_observer *self, side which, bool matched, size_t count, key_source *key_at,
                   const void *context);
 void observe_table(key_observer *self, const hash_table *table);
+/* False if one multiplies rows. */
+bool observe_null_words(key_observer *self, const group *probes, const probe_result *found, bool is_repeat);
 void observe_hits(key_observer *self, side build, const group *probes, const probe_result *found);
 /* Call it once for each probe record, to learn which right key repeats most. */
 void observe_repeats(key_observer *self, side build, const group *probes, const probe_result *found);

@@ -150,6 +150,8 @@ bool probe_records(joiner *self, const probing *with, selection records)
     selection hits = {records.records, found.hits, found.hit_count};
     selection misses = {records.records, found.misses, found.miss_count};
     side which = side_other(with->build);
+    if (!observe_null_words(&self->observer, records.records, &found, with->is_repeat))
+        return false;
     observe_hits(&self->observer, with->build, records.records, &found);
     if (!with->is_repeat)
         observe_repeats(&self->observer, with->build, records.records, &found);

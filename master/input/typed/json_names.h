@@ -7,11 +7,9 @@
 /* Lines, since no JSON holds this separator. */
 static inline dialect json_lines_dialect(const input_options *options)
 {
-    return (dialect){.separator = 1,
-                     .quote = '"',
-                     .quoting = QUOTING_NONE,
-                     .has_comment = options->has_comment,
-                     .comment = options->comment};
+    dialect lines = dialect_of_lines(options);
+    lines.separator = 1;
+    return lines;
 }
 
 /* The top-level names in order of first appearance, then as hidden columns those of the request's

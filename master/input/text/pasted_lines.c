@@ -1,4 +1,4 @@
-#include "master/input/pasted_lines.h"
+#include "master/input/text/pasted_lines.h"
 
 #include "common/key/unicode.h"
 
@@ -108,7 +108,8 @@ static void write_record(tagged_source *self, span record)
 /* Where the first record of `text` ends: at a line end, at the space before a tag, or with the text. */
 static size_t find_record_end(const input_options *options, span text)
 {
-    bool is_comment = options->has_comment && text.data[0] == options->comment;
+    bool is_comment = options->comment_size && text.size >= options->comment_size &&
+                      memcmp(text.data, options->comment, options->comment_size) == 0;
     for (size_t end = 0; end < text.size; end++) {
         size_t space = is_comment ? 0 : space_size(span_from(text, end));
         if (space ? row_tag(span_from(text, end + space)) : is_line_end(text.data[end]))
@@ -131,7 +132,7 @@ static bool rewrite_record(tagged_source *self, preview *front)
     if (!is_at_tag || unicode_trim(record).size)
         write_record(self, record);
     if (is_open || self->ready.size - start > front->row_limit_bytes)
-        return preview_fail_too_long(front, &(dialect){0}, &(row_extent){0});
+        return preview_fail_too_long(front, &(row_extent){0});
     size_t ending = rest.size >= 2 && memcmp(rest.data, "\r\n", 2) == 0 ? 2 : size_min(rest.size, 1);
     if (!is_at_tag)
         bytes_append(&self->ready, (span){rest.data, ending});

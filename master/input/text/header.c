@@ -1,4 +1,4 @@
-#include "master/input/header.h"
+#include "master/input/text/header.h"
 
 #include "master/input/names.h"
 
@@ -8,6 +8,7 @@ typedef struct {
     preview *front;
     const dialect *format;
     const table_request *request;
+    dialect lines;
     bytes scratch;
 } header_search;
 
@@ -47,7 +48,12 @@ static size_t filled_fields(header_search *search, const row_extent *row)
 
 static bool can_be_title_or_header(const row_extent *row)
 {
-    return row->fields <= MAX_COLUMNS && (row->form <= ROW_IRREGULAR || row->form == ROW_QUOTED_SEPARATOR);
+    return row->fields <= MAX_COLUMNS && (row->form <= ROW_LITERAL || row->form == ROW_QUOTED_SEPARATOR);
+}
+
+static bool is_note(const preview *front, const row_extent *row)
+{
+    return byte_stream_ahead(front->text).data[row->start] == '#';
 }
 
 /* Moves `found` from the first row to the first that has the keys, if those above it are titles. */
@@ -60,6 +66,12 @@ static void pass_titles(header_search *search, found_header *found)
             next.blank_rows += next.row.form != ROW_COMMENT;
             continue;
         }
+        if (next.titles && is_note(search->front, &next.row) &&
+            !(can_be_title_or_header(&next.row) && has_keys(search, &next.row, false))) {
+            next.notes++;
+            preview_peek(search->front, &search->lines, next.row.start, &next.row);
+            continue;
+        }
         if (!can_be_title_or_header(&next.row))
             return;
         size_t filled = filled_fields(search, &next.row);
@@ -67,12 +79,77 @@ static void pass_titles(header_search *search, found_header *found)
             next.has_keys = true;
             if (next.titles == 0 || filled > most_filled)
                 *found = next;
+            else
+                found->later_keys_at = next.row.start;
             return;
         }
         most_filled = size_max(most_filled, filled);
         next.titles++;
     } while (next.titles + next.blank_rows < SEARCHED_ROWS && next.row.next < PREVIEW_SEARCH_BYTES &&
              preview_peek(search->front, search->format, next.row.next, &next.row));
+}
+
+/* Moves to the next row that is not empty, past one that is taken as a physical line. */
+static bool pass_note(header_search *search, found_header *at)
+{
+    preview *front = search->front;
+    if (!preview_peek(front, &search->lines, at->row.start, &at->row) || at->row.form == ROW_UNFINISHED)
+        return false;
+    at->notes++;
+    while (at->row.next < PREVIEW_SEARCH_BYTES &&
+           preview_peek(front, search->format, at->row.next, &at->row)) {
+        if (!preview_row_is_empty(front, search->format, &at->row))
+            return true;
+        at->blank_rows += at->row.form != ROW_COMMENT;
+    }
+    return false;
+}
+
+/* With no names to go by, a line that starts with # is the header if it is as wide as the rows below. */
+static void find_note_as_wide(header_search *search, found_header *found, found_header plain)
+{
+    while (found->row.start < plain.row.start && found->row.fields != plain.row.fields)
+        if (!pass_note(search, found))
+            break;
+    preview_peek(search->front, search->format, found->row.start, &found->row);
+    found->has_keys = can_be_title_or_header(&found->row) && has_keys(search, &found->row, true);
+}
+
+/* The first row starts with #. The header is the first row that does not, or else the last that does and has
+ * the keys, as VCF's has. */
+static void pass_notes(header_search *search, found_header *found)
+{
+    found_header plain = *found, keyed = {0};
+    bool has_plain = true;
+    while (has_plain && is_note(search->front, &plain.row)) {
+        if (can_be_title_or_header(&plain.row) && has_keys(search, &plain.row, false)) {
+            keyed = plain;
+            keyed.has_keys = true;
+        }
+        has_plain =
+            !(keyed.has_keys && plain.notes > keyed.notes + SEARCHED_ROWS) && pass_note(search, &plain);
+    }
+    found_header below = plain;
+    if (has_plain && search->request->key_name_count)
+        pass_titles(search, &below);
+    if (below.has_keys && !(keyed.has_keys && below.titles))
+        *found = below;
+    else if (keyed.has_keys)
+        *found = keyed;
+    else
+        find_note_as_wide(search, found, has_plain ? plain : *found);
+}
+
+void header_drop_preamble(preview *front, const input_options *options)
+{
+    const dialect lines = dialect_of_lines(options);
+    row_extent row, next;
+    while (preview_peek(front, &lines, 0, &row) && row.form != ROW_UNFINISHED && row.end >= 2 &&
+           memcmp(byte_stream_ahead(front->text).data, "##", 2) == 0 &&
+           preview_peek(front, &lines, row.next, &next) && is_note(front, &next)) {
+        front->skipped += row.form != ROW_COMMENT;
+        preview_drop(front, row.next);
+    }
 }
 
 bool header_find(preview *front, const dialect *format, const table_request *request, found_header *found)
@@ -88,8 +165,11 @@ bool header_find(preview *front, const dialect *format, const table_request *req
     }
     if (!options_have_header(request->options))
         return true;
-    header_search search = {front, format, request, {0}};
-    pass_titles(&search, found);
+    header_search search = {front, format, request, dialect_of_lines(request->options), {0}};
+    if (is_note(front, &found->row))
+        pass_notes(&search, found);
+    else
+        pass_titles(&search, found);
     bytes_free(&search.scratch);
     return preview_peek(front, format, found->row.start, &found->row);
 }
