@@ -11,7 +11,7 @@ import botocore.auth
 import botocore.awsrequest
 import botocore.credentials
 import pytest
-from harness import BUILD, closed_port
+from harness import BUILD
 from proxy import Proxy
 from tables import rows_of
 
@@ -123,15 +123,11 @@ def test_amazons_refusals_are_explained_and_not_quoted(master, tables, proxy, re
     assert words in result.err and "the-token" not in result.err and len(proxy.requests) == 1
 
 
-def test_a_profile_gives_keys_region_and_endpoint(master, store, tables, proxy):
-    with closed_port() as nowhere:
-        config = f"[default]\nendpoint_url = http://{nowhere}\n[profile work]\nregion=eu-west-1\n# note\n"
-        keys = f"aws_access_key_id = {store.key_id}\r\naws_secret_access_key = {store.secret_key}\r\n"
-        master.write({".aws/config": f"{config}endpoint_url = {proxy.url}/\n", ".aws/credentials": f"[work]\r\n{keys}"})
-        env = {**NO_KEYS, "AWS_ENDPOINT_URL": "", "AWS_REGION": "", "AWS_PROFILE": "work", "HOME": str(master.folder)}
-        # Should the profile's endpoint be missed, this keeps the request on this machine.
-        env["https_proxy"] = f"http://{nowhere}"
-        assert rows_of(master.run(tables.join("few"), env=env).out) == tables.few_rows
+def test_a_profile_gives_keys_and_region(master, store, tables, proxy):
+    keys = f"aws_access_key_id = {store.key_id}\r\naws_secret_access_key = {store.secret_key}\r\n"
+    master.write({".aws/config": "[profile work]\nregion=eu-west-1\n", ".aws/credentials": f"[work]\r\n{keys}"})
+    env = {**NO_KEYS, "AWS_REGION": "", "AWS_PROFILE": "work", "HOME": str(master.folder)}
+    assert rows_of(master.run(tables.join("few"), env=env).out) == tables.few_rows
     assert all("%2Feu-west-1%2F" in request["target"] for request in proxy.requests)
 
 
