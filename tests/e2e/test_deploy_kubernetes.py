@@ -83,6 +83,14 @@ def test_the_server_would_object_to_a_wrong_or_unsafe_manifest(kubectl, right, w
     assert complaint in done.stderr
 
 
+def test_the_server_accepts_the_job_from_a_bucket_to_a_bucket(kubectl, stored):
+    kubectl("create", "--validate=strict", "--dry-run=server", "--filename", DEPLOY / "kubernetes/bucket-job.yaml")
+    patch = ["--patch-file", DEPLOY / "kubernetes/bucket-workers.yaml", "--dry-run=server", "--output=json"]
+    patched = json.loads(kubectl("patch", "deployment", stored["Deployment"]["metadata"]["name"], *patch).stdout)
+    (worker,) = patched["spec"]["template"]["spec"]["containers"]
+    assert worker["command"][0] == "mtjoin-worker" and worker["args"] == ["--data-url", "s3://lake/"]
+
+
 def test_the_objects_refer_to_each_other(stored):
     service, workers, master = stored["Service"], *(stored[kind]["spec"]["template"] for kind in ("Deployment", "Job"))
     assert service["spec"]["clusterIP"] == "None"

@@ -2,8 +2,10 @@
 
 import gzip
 import io
+import re
 import shlex
 import zipfile
+from pathlib import Path
 
 import pyarrow.parquet
 import pytest
@@ -161,3 +163,14 @@ def test_memory_holds_from_a_bucket_to_a_bucket(master, enlist, tables, lake):
     size = 8 * sum(len(row) + 1 for row in tables.rows)
     assert len(lake.read("one.csv")) == size + len(HEADER) + 1
     assert sum(len(part) - len(HEADER) - 1 for part in lake.parts("out/")) == size
+
+
+def test_the_commands_of_the_kubernetes_example(master, enlist, tables, lake):
+    def arguments(name):
+        listed = re.search(r"args: \[(.*)\]", (Path(__file__).parents[2] / "deploy/kubernetes" / name).read_text())[1]
+        return listed.replace(", ", " ").replace("s3://lake", str(lake))
+
+    lake.write({"orders/1.csv": b"customer,n\n1,2\n", "customers.csv": b"id,name\n1,x\n"})
+    enlist(3, arguments("bucket-workers.yaml"), master_flags="")
+    master.run(arguments("bucket-job.yaml"))
+    assert lake.parts("joined/") == [b"customer,n,name\n1,2,x\n"]
