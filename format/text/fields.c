@@ -1,6 +1,8 @@
 #include "format/text/fields.h"
 
 #include "format/text/convert.h"
+#include "format/value/cell.h"
+#include "format/value/cpp_calls.h"
 
 /* Fields `first` to `last` of a row that has them. */
 ALWAYS_INLINE span fields_of(const good_rows *rows, const uint8_t *text, size_t row, size_t first,
@@ -130,10 +132,15 @@ ROW_LOOP static bool convert_separators(span text, const dialect *in, const dial
     return !found;
 }
 
-static void convert_rows(good_rows *rows, const dialect *out)
+static span all_text(const good_rows *rows)
 {
     size_t last = rows->count - 1, start = rows->start[0];
-    span text = {rows->text + start, rows->ends[rows->first[last] + rows->fields[last] - 1] - start};
+    return (span){rows->text + start, rows->ends[rows->first[last] + rows->fields[last] - 1] - start};
+}
+
+static void convert_rows(good_rows *rows, const dialect *out)
+{
+    span text = all_text(rows);
     uint8_t *to = arena_room(rows->made, text.size);
     rows->made->next += text.size;
     rows->converted_is_clean = convert_separators(text, rows->format, out, to);
@@ -172,4 +179,52 @@ void fields_render(good_rows *rows, const dialect *out, size_t column, size_t co
         else
             slots[row] = write_columns(rows, out, row, column, count);
     }
+}
+
+/* True if each field in it is its own value, and is UTF-8. */
+ROW_LOOP static bool copy_plain_text(span text, const dialect *format, uint8_t *restrict to)
+{
+    uint8_t quote = format->quote, found = 0, all = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = to[i] = text.data[i];
+        found |= (uint8_t)((byte == quote) | (byte == '\\'));
+        all |= byte;
+    }
+    return !found && (all < 0x80 || (format->separator < 0x80 && utf8_is_valid(text.data, text.size)));
+}
+
+ALWAYS_INLINE bool put_sizes(const good_rows *rows, size_t first, uint8_t *copy, span *slots, size_t count)
+{
+    uint32_t longest = 0, origin = rows->start[0];
+    for (size_t row = 0, all = rows->count; row < all; row++) {
+        const uint32_t *ends = rows->ends + rows->first[row] + first;
+        uint32_t start = first ? ends[-1] + 1 : rows->start[row];
+        slots[row] = (span){copy + (start - origin), ends[count - 1] - start + 1};
+        for (size_t i = 0; i < count; i++) {
+            uint32_t end = ends[i], size = end - start;
+            copy[start - origin] = (uint8_t)(size + (size != 0));
+            longest = size > longest ? size : longest;
+            start = end + 1;
+        }
+    }
+    return longest + 1 < CELL_MISFIT;
+}
+
+ROW_LOOP bool fields_as_cells(const good_rows *rows, const output_format *output, column_run run, span *slots)
+{
+    enum { MOST_COPIES = 3 }; /* of a row, for all its runs */
+    for (size_t i = 0; i < run.count; i++)
+        if (output->described[run.output + i].type.kind != TYPE_STRING)
+            return false;
+    if (rows->any_irregular || run.count * MOST_COPIES < rows->fields[0] ||
+        !are_in_order(rows, run.column, run.count))
+        return false;
+    span text = all_text(rows);
+    uint8_t *copy = arena_room(rows->made, 1 + text.size);
+    size_t first = rows->order ? rows->order[run.column] : run.column;
+    if (!copy_plain_text(text, rows->format, copy + 1) ||
+        !WITH_CONSTANT(run.count, put_sizes, rows, first, copy, slots))
+        return false;
+    rows->made->next += 1 + text.size;
+    return true;
 }

@@ -26,3 +26,6 @@ typedef struct {
 void fields_values(const good_rows *rows, size_t column, span *values);
 void fields_vector(const good_rows *rows, size_t column, span *values);
 void fields_render(good_rows *rows, const dialect *out, size_t column, size_t count, span *slots);
+/* A shorter way to cells of strings: a copy of the rows, with each field's size where its separator was.
+ * False if some field is not that simple. */
+bool fields_as_cells(const good_rows *rows, const output_format *output, column_run run, span *slots);

@@ -162,7 +162,8 @@ static void render(row_reader *base, column_run run, span *slots)
     text_reader *self = (text_reader *)base;
     if (self->settings.output->kind == FORMAT_TEXT)
         fields_render(&self->good, &self->settings.output->dialect, run.column, run.count, slots);
-    else
+    else if (self->settings.output->kind != FORMAT_PARQUET ||
+             !fields_as_cells(&self->good, self->settings.output, run, slots))
         render_vectors(base, &self->settings, run, self->good.count, slots);
 }
 

@@ -57,6 +57,9 @@ column_type column_type_common(column_type a, column_type b)
         return a;
     if (a.kind == TYPE_NULL || b.kind == TYPE_NESTED)
         return b;
+    if (a.kind == TYPE_DECIMAL && b.kind == TYPE_DECIMAL && a.scale == b.scale &&
+        (a.precision > b.precision ? a : b).width)
+        return a.precision > b.precision ? a : b;
     if (fits_long(a) && fits_long(b))
         return (column_type){TYPE_INT, 8, .bits = 64};
     if (a.kind == b.kind && (a.kind == TYPE_TIME || a.kind == TYPE_TIMESTAMP) && a.is_utc == b.is_utc)

@@ -104,6 +104,21 @@ ROW_LOOP static void make_members(const target *into, const column_type *type, s
     }
 }
 
+/* For a type whose values have `width` bytes, which is at most 8. */
+ROW_LOOP static void make_short_cells(size_t width, span *values, size_t count, arena *made)
+{
+    enum { STRIDE = 16 };
+    uint8_t *to = arena_room(made, count * STRIDE);
+    made->next += count * STRIDE;
+    for (size_t i = 0; i < count; i++, to += STRIDE) {
+        const uint8_t *value = values[i].data;
+        size_t size = value ? width + 1 : CELL_NULL;
+        *to = (uint8_t)size;
+        memcpy(to + 1, value ? value : nothing, sizeof(uint64_t));
+        values[i] = (span){to, size + !size};
+    }
+}
+
 ALWAYS_INLINE span make_cell(span value, arena *made)
 {
     return keep(made, cell_put(value, arena_room(made, value.size + CELL_HEADER_BYTES)));
@@ -112,10 +127,23 @@ ALWAYS_INLINE span make_cell(span value, arena *made)
 ROW_LOOP static void make_cells(const target *into, const column_type *type, bool must_be_utf8, span *values,
                                 size_t count)
 {
+    size_t size = count * CELL_HEADER_BYTES;
+    for (size_t i = 0; i < count; i++)
+        size += values[i].size;
+    arena *made = into->made;
+    uint8_t *to = arena_room(made, size);
     for (span *value = values; value < values + count; value++) {
-        bool fits = !must_be_utf8 || json_is_plain(*value) || utf8_is_valid(value->data, value->size);
-        *value = LIKELY(fits) ? make_cell(*value, into->made) : not_utf8(into, type->kind, *value);
+        if (LIKELY(!must_be_utf8 || json_is_plain(*value) || utf8_is_valid(value->data, value->size))) {
+            uint8_t *start = to;
+            to = cell_put(*value, to);
+            *value = (span){start, (size_t)(to - start)};
+        } else {
+            made->next = to;
+            *value = not_utf8(into, type->kind, *value);
+            to = arena_room(made, size);
+        }
     }
+    made->next = to;
 }
 
 /* By way of their text, so that each type needs only to be spelled and to be parsed. */
@@ -150,9 +178,12 @@ void render_values(const output_format *output, size_t column, const column_type
         return;
     }
     const target into = {output, column, &output->described[column], made};
+    bool is_kept = output->kind == FORMAT_PARQUET && column_type_equal(type, &into.column->type);
     if (output->kind == FORMAT_JSONL && into.column->type.kind == TYPE_JSON)
         make_members(&into, type, values, count);
-    else if (output->kind == FORMAT_PARQUET && column_type_equal(type, &into.column->type))
+    else if (is_kept && type->width && type->width <= sizeof(uint64_t))
+        make_short_cells(type->width, values, count, made);
+    else if (is_kept)
         make_cells(&into, type, false, values, count);
     else
         convert(&into, type, values, count);

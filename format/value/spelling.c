@@ -183,8 +183,12 @@ static uint8_t *spell_time(const column_type *type, span value, uint8_t *to)
     int64_t units = (int64_t)load_u64(value.data), rest, seconds;
     if (type->kind == TYPE_INT96) {
         int64_t days = value_signed((span){value.data + 8, 4}) - JULIAN_DAY_OF_1970;
-        seconds = divide_down(units, (int64_t)power_of_ten(NANOSECOND_DIGITS), &rest);
-        return spell_moment(days * SECONDS_PER_DAY + seconds, (uint32_t)rest, to);
+        /* Spark counts microseconds from the first Julian day, and lets the furthest dates wrap. */
+        int64_t nanoseconds;
+        uint64_t microseconds = (uint64_t)days * SECONDS_PER_DAY * power_of_ten(6) +
+                                (uint64_t)divide_down(units, 1000, &nanoseconds);
+        seconds = divide_down((int64_t)microseconds, (int64_t)power_of_ten(6), &rest);
+        return spell_moment(seconds, (uint32_t)(1000 * rest + nanoseconds), to);
     }
     seconds = divide_down(value_signed(value), (int64_t)power_of_ten(type->scale), &rest);
     uint32_t nanoseconds = (uint32_t)((uint64_t)rest * power_of_ten(NANOSECOND_DIGITS - (size_t)type->scale));

@@ -80,7 +80,7 @@ static row_reader *reader_for(mapper *self, map_input input)
         .memory_bytes = context->limits->table_bytes,
         .scratch = self->scratch,
     });
-    self->sieve = (row_sieve){self->reader, reject, .context = self};
+    self->sieve = (row_sieve){self->reader, reject, self, &table->format, .made = &self->made};
     return self->reader;
 }
 

@@ -1,5 +1,8 @@
 #include "worker/map/row_sieve.h"
 
+#include "format/columnar.h"
+#include "format/value/render.h"
+
 void row_sieve_start(row_sieve *self, size_t count)
 {
     self->count = count;
@@ -7,10 +10,22 @@ void row_sieve_start(row_sieve *self, size_t count)
     memset(self->dropped, false, sizeof self->dropped);
 }
 
+/* The file of rejects is text, so columns that were stored apart are shown as a CSV row. */
+static void find_originals(row_sieve *self)
+{
+    const output_format text = {self->table->columns,
+                                .dialect = {.separator = ',', .quote = '"', .quoting = QUOTING_RFC}};
+    if (format_is_columnar(self->table->kind))
+        render_vectors(self->reader, &(reader_settings){.output = &text, .made = self->made},
+                       (column_run){0, text.columns, 0}, self->count, self->originals);
+    else
+        self->reader->originals(self->reader, self->originals);
+}
+
 bool row_sieve_reject(row_sieve *self, size_t row)
 {
     if (!self->has_originals)
-        self->reader->originals(self->reader, self->originals);
+        find_originals(self);
     self->has_originals = self->dropped[row] = true;
     self->reader->locate(self->reader, row);
     return self->reject(self->context, self->originals[row], true);

@@ -4,11 +4,13 @@
 
 #include "format/format.h"
 
-/* Set the first three members, which are borrowed. */
+/* Set the first five members, which are borrowed. */
 typedef struct {
     row_reader *reader;
     bool (*reject)(void *context, span row, bool isolated); /* as in reader_settings */
     void *context;
+    const table_format *table;
+    arena *made;
 
     size_t count;
     bool dropped[GROUP_ROWS]; /* anyone may set these; a dropped row must not be judged again */

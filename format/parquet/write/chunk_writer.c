@@ -6,7 +6,7 @@
 #define PAGE_BYTES (512 * KIB)
 /* Integers that lie this close together pack as differences about as well as they would as indexes. */
 #define NARROW_RANGE ((uint64_t)1 << 20)
-enum { LENGTH_BYTES = 4, GROUPS_BETWEEN_FULL_TRIALS = 8 };
+enum { LENGTH_BYTES = 4, GROUPS_BETWEEN_FULL_TRIALS = 8, TRIAL_STRINGS = 1024 };
 
 static bool is_integer(const column_type *type)
 {
@@ -17,6 +17,30 @@ static bool is_narrow(const bounds *range)
 {
     uint64_t distance = load_u64(range->most.data) - load_u64(range->least.data);
     return (range->least.size == sizeof(uint32_t) ? (uint32_t)distance : distance) < NARROW_RANGE;
+}
+
+/* Both have SLACK_BYTES after them. */
+ALWAYS_INLINE size_t shared_start(span a, span b)
+{
+    size_t size = 0, most = size_min(a.size, b.size);
+    uint64_t difference;
+    while (!(difference = load_u64(a.data + size) ^ load_u64(b.data + size)) && size + 8 < most)
+        size += 8;
+    return size_min(most, size + (difference ? (size_t)__builtin_ctzll(difference) / 8 : 8));
+}
+
+/* Whether most of each string is the start of the one before, as it is in a sorted column. */
+static bool shares_starts(const column_values *column)
+{
+    const uint32_t *sizes = column_values_sizes(column);
+    span last = {column->data->data, 0};
+    size_t shared = 0, count = size_min(column->count, TRIAL_STRINGS);
+    for (size_t i = 0; i < count; i++) {
+        span value = {last.data + last.size, sizes[i]};
+        shared += shared_start(last, value);
+        last = value;
+    }
+    return 3 * shared > 2 * (size_t)(last.data + last.size - column->data->data);
 }
 
 static parquet_encoding choose_encoding(chunk_writer *self, column_values *column, bounds *range)
@@ -35,11 +59,11 @@ static parquet_encoding choose_encoding(chunk_writer *self, column_values *colum
         *range = bounds_of(has_dictionary ? &self->distinct.entries : column);
     if (has_dictionary)
         return PARQUET_RLE_DICTIONARY;
-    if (!column->count)
+    if (!column->count || (type->width && !is_integer(type)))
         return PARQUET_PLAIN;
-    return is_integer(type) ? PARQUET_DELTA_BINARY_PACKED
-           : type->width    ? PARQUET_PLAIN
-                            : PARQUET_DELTA_LENGTH_BYTE_ARRAY;
+    if (is_integer(type))
+        return PARQUET_DELTA_BINARY_PACKED;
+    return shares_starts(column) ? PARQUET_DELTA_BYTE_ARRAY : PARQUET_DELTA_LENGTH_BYTE_ARRAY;
 }
 
 static uint8_t *begin_page(chunk_writer *self, size_t size)
@@ -100,7 +124,7 @@ ROW_LOOP static uint8_t *write_levels(chunk_writer *self, const column_values *c
     if (share->count == share->rows || !share->count) {
         to = pack_run(share->count > 0, share->rows, 1, to);
     } else {
-        uint32_t *levels = (uint32_t *)buffer_room(&self->levels, share->rows * sizeof *levels);
+        uint32_t *levels = (uint32_t *)buffer_room(&self->numbers, share->rows * sizeof *levels);
         const uint8_t *is_valid = column->is_valid->data + share->first_row;
         for (size_t i = 0, rows = share->rows; i < rows; i++)
             levels[i] = is_valid[i];
@@ -118,12 +142,33 @@ static uint8_t *write_flags(span flags, uint8_t *to)
     return to + (flags.size + 7) / 8;
 }
 
+ROW_LOOP static uint8_t *write_prefixed(chunk_writer *self, const uint32_t *sizes, const page_share *share,
+                                        uint8_t *to)
+{
+    size_t count = share->count;
+    uint32_t *prefixes = (uint32_t *)buffer_room(&self->numbers, 2 * count * sizeof *prefixes),
+             *suffixes = prefixes + count;
+    span last = {share->data.data, 0};
+    for (size_t i = 0; i < count; i++) {
+        span value = {last.data + last.size, sizes[i]};
+        prefixes[i] = (uint32_t)shared_start(last, value);
+        suffixes[i] = sizes[i] - prefixes[i];
+        last = value;
+    }
+    to = pack_differences((uint8_t *)prefixes, count, LENGTH_BYTES, to);
+    to = pack_differences((uint8_t *)suffixes, count, LENGTH_BYTES, to);
+    const uint8_t *from = share->data.data;
+    for (size_t i = 0; i < count; from += sizes[i++])
+        to = copy_with_slack(to, (span){from + prefixes[i], suffixes[i]});
+    return to;
+}
+
 static void write_page(chunk_writer *self, const column_values *column, parquet_encoding encoding,
                        const page_share *share)
 {
     bool is_indexed = encoding == PARQUET_RLE_DICTIONARY;
-    size_t bound =
-        packing_bound(share->rows, 1) + packing_bound(share->count, 8) + (is_indexed ? 0 : share->data.size);
+    size_t bound = packing_bound(share->rows, 1) + 2 * packing_bound(share->count, 4) +
+                   (is_indexed ? 0 : share->data.size);
     uint8_t *to = write_levels(self, column, share, begin_page(self, bound));
     if (is_indexed) {
         unsigned width = bits_needed((self->distinct.entries.count - 1) | 1);
@@ -132,6 +177,8 @@ static void write_page(chunk_writer *self, const column_values *column, parquet_
                          width, to);
     } else if (encoding == PARQUET_DELTA_BINARY_PACKED) {
         to = pack_differences(share->data.data, share->count, column->type->width, to);
+    } else if (encoding == PARQUET_DELTA_BYTE_ARRAY) {
+        to = write_prefixed(self, column_values_sizes(column) + share->first_value, share, to);
     } else if (column->type->kind == TYPE_BOOL) {
         to = write_flags(share->data, to);
     } else {
@@ -169,6 +216,6 @@ void chunk_writer_free(chunk_writer *self)
     page_writer_free(&self->pages);
     distinct_free(&self->distinct);
     buffer_release(self->page);
-    buffer_release(self->levels);
-    self->page = self->levels = NULL;
+    buffer_release(self->numbers);
+    self->page = self->numbers = NULL;
 }

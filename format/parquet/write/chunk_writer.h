@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     page_writer pages;
     distinct_values distinct;
-    buffer *page, *levels;
+    buffer *page, *numbers;
 } chunk_writer;
 
 /* Appends to pages.out. */

@@ -8,6 +8,7 @@
 #include <snappy-c.h>
 #include <zstd.h>
 
+#define TRIAL_BYTES (4 * KIB)
 enum { MOST_HEADER_BYTES = 64, ZSTD_LEVEL = 3 };
 
 parquet_codec parquet_codec_of(compression packing)
@@ -18,10 +19,36 @@ parquet_codec parquet_codec_of(compression packing)
                                          : CODEC_NONE;
 }
 
+/* libsnappy is slowest on what it can barely shorten, such as random digits, so a piece is tried first. */
+static bool is_worth_snappy(span plain, parquet_encoding encoding, uint8_t *to, size_t room)
+{
+    if (plain.size < 8 * TRIAL_BYTES)
+        return true;
+    size_t saved = 0;
+    for (size_t piece = 1; piece <= 3; piece += 2) {
+        size_t size = room;
+        snappy_compress((const char *)plain.data + plain.size / 4 * piece, TRIAL_BYTES, (char *)to, &size);
+        saved += TRIAL_BYTES - size_min(size, TRIAL_BYTES);
+    }
+    /* Packing strings' lengths apart has saved some already. */
+    return saved > 2 * TRIAL_BYTES / (encoding == PARQUET_DELTA_LENGTH_BYTE_ARRAY ? 6 : 16);
+}
+
+static size_t put_snappy_literal(span plain, uint8_t *start)
+{
+    enum { LITERAL_WITH_32_BIT_SIZE = 63 << 2 };
+    uint8_t *to = varint_write(start, plain.size);
+    *to++ = LITERAL_WITH_32_BIT_SIZE;
+    to = mempcpy(to, &(uint32_t){(uint32_t)plain.size - 1}, sizeof(uint32_t));
+    return (size_t)((uint8_t *)mempcpy(to, plain.data, plain.size) - start);
+}
+
 /* With room for the bound, only memory can fail. */
-static size_t pack(page_writer *self, span plain, uint8_t *to, size_t room)
+static size_t pack(page_writer *self, span plain, parquet_encoding encoding, uint8_t *to, size_t room)
 {
     if (self->codec == CODEC_SNAPPY) {
+        if (!is_worth_snappy(plain, encoding, to, room))
+            return put_snappy_literal(plain, to);
         snappy_compress((const char *)plain.data, plain.size, (char *)to, &room);
         return room;
     }
@@ -42,28 +69,42 @@ static size_t pack(page_writer *self, span plain, uint8_t *to, size_t room)
     return plain.size;
 }
 
-void page_writer_add(page_writer *self, parquet_page_kind kind, parquet_encoding encoding, size_t values,
-                     span content)
-{
-    size_t room = snappy_max_compressed_length(content.size) + KIB; /* the other codecs need less */
-    uint8_t *start = buffer_room(&self->out, MOST_HEADER_BYTES + room), *packed = start + MOST_HEADER_BYTES;
-    size_t size = pack(self, content, packed, room);
+typedef struct {
+    parquet_page_kind kind;
+    parquet_encoding encoding;
+    size_t values, plain_bytes;
+} page_facts;
 
-    self->header.size = 0;
-    thrift_writer header = {&self->header, 0};
-    thrift_put_integer(&header, 1, THRIFT_I32, kind);
-    thrift_put_integer(&header, 2, THRIFT_I32, (int64_t)content.size);
-    thrift_put_integer(&header, 3, THRIFT_I32, (int64_t)size);
-    thrift_put_integer(&header, 4, THRIFT_I32, (int32_t)crc32_gzip_refl(0, packed, size));
-    thrift_writer details = thrift_put_struct(&header, kind == PAGE_DICTIONARY ? 7 : 5);
-    thrift_put_integer(&details, 1, THRIFT_I32, (int64_t)values);
-    thrift_put_integer(&details, 2, THRIFT_I32, encoding);
-    for (int levels = 3; kind == PAGE_DATA && levels <= 4; levels++)
+static void write_header(bytes *to, const page_facts *page, size_t stored_bytes, uint32_t checksum)
+{
+    to->size = 0;
+    thrift_writer header = {to, 0};
+    thrift_put_integer(&header, 1, THRIFT_I32, page->kind);
+    thrift_put_integer(&header, 2, THRIFT_I32, (int64_t)page->plain_bytes);
+    thrift_put_integer(&header, 3, THRIFT_I32, (int64_t)stored_bytes);
+    thrift_put_integer(&header, 4, THRIFT_I32, (int32_t)checksum);
+    thrift_writer details = thrift_put_struct(&header, page->kind == PAGE_DICTIONARY ? 7 : 5);
+    thrift_put_integer(&details, 1, THRIFT_I32, (int64_t)page->values);
+    thrift_put_integer(&details, 2, THRIFT_I32, page->encoding);
+    for (int levels = 3; page->kind == PAGE_DATA && levels <= 4; levels++)
         thrift_put_integer(&details, levels, THRIFT_I32, PARQUET_RLE);
     thrift_end_struct(details);
     thrift_end_struct(header);
+}
 
-    memmove(mempcpy(start, self->header.data, self->header.size), packed, size);
+void page_writer_add(page_writer *self, parquet_page_kind kind, parquet_encoding encoding, size_t values,
+                     span content)
+{
+    const page_facts page = {kind, encoding, values, content.size};
+    size_t room = snappy_max_compressed_length(content.size) + KIB; /* the other codecs need less */
+    /* The real header nearly always has the size of this one, and then the page need not move. */
+    write_header(&self->header, &page, content.size, INT32_MAX);
+    uint8_t *start = buffer_room(&self->out, MOST_HEADER_BYTES + room), *packed = start + self->header.size;
+    size_t size = pack(self, content, encoding, packed, room);
+    write_header(&self->header, &page, size, crc32_gzip_refl(0, packed, size));
+    if (packed != start + self->header.size)
+        memmove(start + self->header.size, packed, size);
+    memcpy(start, self->header.data, self->header.size);
     self->out->size += self->header.size + size;
     self->plain_bytes += self->header.size + content.size;
 }
