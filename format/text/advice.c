@@ -113,6 +113,6 @@ void advice_add(const row_setting *setting, span text, const row_extent *row, fa
     if (setting->is_last && row->form < ROW_QUOTED_LINE_BREAK) {
         size_t used = strlen(why->text);
         snprintf(why->text + used, sizeof why->text - used,
-                 "; it is the last row, and if it is a footer, --rejects FILE sets it aside");
+                 "; it is the last row, perhaps a footer, which --rejects FILE leaves out");
     }
 }

@@ -25,13 +25,14 @@ static bool may_be_escaped(const table_format *table)
 near_escape near_escape_find(const job *plan, size_t join, const join_tally *counts, side from)
 {
     near_escape found = {.table = from == SIDE_RIGHT ? join + 1 : 0};
-    while (from == SIDE_LEFT && found.table < join && !may_be_escaped(&plan->tables[found.table].format))
-        found.table++;
     span *ours = NULL, *theirs = NULL;
     size_t our_count = 0, their_count = 0;
-    if (may_be_escaped(&plan->tables[found.table].format))
-        add_keys(&counts->unmatched_keys[from], true, &ours, &our_count);
-    if (our_count) {
+    add_keys(&counts->unmatched_keys[from], true, &ours, &our_count);
+    if (!our_count)
+        return found;
+    while (from == SIDE_LEFT && found.table < join && !may_be_escaped(&plan->tables[found.table].format))
+        found.table++;
+    if (may_be_escaped(&plan->tables[found.table].format)) {
         add_keys(&counts->unmatched_keys[side_other(from)], false, &theirs, &their_count);
         add_keys(&counts->matched_keys, false, &theirs, &their_count);
     }

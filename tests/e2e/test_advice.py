@@ -74,7 +74,7 @@ SIDE_BY_SIDE = ["id,x,x_2,y", "1,p,s,q"]
 
 @each(
     two("a header over numbers", "k,n\na,1.5e3\nb,\n", "k,m\na,-2\n", ["k,n,m", "a,1.5e3,-2"], "--on 1"),
-    two("a number in the first row", "a,1\nb,2\n", "k,m\na,2\n", None, "--on 1", exit=2, says=["a.csv", "'a,1'"]),
+    two("a number in the first row", "a,7\nb,2\n", "k,m\na,2\n", None, "--on 1", exit=2, says=["a.csv", "'a,7'"]),
     two("no value over numbers", "a,NA\nb,2\n", "k,m\na,2\n", None, "--on 1", exit=2, says=["--for 1 --header"]),
     two("a part by name", "k,x\na,p\n", "k,x\na,p\n", ["k,x", "a,p"], "--on k,2"),
     two("--header and --columns", "", "", None, "--on 1 --header --columns a", exit=2, says=["--skip-rows"]),

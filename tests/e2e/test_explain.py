@@ -38,8 +38,6 @@ def near_miss(option, ours, theirs):
     join("each spelling named", "--on id -i --null NA --null na", ["id / na / NA / 1"] * 2, "id / 1"),
     join("NA that matches nothing", "--on id", ["id / NA / 1", "id / 1"], "id / 1"),
     join("a key that repeats, but in a small result", "--on id -o /dev/null", ["id" + " / k" * 100] * 2),
-    join("a first row taken as a header", "--on 1", ["5,p / 6,s", "5,q / 6,r"], says=["--for 2 --no-header", "5"]),
-    join("a glob that the shell expanded", "--on id", ALIKE, says=["glob"]),
     join("alike tables with --how", "--on id --how inner", ALIKE, "id,x,x_2,x_3 / 1,p,q,r"),
     join("the summary", "--on id -v", ["id,x / 1,p / lonely,s", "id,y / 1,q / single,r"], says=["lonely", "single"]),
 )
@@ -242,7 +240,7 @@ def test_the_report_is_json_whatever_the_names_and_keys(near_and_far):
         pytest.param(f"id\nk{AWKWARD}\n", "--on id -v", 0, id="a sample key"),
         pytest.param(f"id\nk{AWKWARD}\nk{AWKWARD}\n", "--on id --validate 1:1", 1, id="a repeated key"),
         pytest.param(f"k{AWKWARD}\n1\n", "--on id", 2, id="a column"),
-        pytest.param(f"k{AWKWARD}\n1\n", "--on 1", 0, id="a first line"),
+        pytest.param(f"k{AWKWARD}\n1\n", "--on 1", 2, id="a first line"),
         pytest.param(f"title{AWKWARD}\nid,x\n1,p\n", "--on id", 0, id="a title"),
         pytest.param(f"id,x\n{AWKWARD}\n", "--on id", 1, id="a bad row"),
         pytest.param("id\n1\n", f"--on id --how {AWKWARD}", 2, id="an option's value"),

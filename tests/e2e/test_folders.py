@@ -76,7 +76,7 @@ def tarred(members):
 
 
 def hadoop(data, codec="snappy"):
-    pieces = [pyarrow.compress(half, codec, asbytes=True) for half in (data[:5], data[5:])]
+    pieces = [pyarrow.compress(half, codec, asbytes=True) for half in (data[:5], data[5:]) if half]
     return struct.pack(">I", len(data)) + b"".join(struct.pack(">I", len(piece)) + piece for piece in pieces)
 
 

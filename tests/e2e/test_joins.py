@@ -18,7 +18,7 @@ SHOP = ["id,customer,product / 1,7,5 / 2,8,5 / 3,7,6", "id,name,year / 7,Ann,202
     join("a name that stands twice", "--on id", ["id,id / 1,2", "id,y / 1,q"], exit=2, says=["id"]),
     join("a year as a name", "--on 2020", ["x,2020 / p,1", "2020,y / 1,q"], "x,2020,y / p,1,q"),
     join("a number that is another column's name", "--on 1", ["x,1 / p,1", "1,y / 1,q"], exit=2),
-    join("a number with its mark", "-q --on '#1'", ["x,1 / p,1", "k,y / p,q"], "x,1,y / p,1,q"),
+    join("a number with its mark", "--header --on '#1'", ["x,1 / p,1", "k,y / p,q"], "x,1,y / p,1,q"),
     join("numbers", "-q --on 2=1", AB, INNER),
     join("a number past the last column", "--on 3=1", AB, exit=2, says=["x", "id"]),
     join("the number zero", "--on 0", AB, exit=2),

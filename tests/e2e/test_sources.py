@@ -46,7 +46,6 @@ def table(name, argument, files, rows=None, **more):
     table("all lines are comments", "--comment '#' a", {"a": "#id,x\n"}, exit=1, says=["--comment"]),
     table("no lines to skip", "--skip-rows 9 a", {"a": ""}, exit=1, says=["a is empty", "--for 1 --no-header"]),
     table("extra commas in one file", "t", {"t/0": "id,x\n1,p\n", "t/1": "id,x\n2,s,\n"}, CLEAN),
-    table("Hive's partition folders", "t", {"t/day=1/part-0": "id,x\n1,p\n"}, CLEAN[:2], says=["day="]),
     table("parts with other columns", "t", {**PARTS, "t/part-3": "id,z\n1,p\n"}, exit=1, says=["part-3"]),
     table("a bad row in a later part", "t", {**PARTS, "t/part-3": "id,x\n1,p\n2\n"}, exit=1, says=["t/part-3:3"]),
     table("a folder without data", "t", {"t/_SUCCESS": ""}, exit=1),

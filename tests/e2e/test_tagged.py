@@ -72,7 +72,7 @@ def test_inputs(every_mode, case):
     tagged("a quoted key is another key", 'A:p\t"1"\nA:q\t1\nB:1\tx\n', ["q\tx"]),
     tagged("an empty key matches nothing", "A:p\t\nA:q\t1\nB:\tx\nB:1\ty\n", ["q\ty"]),
     files("sides are named by tag", "b a", {"a": "A:p\t1\n", "b": "B:2\tq\n"}, [], says=["A has '1'; table B has '2'"]),
-    tagged("UTF-16 unannounced", (A + B).encode("utf-16"), exit=1, says=["use --encoding UTF-16"]),
+    tagged("UTF-16 by its mark", "A:n\t1\nB:1\tv\n".encode("utf-16"), ["n\tv"]),
     tagged("no input", "", []),
     tagged("one table only", A, []),
     tagged("a line without its tab", "A:p\t1\nB:1\tx\nA:q\n", exit=1, says=["in.txt:3"]),

@@ -37,7 +37,7 @@ def test_version(program, environment):
     [
         "--how sideways", "--order random", "--plan best", "--validate 2:1", "--out-quote maybe",
         "--threads 0", "--threads -1", "--threads 2x", "--memory 31M", "--memory lots",
-        "--memory 99999999999999999999G", "--comment //",
+        "--memory 99999999999999999999G", "--escape //",
         "--chunk-size 0", "--skip-rows -1", "--for 0", "--for 3 --pad", "--delimiter ab", "--out-delimiter ''",
         "--worker-timeout soon", "--min-workers 0", "--select ''", "--fill", "--fast",
     ],

@@ -248,7 +248,7 @@ static void bad_starts_are_refused(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {{"", "t is empty"},
-                                           {"\xff\xfei", "--encoding UTF-16"},
+                                           {"\xff\xfei", "not valid UTF-16"},
                                            {"\nid,\"x\n1,p\n", "t:2: a quote opens"},
                                            {"\x1f\x8b\x08", "gzip data is truncated"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -126,7 +126,7 @@ static void mistakes_are_usage_errors(void **state)
         {"a b --on a=b=c", "LEFT=RIGHT"},
         {"a b --on '\"id'", "never closes"},
         {"a b --on id --for 3", "--for 3"},
-        {"a b --on id -d ab", "one byte"},
+        {"a b --on id -d abcdefghi", "1 to 8 bytes"},
         {"a b --on id -d '\\x0a'", "line break"},
         {"a b --on id -d '\"'", "same as the quote"},
         {"a b --no-header", "without --on"},

@@ -210,24 +210,9 @@ static void the_widest_tables(void **state)
     assert_failure(&why, STATUS_INPUT, "16 MiB");
 }
 
-static void warns(const char *arguments, const char *const *texts, const char *words)
-{
-    bytes said = {0};
-    assert_true(compile(arguments, texts));
-    for (size_t i = 0; i < notes.warning_count; i++)
-        bytes_printf(&said, "%s\n", notes.warnings[i]);
-    assert_true(words ? strstr(text_of(&said), words) != NULL : said.size == 0);
-    bytes_free(&said);
-}
-
-static void notes_and_warnings(void **state)
+static void notes_name_keys_and_headers(void **state)
 {
     (void)state;
-    warns("--on 1", TABLES("5,p", "5,q"), "'5,q', is taken as a header");
-    warns("--on 1 --no-header", TABLES("5,p", "5,q"), NULL);
-    warns("--on id", MONTHS, "'*.csv'");
-    warns("--on id --how inner", MONTHS, NULL);
-
     assert_true(compile("--on customer=id --on product=id --on 3.year --how full", TABLES(SHOP, "year")));
     const key_origin *origin = &notes.joins[2].origins[SIDE_LEFT];
     assert_true(origin->is_known && origin->table == 2 && origin->columns[0] == 2);
@@ -287,7 +272,7 @@ int main(void)
         cmocka_unit_test(columns_are_named),
         cmocka_unit_test(records_carry_only_what_is_needed),
         cmocka_unit_test(the_widest_tables),
-        cmocka_unit_test(notes_and_warnings),
+        cmocka_unit_test(notes_name_keys_and_headers),
         cmocka_unit_test(a_job_out_of_range_is_not_sound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

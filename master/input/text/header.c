@@ -126,8 +126,7 @@ static void pass_notes(header_search *search, found_header *found)
             keyed = plain;
             keyed.has_keys = true;
         }
-        has_plain =
-            !(keyed.has_keys && plain.notes > keyed.notes + SEARCHED_ROWS) && pass_note(search, &plain);
+        has_plain = pass_note(search, &plain);
     }
     found_header below = plain;
     if (has_plain && search->request->key_name_count)
