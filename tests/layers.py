@@ -12,7 +12,7 @@ MOST_FILES = 32
 # A folder may use those after it. Folders that share an entry may not use each other.
 ORDER = [
     *("master", "master/cli", "master/cluster", "master/schedule", "master/explain"),
-    *("master/output", "master/plan", "master/input"),
+    *("master/output", "master/plan", "master/values", "master/input"),
     *("worker", "worker/service", "worker/run"),
     "worker/map worker/shuffle worker/join worker/sort worker/emit",
     *("worker/match", "worker/store", "worker/stage"),

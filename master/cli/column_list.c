@@ -89,29 +89,67 @@ bool column_list_parse_selected(const char *text, output_options *output, failur
     return fail_within(why, "--select '%s'", show(span_of(text)).text);
 }
 
-static bool read_key(const char **at, column_list keys[2], failure *why)
+/* Takes an operator off the text. False for an equality. */
+static bool take_operator(const char **at, comparison_op *op)
 {
-    column_list *left = &keys[SIDE_LEFT], *right = &keys[SIDE_RIGHT];
-    if (!read_name(at, ",=", left, why))
+    for (*op = OP_NEAR + 1; *op > 0;) {
+        const char *name = comparison_op_names[--*op];
+        if (strncmp(*at, name, strlen(name)) == 0) {
+            *at += strlen(name);
+            return true;
+        }
+    }
+    *at += **at == '=';
+    return false;
+}
+
+static void move_last(column_list *from, column_list *to)
+{
+    APPEND(to->names, to->count) = from->names[--from->count];
+}
+
+static bool read_key(const char **at, join_options *join, column_list compared[2], failure *why)
+{
+    static const char stops[] = ",=<>~";
+    column_list *left = &join->on[SIDE_LEFT], *right = &join->on[SIDE_RIGHT];
+    if (!read_name(at, stops, left, why))
         return false;
-    if (**at != '=') {
+    if (!**at || **at == ',') {
         APPEND(right->names, right->count) = bytes_copy(bytes_span(&left->names[left->count - 1]));
         return true;
     }
-    ++*at;
-    if (!read_name(at, ",=", right, why))
+    comparison_op op;
+    bool compares = take_operator(at, &op);
+    if (!(**at && **at != ',' && strchr(stops, **at)) && !read_name(at, stops, right, why))
         return false;
-    return **at != '=' || fail(why, STATUS_USAGE,
-                               "a key is NAME or LEFT=RIGHT; give --on once for each join, and put a name "
-                               "that holds = in double quotes");
+    if (**at && **at != ',')
+        return fail(why, STATUS_USAGE,
+                    "a part is NAME, LEFT=RIGHT, or the same with <, <=, >, >= or ~; give --on once for each "
+                    "join, and "
+                    "put a name that holds one of those in double quotes");
+    if (!compares)
+        return true;
+    if (join->comparison_count == MAX_COMPARISONS)
+        return fail(why, STATUS_USAGE, "a join has at most two comparisons");
+    join->ops[join->comparison_count++] = op;
+    move_last(left, &compared[SIDE_LEFT]);
+    move_last(right, &compared[SIDE_RIGHT]);
+    return true;
 }
 
-bool column_list_parse_keys(const char *text, column_list keys[2], failure *why)
+bool column_list_parse_keys(const char *text, join_options *join, failure *why)
 {
-    for (const char *at = text; read_key(&at, keys, why); at++)
-        if (!*at)
-            return true;
-    return fail_within(why, "--on '%s'", show(span_of(text)).text);
+    column_list compared[2] = {{0}};
+    const char *at = text;
+    bool ok;
+    while ((ok = read_key(&at, join, compared, why)) && *at)
+        at++;
+    for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
+        for (size_t i = 0; i < compared[which].count; i++)
+            APPEND(join->on[which].names, join->on[which].count) = compared[which].names[i];
+        free(compared[which].names);
+    }
+    return ok || fail_within(why, "--on '%s'", show(span_of(text)).text);
 }
 
 void column_list_free(column_list *list)

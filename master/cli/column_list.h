@@ -7,7 +7,7 @@
 /* Both append, and `option` is the name for messages. */
 bool column_list_parse(const char *option, const char *text, column_list *list, failure *why);
 /* NAME or LEFT=RIGHT, with commas between them. */
-bool column_list_parse_keys(const char *text, column_list keys[2], failure *why);
+bool column_list_parse_keys(const char *text, join_options *join, failure *why);
 
 /* The same for --select, whose entries may be NEW=OLD. */
 bool column_list_parse_selected(const char *text, output_options *output, failure *why);

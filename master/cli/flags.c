@@ -8,7 +8,7 @@
 enum { ON, HOW, IGNORE_CASE, TRIM, NUMERIC, NORMALIZE, MATCH_NULL };
 
 static const flag join_table[] = {
-    [ON] = {"on", "COLUMNS", "the key: id, customer=id, year,month or 2=1", .kind = FLAG_TEXT,
+    [ON] = {"on", "COLUMNS", "id, customer=id, year,month, 2=1 or 'id,day>=from'", .kind = FLAG_TEXT,
             .repeats = true},
     [HOW] = {"how", "KIND", "inner, left, right, full, semi, anti, cross, diff", join_kind_names,
              .kind = FLAG_CHOICE, .repeats = true},
@@ -237,6 +237,7 @@ static bool take_cluster(void *target, const flag_value *value, failure *why)
 
 static const flag_group *const groups[] = {
     &(const flag_group){"Joining", join_table, COUNT_OF(join_table), take_join},
+    &condition_flags,
     &(const flag_group){"Columns", column_table, COUNT_OF(column_table), take_column},
     &(const flag_group){"Output", output_table, COUNT_OF(output_table), take_output},
     &input_flags,
@@ -258,6 +259,8 @@ const flag_program master_program = {
             {"mtjoin-master --on customer=id --how anti orders.csv customers.csv",
              "Find the orders that have no customer"},
             {"mtjoin-master --on id --how full jan.csv feb.csv mar.csv", "Put three tables side by side"},
+            {"mtjoin-master --on 'symbol,time>=time' --pick closest trades.csv quotes.csv",
+             "Give each trade the latest quote of its symbol"},
             {"mtjoin-master companies.txt addresses.txt",
              "Join Hadoop's A:name<TAB>key with B:key<TAB>value"},
             {"mtjoin-master --workers host1,host2 --on id orders.csv customers.csv",
@@ -267,8 +270,8 @@ const flag_program master_program = {
     .groups = groups,
     .group_count = COUNT_OF(groups),
     .closing = "A TABLE is a file, a folder, a quoted glob, or - for standard input, and may be\n"
-               "gzip or zstd. With three or more, give --on, --how and --validate once for all\n"
-               "joins or once for each.\n"
+               "gzip or zstd. With three or more, give --on, --how, --pick and --validate once\n"
+               "for all joins or once for each.\n"
                "Exit codes: 0 done, 1 bad input, 2 usage, 3 workers, memory, disk or output.",
 };
 

@@ -11,7 +11,7 @@ typedef struct {
 
 typedef struct {
     master_options *options;
-    per_join on, how, validate;
+    per_join on, how, validate, pick;
     size_t scope, highest_scope; /* the N of --for; 0 before the first */
     bool is_scope_idle;          /* no input option has followed the last --for */
     const char *table_option;    /* one that was given and that tagged lines have no use for */
@@ -23,11 +23,13 @@ typedef struct {
 /* The places of --validate's choices, as bits. */
 enum { VALIDATE_MANY_RIGHT = 1, VALIDATE_MANY_LEFT = 2 };
 
-/* Its target is a given_options. */
-extern const flag_group input_flags;
+/* Their target is a given_options. */
+extern const flag_group input_flags, condition_flags;
 
 bool options_read(int argc, char *const *argv, given_options *given, failure *why);
 bool options_read_character(const flag_value *value, uint8_t *character, failure *why);
 /* Fails if the last --for applies to nothing, as when it is put after the option that it was meant for. */
 bool options_end_scope(const given_options *given, failure *why);
+/* Once each join has its options. */
+bool options_check_conditions(const job_spec *spec, failure *why);
 void options_free_input(input_options *input);

@@ -22,6 +22,8 @@ enum {
     PAD,
     SKIP_ROWS,
     COMMENT,
+    TIME_FORMAT,
+    TIME_ZONE,
     ENCODING,
     WHERE,
     NOT_NULL,
@@ -53,6 +55,10 @@ static const flag input_table[] = {
     [SKIP_ROWS] = {"skip-rows", "N", "skip the first N lines of each file", .kind = FLAG_NUMBER,
                    .repeats = true},
     [COMMENT] = {"comment", "TEXT", "skip rows that start with TEXT", .kind = FLAG_TEXT, .repeats = true},
+    [TIME_FORMAT] = {"time-format", "FORMAT", "how compared times are written, as %d/%m/%Y",
+                     .kind = FLAG_TEXT, .repeats = true},
+    [TIME_ZONE] = {"time-zone", "ZONE", "of times with no offset: UTC or +HH:MM", .kind = FLAG_TEXT,
+                   .repeats = true},
     [ENCODING] = {"encoding", "NAME", "convert from UTF-16, GBK, LATIN1, ... to UTF-8", .kind = FLAG_TEXT,
                   .repeats = true},
     [WHERE] = {"where", "TEST", "only rows that pass, as in 'qty>9' or state=open", .kind = FLAG_TEXT,
@@ -177,6 +183,10 @@ static bool take_for_table(job_spec *spec, size_t index, const flag_value *value
     case NOT_NULL:
         APPEND(input->not_nulls.spellings, input->not_nulls.count) = bytes_copy(span_of(value->text));
         return true;
+    case TIME_FORMAT:
+        return value_rules_set_format(&input->values, value->text, why);
+    case TIME_ZONE:
+        return value_rules_set_zone(&input->values, value->text, why);
     case ENCODING:
         input->encoding = value->text;
         return *value->text || fail(why, STATUS_USAGE, "--encoding needs a name, such as UTF-16");
@@ -232,5 +242,6 @@ void options_free_input(input_options *input)
     column_list_free(&(column_list){input->column_names, input->column_count});
     column_list_free(&(column_list){input->nulls.spellings, input->nulls.count});
     column_list_free(&(column_list){input->not_nulls.spellings, input->not_nulls.count});
+    value_rules_free(&input->values);
     *input = (input_options){0};
 }

@@ -64,7 +64,8 @@ static bool join_on_cluster(const master_options *options, const join_request *r
         cluster_reserve(
             &team, budget_wanted_bytes(means, request->spec, request->tables, cluster_most_threads(&team)),
             why) &&
-        driver_run(request, &team, &result, why) && null_stop_check(request->plan, &result.counts, why);
+        driver_run(request, &team, &result, why) && kinds_check_late(&result.counts, why) &&
+        null_stop_check(request->plan, &result.counts, why);
     if (ok)
         cluster_dismiss(&team, STATUS_OK);
     ok = ok && publish(request, &result, start_seconds, why);

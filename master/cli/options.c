@@ -128,7 +128,7 @@ static bool settle_keys(const given_options *given, size_t keyed_joins, failure 
         return false;
     for (size_t j = 0, keyed = 0; j < options->job.join_count; j++)
         if (options->job.joins[j].how != JOIN_CROSS &&
-            !column_list_parse_keys(value_for(&given->on, keyed++)->text, options->job.joins[j].on, why))
+            !column_list_parse_keys(value_for(&given->on, keyed++)->text, &options->job.joins[j], why))
             return false;
     return true;
 }
@@ -173,7 +173,8 @@ static bool settle_diff(const given_options *given, failure *why)
 static bool settle_joins(const given_options *given, failure *why)
 {
     master_options *options = given->options;
-    if (!check_count(&given->how, options->job.join_count, "", why))
+    if (!check_count(&given->how, options->job.join_count, "", why) ||
+        !check_count(&given->pick, options->job.join_count, "", why))
         return false;
     options->job.has_on_for_each = given->on.count > 1;
     options->job.has_how = given->how.count > 0;
@@ -181,10 +182,12 @@ static bool settle_joins(const given_options *given, failure *why)
     for (size_t j = 0; j < options->job.join_count; j++) {
         options->job.joins[j].how =
             options->job.has_how ? (join_kind)value_for(&given->how, j)->number : JOIN_INNER;
+        options->job.joins[j].pick =
+            given->pick.count ? (pick_rule)value_for(&given->pick, j)->number : PICK_ALL;
         keyed_joins += options->job.joins[j].how != JOIN_CROSS;
     }
     return settle_keys(given, keyed_joins, why) && settle_validation(given, keyed_joins, why) &&
-           settle_diff(given, why);
+           options_check_conditions(&options->job, why) && settle_diff(given, why);
 }
 
 static bool settle_output(const given_options *given, failure *why)
@@ -273,6 +276,7 @@ bool master_options_parse(int argc, char *const *argv, master_options *options, 
     bool ok = options_read(argc, argv, &given, why) && settle(&given, why);
     free(given.on.values);
     free(given.how.values);
+    free(given.pick.values);
     free(given.validate.values);
     return ok;
 }
@@ -301,6 +305,7 @@ void master_options_free(master_options *options)
     for (size_t i = 0; i < options->job.output.type_count; i++)
         bytes_free(&options->job.output.types[i].name);
     free(options->job.output.types);
+    bytes_free(&options->job.within.ordinal);
     free(options->job.paths);
     *options = (master_options){0};
 }

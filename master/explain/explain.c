@@ -80,8 +80,9 @@ static void warn_of_escaped_keys(const explainer *labels, size_t join, const joi
 
 static void warn_if_nothing_matched(const explainer *labels, size_t join, const join_tally *counts)
 {
-    if (!labels->plan->joins[join].key_parts || counts->matched[SIDE_LEFT] || counts->matched[SIDE_RIGHT] ||
-        !counts->unmatched[SIDE_LEFT] || !counts->unmatched[SIDE_RIGHT])
+    if (!labels->plan->joins[join].key_parts || counts->no_partner || counts->outside_within ||
+        counts->matched[SIDE_LEFT] || counts->matched[SIDE_RIGHT] || !counts->unmatched[SIDE_LEFT] ||
+        !counts->unmatched[SIDE_RIGHT])
         return;
     bytes text = bytes_copy(span_of("no key matched"));
     if (labels->key_names[join])

@@ -95,6 +95,9 @@ static json_t *describe_joins(const job *plan, const outcome *result)
         json_object_set_new(join, "rows_out", count(counts->rows_out));
         json_object_set_new(join, "unmatched_left", count(counts->unmatched[SIDE_LEFT]));
         json_object_set_new(join, "unmatched_right", count(counts->unmatched[SIDE_RIGHT]));
+        bool is_explained = plan->joins[j].conditions.count == 1;
+        json_object_set_new(join, "no_partner", count(is_explained ? counts->no_partner : 0));
+        json_object_set_new(join, "outside_within", count(counts->outside_within));
         json_object_set_new(join, "sample_left_keys",
                             describe_keys(plan, j, &counts->unmatched_keys[SIDE_LEFT]));
         json_object_set_new(join, "sample_right_keys",

@@ -96,11 +96,28 @@ static void write_unmatched(const page *out, size_t join, side which)
     bytes_free(&line);
 }
 
+/* Why left rows that had the key went without a partner. */
+static void write_reasons(const page *out, size_t join)
+{
+    static const char *const directions[] = {[OP_LESS] = "later ",
+                                             [OP_LESS_OR_EQUAL] = "later ",
+                                             [OP_GREATER] = "earlier ",
+                                             [OP_GREATER_OR_EQUAL] = "earlier ",
+                                             [OP_NEAR] = ""};
+    const join_tally *counts = &out->result->counts.joins[join];
+    const conditions *asked = &out->labels->plan->joins[join].conditions;
+    if (asked->count == 1 && counts->no_partner)
+        bytes_printf(out->text, "      %s had no %spartner\n", figure_count(counts->no_partner).text,
+                     directions[asked->comparisons[0].op]);
+    if (counts->outside_within)
+        bytes_printf(out->text, "      %s outside --within\n", figure_count(counts->outside_within).text);
+}
+
 static void write_side(const page *out, size_t join, side which)
 {
     const join_tally *counts = &out->result->counts.joins[join];
     uint64_t rows = side_rows(out, join, which), compared = counts->matched[which] + counts->unmatched[which];
-    bool has_matches = out->labels->plan->joins[join].key_parts && compared;
+    bool has_matches = !join_is_cross(&out->labels->plan->joins[join]) && compared;
     write_rows(out, names_side(out->labels, join, which).text, rows);
     if (has_matches)
         write_share(out, rows, counts->matched[which], compared, "matched");
@@ -111,6 +128,8 @@ static void write_side(const page *out, size_t join, side which)
         bytes_printf(out->text, "    %s more left out by --where\n", figure_count(filtered).text);
     if (has_matches && counts->unmatched[which])
         write_unmatched(out, join, which);
+    if (which == SIDE_LEFT)
+        write_reasons(out, join);
 }
 
 static void write_heading(const page *out, bytes *heading)
@@ -175,7 +194,7 @@ static void write_join(const page *out, size_t join)
     bytes heading = bytes_copy(span_of(plan->diff.is_on ? "Diff" : "Join"));
     if (plan->join_count > 1)
         bytes_printf(&heading, " %zu", join + 1);
-    if (!plan->joins[join].key_parts) {
+    if (join_is_cross(&plan->joins[join])) {
         bytes_append(&heading, span_of(" of every row with every row"));
     } else if (key_name) {
         bytes_append(&heading, span_of(" on "));

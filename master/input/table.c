@@ -272,6 +272,11 @@ table *table_open(table_request *request, failure *why)
     return ok ? table_open(request, why) : NULL;
 }
 
+bytes table_first_rows(const table *input)
+{
+    return bytes_copy(bytes_span(&input->files->first_rows));
+}
+
 void table_free(table *input)
 {
     if (!input)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "master/input/table.h"
+#include "master/values/kinds.h"
 #include "proto/plan/job.h"
 
 typedef enum {
@@ -52,6 +53,10 @@ typedef struct {
     join_kind how;
     column_list on[2]; /* by side, of one length; empty for a cross join and for tagged lines */
     bool unique[2];    /* --validate, by side */
+    /* The last of `on` are compared, and the others are the key. */
+    comparison_op ops[MAX_COMPARISONS];
+    uint32_t comparison_count;
+    pick_rule pick;
 } join_options;
 
 typedef struct {
@@ -89,6 +94,7 @@ typedef struct {
     size_t join_count;
     bool has_how, has_on_for_each;
     key_rules keys;
+    distance within;
 
     output_options output;
     const char *unmatched[2]; /* by side; these four are NULL unless given, and "-" is standard output */

@@ -2,8 +2,7 @@
 
 #include "common/key/key_hash.h"
 #include "format/row_keys.h"
-#include "format/text/scanner.h"
-#include "master/input/typed/parquet_table.h"
+#include "master/values/sampled_rows.h"
 
 #include <stdlib.h>
 
@@ -49,38 +48,27 @@ static void find_common_keys(key_profile *profile, const uint64_t *all, size_t c
     free(hashes);
 }
 
-static bool pass_over(void *context, span row, bool isolated)
-{
-    (void)context, (void)row, (void)isolated;
-    return true;
-}
-
 /* Counts the table's rows in the text and their bytes, and returns the hashes of their keys that are not
  * null. */
-static uint64_t *hash_keys(const job *plan, const key_origin *origin, size_t parts,
-                           const file_section *section, span text, key_profile *profile, size_t *count)
+static uint64_t *hash_keys(const job *plan, const key_origin *origin, size_t parts, sampled_rows *sampled,
+                           key_profile *profile, size_t *count)
 {
     const table_plan *input = &plan->tables[origin->table];
-    arena made = {.permit = &(long_row_permit){0}};
-    failure why;
-    row_reader *reader = format_reader_new(&(reader_settings){
-        &input->format, &plan->output.format, MAX_ROW_BYTES, .made = &made, .counts = &(table_tally){0},
-        .why = &why, .reject = pass_over, .memory_bytes = SIZE_MAX});
+    row_reader *reader = sampled->reader;
     key_maker keys = {&plan->keys,
                       &input->nulls,
                       origin->columns,
                       parts,
-                      &made,
+                      &sampled->made,
                       .row_limit_bytes = MAX_ROW_BYTES,
                       .described = input->format.described};
     group records = {0};
     uint64_t *hashes = NULL;
     group_prepare(&records, 1);
-    reader->begin(reader, section, text);
-    while (reader->next(reader, key_maker_capacity(&keys), &records.count) && records.count &&
-           key_maker_fill(&keys, reader, &records, &why)) {
+    while ((records.count = sampled_rows_next(sampled, key_maker_capacity(&keys))) &&
+           key_maker_fill(&keys, reader, &records, &sampled->why)) {
         span rows[GROUP_ROWS] = {0};
-        if (!section->rows)
+        if (input->format.kind != FORMAT_PARQUET)
             reader->originals(reader, rows);
         group_hash(&records, plan->seed);
         for (size_t i = 0; i < records.count; i++) {
@@ -89,49 +77,30 @@ static uint64_t *hash_keys(const job *plan, const key_origin *origin, size_t par
                 APPEND(hashes, *count) = records.hash[i];
         }
         profile->rows += (double)records.count;
-        arena_clear(&made);
     }
-    reader->release(reader);
     key_maker_free(&keys);
     group_free(&records);
-    arena_free(&made);
-    return hashes;
-}
-
-static uint64_t *profile_parquet(const job *plan, table *input, const key_origin *origin, size_t parts,
-                                 key_profile *profile, size_t *count)
-{
-    chunk rows = parquet_table_sample(input, &plan->tables[origin->table], origin->columns, parts,
-                                      2 * LEAST_SAMPLE_BYTES * parts);
-    uint64_t *hashes =
-        rows.text ? hash_keys(plan, origin, parts, rows.sections, buffer_span(rows.text), profile, count)
-                  : NULL;
-    chunk_free(&rows);
-    profile->rows = input->estimated_rows;
-    profile->bytes = (double)input->estimated_bytes;
-    find_common_keys(profile, hashes, *count);
     return hashes;
 }
 
 static uint64_t *take_profile(const job *plan, table *const *tables, const key_origin *origin, size_t parts,
                               key_profile *profile, size_t *count)
 {
-    const table *input = tables[origin->table];
-    if (input->types)
-        return profile_parquet(plan, tables[origin->table], origin, parts, profile, count);
-    size_t size = size_clamp(input->estimated_bytes / 64, LEAST_SAMPLE_BYTES, MOST_SAMPLE_BYTES);
-    bytes text = table_sample(input, input->is_sized ? size : MOST_SAMPLE_BYTES);
-    bytes_reserve(&text, 0);
-    file_section section = {
-        .file = {.stored.name = plan->tables[origin->table].name, .most_fields = SCANNER_ROW_FIELDS},
-        .size = text.size};
-    uint64_t *hashes = hash_keys(plan, origin, parts, &section, bytes_span(&text), profile, count);
-    double whole = (double)input->estimated_bytes, scale = whole / (double)size_max(text.size, 1);
-    profile->rows *= scale;
+    table *input = tables[origin->table];
+    size_t size = input->types ? 2 * LEAST_SAMPLE_BYTES * size_max(parts, 1)
+                  : input->is_sized
+                      ? size_clamp(input->estimated_bytes / 64, LEAST_SAMPLE_BYTES, MOST_SAMPLE_BYTES)
+                      : MOST_SAMPLE_BYTES;
+    sampled_rows sampled;
+    sampled_rows_open(&sampled, (sample_request){plan, origin->table, input, origin->columns, parts, size});
+    uint64_t *hashes = hash_keys(plan, origin, parts, &sampled, profile, count);
+    double whole = (double)input->estimated_bytes,
+           scale = whole / (double)size_max(buffer_span(sampled.rows.text).size, 1);
+    profile->rows = input->types ? input->estimated_rows : profile->rows * scale;
     profile->bytes =
         plan->tables[origin->table].format.kind == FORMAT_TAGGED ? profile->bytes * scale : whole;
     find_common_keys(profile, hashes, *count);
-    bytes_free(&text);
+    sampled_rows_close(&sampled);
     return hashes;
 }
 

@@ -24,15 +24,17 @@ static span key_column_name(const schema *layout, column_ref key)
     return span_trim_spaces(bytes_span(&layout->tables[key.table].names.names[key.column]));
 }
 
-static char *key_name(const schema *layout, const schema_join *join)
+static char *key_name(const schema *layout, const schema_join *join, const comparison_op *ops)
 {
     bytes text = bytes_copy(span_of(""));
-    for (size_t part = 0; part < join->parts; part++) {
+    for (size_t part = 0; part < join->parts + join->comparisons; part++) {
         span left = key_column_name(layout, join->keys[SIDE_LEFT][part]);
         span right = key_column_name(layout, join->keys[SIDE_RIGHT][part]);
         bytes_printf(&text, "%s%s", part ? "," : "", show(left).text);
-        if (!span_equal(left, right))
-            bytes_printf(&text, "=%s", show(right).text);
+        if (part >= join->parts || !span_equal(left, right))
+            bytes_printf(&text, "%s%s",
+                         part < join->parts ? "=" : comparison_op_names[ops[part - join->parts]],
+                         show(right).text);
     }
     return (char *)text.data;
 }
@@ -55,7 +57,7 @@ void notes_take(const schema *layout, plan_notes *notes)
 {
     for (size_t j = 0; j < layout->spec->join_count; j++) {
         const schema_join *join = &layout->joins[j];
-        notes->joins[j] = (join_notes){key_name(layout, join),
+        notes->joins[j] = (join_notes){key_name(layout, join, layout->spec->joins[j].ops),
                                        {find_origin(join, SIDE_LEFT), find_origin(join, SIDE_RIGHT)}};
     }
     for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {

@@ -29,7 +29,7 @@ static side_estimate estimate_side(const placement *where, const job *plan, tabl
                                                                 : (double)tables[own]->estimated_bytes;
     /* A side with no slots keeps only its keys. */
     double kept = plan->tables[own].slot_count ? side.bytes : fmin(side.bytes, 16 * side.keys.rows);
-    side.cost = kept + side.keys.rows * (double)grant_cost((part_size){8, 1});
+    side.cost = kept + side.keys.rows * (double)grant_join_cost(&plan->joins[join], (part_size){8, 1});
     if (!tables[own]->is_sized)
         side.bytes = side.cost = INFINITY;
     if (join && which == SIDE_LEFT)
@@ -44,6 +44,9 @@ static bool is_hot(const placement *where, double share)
 
 static side choose_build(const placement *where, const join_plan *join, const side_estimate sides[2])
 {
+    /* A pick is among the right's rows, and the summary of one comparison is about the left's. */
+    if (join->conditions.pick != PICK_ALL || join->conditions.count == 1)
+        return SIDE_RIGHT;
     /* Building a side is what checks that its keys are unique. */
     if (join->unique[SIDE_LEFT] != join->unique[SIDE_RIGHT])
         return join->unique[SIDE_LEFT] ? SIDE_LEFT : SIDE_RIGHT;
@@ -83,7 +86,7 @@ static uint32_t count_partitions(const placement *where, const job *plan, const 
                                  const side_estimate sides[2])
 {
     const side_estimate *build = &sides[join->build], *probe = &sides[side_other(join->build)];
-    if (!join->key_parts || is_not_worth_dividing(where, plan, join, sides))
+    if (join_is_cross(join) || is_not_worth_dividing(where, plan, join, sides))
         return 1;
     bool may_shuffle = where->preference == PLAN_REPARTITION || build->cost > CACHED_BYTES;
     uint32_t wanted = count_parts(where, build->cost, may_shuffle ? probe->bytes / UNIT_BYTES : 0),
@@ -93,12 +96,33 @@ static uint32_t count_partitions(const placement *where, const job *plan, const 
     return partitions;
 }
 
+static void choose_ranges(const placement *where, job *plan, table *const *tables, size_t index,
+                          const side_estimate sides[2])
+{
+    /* Sending a probe to its range takes about this much of the time to index a record. */
+    const double routing_cost = 0.1;
+    join_plan *join = &plan->joins[index];
+    const side_estimate *build = &sides[join->build], *probe = &sides[side_other(join->build)];
+    bool is_quicker_whole =
+        where->preference != PLAN_REPARTITION && build->keys.rows > 0 &&
+        build->cost * (double)plan->join_count < (double)where->replica_bytes / 2 &&
+        build->keys.rows * (double)(where->room.lanes - 1) < probe->keys.rows * routing_cost;
+    /* No range can tell alone which row is the first or last to match. */
+    if (join->partitions > 1 && !is_quicker_whole && !conditions_pick_by_place(&join->conditions))
+        join->conditions.range_values =
+            kinds_sample_ordinals(plan, tables, index + (join->build == SIDE_RIGHT),
+                                  join->conditions.comparisons[0].fields[join->build]);
+    join->partitions =
+        join->conditions.range_values.count ? (uint32_t)size_min(join->partitions, MAX_VALUE_RANGES) : 1;
+}
+
 static bytes find_hot_partitions(const placement *where, const join_plan *join, const key_profile *probes)
 {
     bytes hot = {0};
-    memset(bytes_reserve(&hot, join->partitions), !join->key_parts, join->partitions);
+    memset(bytes_reserve(&hot, join->partitions), !join->key_parts && join->partitions == 1,
+           join->partitions);
     bytes_grew(&hot, join->partitions);
-    for (size_t i = 0; i < probes->common_count; i++)
+    for (size_t i = 0; join->key_parts && i < probes->common_count; i++)
         if (probes->common[i].rows >= HOT_SAMPLE_ROWS && is_hot(where, probes->common[i].share))
             hot.data[hash_partition(probes->common[i].hash, join->partitions)] = true;
     return hot;
@@ -118,11 +142,13 @@ void placement_init(placement *where, job *plan, table *const *tables, const pla
                                   estimate_side(where, plan, tables, i, SIDE_RIGHT, keys[SIDE_RIGHT])};
         join->build = i ? SIDE_RIGHT : choose_build(where, join, sides);
         join->partitions = count_partitions(where, plan, join, sides);
+        if (join_has_ranges(join))
+            choose_ranges(where, plan, tables, i, sides);
         const key_profile *builds = &sides[join->build].keys, *probes = &sides[side_other(join->build)].keys;
         where->joins[i].probe_bytes = sides[side_other(join->build)].bytes;
         where->joins[i].replicated = find_hot_partitions(where, join, probes);
         double paired = join->key_parts ? builds->top.share * probes->share_of_other_top : 1;
-        if (join->pair.field_count)
+        if (join->pair.field_count && !conditions_exist(&join->conditions))
             where->fan_out *= fmax(1, builds->rows * paired);
         key_profile_free(&sides[SIDE_LEFT].keys);
         key_profile_free(&sides[SIDE_RIGHT].keys);
@@ -143,14 +169,14 @@ static bool should_broadcast(const placement *where, const join_plan *join, cons
     for (size_t i = 0; i < join->partitions; i++) {
         if (grant_cost(chosen->sizes[i]) > GRANT_MAX_TABLE_BYTES)
             return false;
-        cost += grant_cost(chosen->sizes[i]);
+        cost += grant_join_cost(join, chosen->sizes[i]);
         size += chosen->sizes[i].bytes;
     }
     /* A broadcast sends the build side to all but one worker, and a shuffle all but one share of the other.
      */
     bool is_cheaper = where->room.workers == 1 || (double)size < TRIFLING_BYTES ||
                       (double)(size * where->room.workers) <= chosen->probe_bytes;
-    return cost <= where->replica_bytes && (!join->key_parts || where->preference == PLAN_BROADCAST ||
+    return cost <= where->replica_bytes && (join_is_cross(join) || where->preference == PLAN_BROADCAST ||
                                             (where->preference == PLAN_AUTO && is_cheaper));
 }
 
@@ -166,7 +192,7 @@ void placement_replicate(placement *where, const job *plan, size_t index, const 
     bool may_spread = !join->unique[side_other(join->build)];
     chosen->is_broadcast = may_spread && should_broadcast(where, join, chosen);
     for (size_t i = 0; i < join->partitions; i++) {
-        uint64_t cost = grant_cost(sizes[i]);
+        uint64_t cost = grant_join_cost(join, sizes[i]);
         bool is_hot = may_spread && !chosen->is_broadcast && chosen->replicated.data[i] &&
                       cost <= size_min(where->replica_bytes, GRANT_MAX_TABLE_BYTES);
         chosen->replicated.data[i] = chosen->is_broadcast || is_hot;

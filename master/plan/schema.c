@@ -127,19 +127,21 @@ static bool find_keys(schema *layout, size_t index, failure *why)
 {
     const job_spec *spec = layout->spec;
     schema_join *join = &layout->joins[index];
-    join->parts = spec->tagged ? 1 : spec->joins[index].on[SIDE_LEFT].count;
-    column_ref *left = join->keys[SIDE_LEFT] = allocate(join->parts, sizeof *left);
-    column_ref *right = join->keys[SIDE_RIGHT] = allocate(join->parts, sizeof *right);
+    size_t count = spec->tagged ? 1 : spec->joins[index].on[SIDE_LEFT].count;
+    join->comparisons = spec->joins[index].comparison_count;
+    join->parts = count - join->comparisons;
+    column_ref *left = join->keys[SIDE_LEFT] = allocate(count, sizeof *left);
+    column_ref *right = join->keys[SIDE_RIGHT] = allocate(count, sizeof *right);
     if (spec->tagged) {
         *left = (column_ref){0, tagged_key_columns[0]};
         *right = (column_ref){1, tagged_key_columns[1]};
         return true;
     }
-    for (size_t part = 0; part < join->parts; part++) {
+    for (size_t part = 0; part < count; part++) {
         if (!reference_key(layout, index, SIDE_LEFT, part, &left[part], why) ||
             !reference_key(layout, index, SIDE_RIGHT, part, &right[part], why))
             return false;
-        join->left_is_merged |= schema_column_at(layout, left[part])->is_merged;
+        join->left_is_merged |= part < join->parts && schema_column_at(layout, left[part])->is_merged;
     }
     return true;
 }
@@ -160,7 +162,8 @@ static void merge_namesakes(schema *layout, size_t index, bool *right_is_taken)
     bool *left_is_taken = allocate(layout->names.count, sizeof *left_is_taken);
     for (uint32_t place = 0; place < layout->names.count; place++)
         left_is_taken[place] = layout->columns[place].from.table == MADE_TABLE;
-    for (size_t part = 0; part < join->parts; part++) {
+    for (size_t part = 0; part < join->parts + join->comparisons; part++) {
+        right_is_taken[join->keys[SIDE_RIGHT][part].column] = true;
         uint32_t place = schema_column_at(layout, join->keys[SIDE_LEFT][part])->place;
         if (place != UNLISTED)
             left_is_taken[place] = true;
@@ -219,6 +222,8 @@ static bool add_join(schema *layout, size_t index, failure *why)
         pair_for_diff(layout);
     if (layout->spec->output.merges && join_makes_pairs(how))
         merge_namesakes(layout, index, is_left_out);
+    for (size_t part = join->parts; part < join->parts + join->comparisons; part++)
+        is_left_out[join->keys[SIDE_RIGHT][part].column] = false;
     for (uint32_t column = 0; ok && join_makes_pairs(how) && column < right->shown; column++)
         ok = is_left_out[column] || schema_add_column(layout, (column_ref){(uint32_t)index + 1, column}, why);
     free(is_left_out);

@@ -32,8 +32,8 @@ typedef struct {
 } schema_table;
 
 typedef struct {
-    column_ref *keys[2]; /* by side */
-    size_t parts;
+    column_ref *keys[2]; /* by side: the key's parts, and then the compared columns */
+    size_t parts, comparisons;
     bool left_is_merged;   /* an earlier join filled a part of the left key from another table */
     uint32_t *merged_with; /* --merge: by place in the left side, a right column or NO_PARTNER; else NULL */
     uint32_t left_places;

@@ -42,8 +42,10 @@ static const uint8_t no_position[POSITION_BYTES] = {0xff, 0xff, 0xff, 0xff, 0xff
 static int compare_entries(const void *a, const void *b)
 {
     const value *x = &((const record_entry *)a)->held, *y = &((const record_entry *)b)->held;
-    uint32_t first[] = {x->table, x->slot.kind, x->slot.column, x->slot.count, x->slot.output};
-    uint32_t second[] = {y->table, y->slot.kind, y->slot.column, y->slot.count, y->slot.output};
+    uint32_t first[] = {x->table,      x->slot.kind,   x->slot.column,
+                        x->slot.count, x->slot.output, x->slot.comparison};
+    uint32_t second[] = {y->table,      y->slot.kind,   y->slot.column,
+                         y->slot.count, y->slot.output, y->slot.comparison};
     return memcmp(first, second, sizeof first);
 }
 
@@ -308,6 +310,33 @@ static void place_compared_runs(shaper *state, diff_plan *diff)
         }
 }
 
+static void place_conditions(shaper *state, conditions *asked)
+{
+    const job_spec *spec = state->layout->spec;
+    const join_options *given = &spec->joins[state->join];
+    const schema_join *join = &state->layout->joins[state->join];
+    *asked = (conditions){.count = given->comparison_count, .pick = given->pick};
+    bool shares_column = false;
+    for (side which = SIDE_LEFT; asked->count == 2 && which <= SIDE_RIGHT; which++) {
+        const column_ref *ends = join->keys[which] + join->parts;
+        shares_column |= column_ref_equal(ends[0], ends[1]);
+        asked->is_interval[which] = ends[0].table == ends[1].table && ends[0].column != ends[1].column;
+    }
+    for (size_t i = 0; i < asked->count; i++) {
+        asked->comparisons[i].op = given->ops[i];
+        for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
+            value ordinal = column_value(SLOT_ORDINAL, join->keys[which][join->parts + i]);
+            /* With a column in common they are of one kind, and that column is read once. */
+            ordinal.slot.comparison = (uint32_t)(state->join * MAX_COMPARISONS + (shares_column ? 0 : i));
+            asked->comparisons[i].fields[which] = field_of(state, ordinal);
+        }
+    }
+    if (asked->count == 1 && spec->within.ordinal.size)
+        asked->within = bytes_copy(bytes_span(&spec->within.ordinal));
+    if (asked->pick != PICK_ALL)
+        asked->position_field = field_of(state, (value){(uint32_t)state->join + 1, {.kind = SLOT_POSITION}});
+}
+
 static void take_slots(record_layout *record, table_plan *input)
 {
     for (size_t i = 0; i < record->count; i++)
@@ -320,6 +349,7 @@ void shapes_compile(const schema *layout, span fill, job *plan)
     record_layout next = {0};
     for (size_t j = plan->join_count; j-- > 0;) {
         shaper state = {.layout = layout, .output = &plan->output, .fill = fill, .join = j};
+        place_conditions(&state, &plan->joins[j].conditions);
         make_shapes(&state, j + 1 < plan->join_count ? &next : NULL, &plan->joins[j]);
         place_compared_runs(&state, &plan->diff);
         take_slots(&state.records[SIDE_RIGHT], &plan->tables[j + 1]);

@@ -3,6 +3,8 @@
 #include "common/key/compared.h"
 #include "proto/plan/job.h"
 
+const char *const comparison_op_names[] = {"<", "<=", ">", ">=", "~"};
+
 size_t conditions_record_cost(const conditions *asked)
 {
     enum { ONE_ORDER_BYTES = 64, SECOND_ORDER_BYTES = 32, STAIRCASE_BYTES = 48 };

@@ -7,6 +7,8 @@ enum { MAX_COMPARISONS = 2, MAX_VALUE_RANGES = 256 };
 
 /* Each is LEFT OP RIGHT. */
 typedef enum { OP_LESS, OP_LESS_OR_EQUAL, OP_GREATER, OP_GREATER_OR_EQUAL, OP_NEAR } comparison_op;
+extern const char *const comparison_op_names[];
+
 typedef enum { PICK_ALL, PICK_FIRST, PICK_LAST, PICK_CLOSEST } pick_rule;
 
 typedef struct {
