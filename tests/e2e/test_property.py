@@ -116,6 +116,7 @@ def query_options(query):
         query.fill,
         "--order",
         query.order,
+        "--not-null=NA",
         *(f"--null={text}" for text in query.nulls),
     ]
     args += ["--select", ",".join(query.select)] if query.select else []
