@@ -92,7 +92,7 @@ static bool fail_unknown(const parser *state, const char *argument, failure *why
     if (search.best.data)
         return fail(why, STATUS_USAGE, "unknown option %s; did you mean --%s?", typed.text,
                     show(search.best).text);
-    return fail(why, STATUS_USAGE, "unknown option %s; --help lists the options", typed.text);
+    return fail(why, STATUS_USAGE, "unknown option %s; --help-all lists the options", typed.text);
 }
 
 /* getopt_long() would take an abbreviation, which a new option could break, and would read -on as -o n. */
@@ -243,7 +243,17 @@ static void print_flag(const flag *option, FILE *to)
     fprintf(to, "%*s%s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 1, "", option->help);
 }
 
-void flags_print_help(const flag_program *program, FILE *to)
+static void print_common_flags(const flag_program *program, FILE *to)
+{
+    fputs("\nCommon options:\n", to);
+    for (const char *const *name = program->common; *name; name++)
+        for (size_t group = 0; group < program->group_count; group++)
+            for (size_t i = 0; i < program->groups[group]->count; i++)
+                if (strcmp(program->groups[group]->flags[i].name, *name) == 0)
+                    print_flag(&program->groups[group]->flags[i], to);
+}
+
+void flags_print_help(const flag_program *program, bool shows_all, FILE *to)
 {
     fprintf(to, "%s: %s\n\nExamples:\n", program->name, program->about);
     for (const flag_example *example = program->examples; example->command; example++)
@@ -251,7 +261,10 @@ void flags_print_help(const flag_program *program, FILE *to)
     fputs("\nUsage:\n", to);
     for (const char *const *usage = program->usages; *usage; usage++)
         fprintf(to, "  %s %s\n", program->name, *usage);
-    for (size_t group = 0; group < program->group_count; group++) {
+    shows_all = shows_all || !program->common;
+    if (!shows_all)
+        print_common_flags(program, to);
+    for (size_t group = 0; shows_all && group < program->group_count; group++) {
         fprintf(to, "\n%s:\n", program->groups[group]->title);
         for (size_t i = 0; i < program->groups[group]->count; i++)
             print_flag(&program->groups[group]->flags[i], to);

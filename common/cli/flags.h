@@ -54,10 +54,12 @@ typedef struct {
     const flag_group *const *groups;
     size_t group_count;
     const char *closing; /* a last paragraph */
+    const char *const
+        *common; /* the names of the options that --help shows, and then NULL; or NULL for all */
 } flag_program;
 
 /* Hands each option, in order, to its group's take() with that group's entry of `targets`. The other
  * arguments are appended to *operands, which the caller frees. For one thread at a time. */
 bool flags_parse(const flag_program *program, int argc, char *const *argv, void *const *targets,
                  const char ***operands, size_t *operand_count, failure *why);
-void flags_print_help(const flag_program *program, FILE *to);
+void flags_print_help(const flag_program *program, bool shows_all, FILE *to);

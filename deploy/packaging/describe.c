@@ -14,7 +14,9 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-    const flag_program *programs[] = {&master_program, &worker_program};
+    flag_program long_name = master_program;
+    long_name.name = "mtjoin-master";
+    const flag_program *programs[] = {&master_program, &worker_program, &long_name};
     for (size_t program = 0; argc == 4 && program < COUNT_OF(programs); program++) {
         for (size_t format = 0; format < COUNT_OF(formats); format++) {
             if (strcmp(argv[1], programs[program]->name) != 0 || strcmp(argv[2], formats[format].name) != 0)
@@ -27,5 +29,5 @@ int main(int argc, char **argv)
             return STATUS_OK;
         }
     }
-    errx(STATUS_USAGE, "usage: describe mtjoin-master|mtjoin-worker man|bash|zsh|fish FILE");
+    errx(STATUS_USAGE, "usage: describe mtjoin|mtjoin-master|mtjoin-worker man|bash|zsh|fish FILE");
 }

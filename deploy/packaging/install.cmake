@@ -1,7 +1,11 @@
 # What `cmake --install` puts in place.
 include(GNUInstallDirs)
 
+add_custom_command(TARGET mtjoin-master POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink mtjoin-master mtjoin
+                   WORKING_DIRECTORY ${PROJECT_BINARY_DIR} VERBATIM)
+
 install(TARGETS mtjoin-master mtjoin-worker)
+install(FILES ${PROJECT_BINARY_DIR}/mtjoin DESTINATION ${CMAKE_INSTALL_BINDIR})
 install(FILES deploy/systemd/mtjoin-worker.service DESTINATION lib/systemd/system)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
@@ -25,7 +29,7 @@ function(describe program format path)
 endfunction()
 
 add_custom_target(descriptions ALL)
-foreach(program mtjoin-master mtjoin-worker)
+foreach(program mtjoin mtjoin-master mtjoin-worker)
   describe(${program} man man/man1/${program}.1.gz)
   describe(${program} bash bash-completion/completions/${program})
   describe(${program} zsh zsh/site-functions/_${program})

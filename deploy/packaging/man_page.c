@@ -54,5 +54,5 @@ void describe_man(const flag_program *program, FILE *to)
         put_between(".TP 2\n", example->about, ":\n", to);
         put_between(".nf\n\\fB", example->command, "\\fR\n.fi\n", to);
     }
-    fputs(".SH SEE ALSO\n.BR mtjoin\\-master (1),\n.BR mtjoin\\-worker (1)\n", to);
+    fputs(".SH SEE ALSO\n.BR mtjoin (1),\n.BR mtjoin\\-master (1),\n.BR mtjoin\\-worker (1)\n", to);
 }

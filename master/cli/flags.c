@@ -247,32 +247,34 @@ static const flag_group *const groups[] = {
 };
 
 const flag_program master_program = {
-    .name = "mtjoin-master",
+    .name = "mtjoin",
     .about = "join CSV, Parquet and JSON Lines files, on one machine or many",
     .usages = (const char *const[]){"[OPTIONS] --on COLUMNS TABLE TABLE...", "[OPTIONS] FILE...", NULL},
     .examples =
         (const flag_example[]){
-            {"mtjoin-master --on id orders.csv customers.csv -o joined.csv",
-             "Join on a column that both have"},
-            {"mtjoin-master --on customer=id --how left orders.csv customers.csv",
+            {"mtjoin orders.csv customers.csv --on id -o joined.csv", "Join on a column that both have"},
+            {"mtjoin orders.csv customers.csv --on customer=id --how left",
              "Keep every order, where the key has two names"},
-            {"mtjoin-master --on customer=id --how anti orders.csv customers.csv",
+            {"mtjoin orders.csv customers.csv --on customer=id --how anti",
              "Find the orders that have no customer"},
-            {"mtjoin-master --on id --how full jan.csv feb.csv mar.csv", "Put three tables side by side"},
-            {"mtjoin-master --on 'symbol,time>=time' --pick closest trades.csv quotes.csv",
-             "Give each trade the latest quote of its symbol"},
-            {"mtjoin-master companies.txt addresses.txt",
-             "Join Hadoop's A:name<TAB>key with B:key<TAB>value"},
+            {"mtjoin trades.csv quotes.csv --on 'symbol,time>=time' --pick closest",
+             "Give each trade the latest quote before it"},
+            {"mtjoin yesterday.csv today.csv --on id --how diff", "See what was added, removed and changed"},
+            {"mtjoin s3://shop/orders/ customers.csv --on id -o joined.parquet", "Mix formats and places"},
+            {"mtjoin companies.txt addresses.txt", "Join Hadoop's A:name<TAB>key with B:key<TAB>value"},
             {"mtjoin-master --workers host1,host2 --on id orders.csv customers.csv",
              "Share the work among machines that run mtjoin-worker"},
             {0},
         },
     .groups = groups,
     .group_count = COUNT_OF(groups),
-    .closing = "A TABLE is a file, a folder, a quoted glob, or - for standard input, and may be\n"
-               "gzip or zstd. With three or more, give --on, --how, --pick and --validate once\n"
-               "for all joins or once for each.\n"
+    .closing = "A TABLE is a file, a folder, a quoted glob, a URL, or - for standard input, and\n"
+               "may be compressed. With three or more, give --on, --how, --pick and --validate\n"
+               "once for all joins or once for each. mtjoin and mtjoin-master are one program.\n"
                "Exit codes: 0 done, 1 bad input, 2 usage, 3 workers, memory, disk or output.",
+    .common = (const char *const[]){"on", "how", "pick", "ignore-case", "where", "select", "drop", "output",
+                                    "order", "for", "delimiter", "no-header", "verbose", "memory", "help-all",
+                                    NULL},
 };
 
 bool options_read(int argc, char *const *argv, given_options *given, failure *why)

@@ -13,7 +13,7 @@ from deployment import need, run
 from harness import BUILD, PATIENCE_SECONDS
 
 pytestmark = pytest.mark.system
-each_program = pytest.mark.parametrize("program", ["mtjoin-master", "mtjoin-worker"])
+each_program = pytest.mark.parametrize("program", ["mtjoin", "mtjoin-master", "mtjoin-worker"])
 each_shell = pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
 
 
@@ -25,8 +25,8 @@ def prefix(tmp_path_factory):
 
 
 def help_lines(prefix, program):
-    """Each option's line of --help, with single spaces."""
-    text = run(prefix / "bin" / program, "--help").stdout
+    """Each option's line of --help-all, with single spaces."""
+    text = run(prefix / "bin" / program, "--help-all").stdout
     lines = [" ".join(line.split()) for line in re.findall(r"^ +(?:-\w, )?--.*", text, re.M)]
     assert len(lines) >= 10
     return lines

@@ -10,7 +10,7 @@ from harness import BUILD, PATIENCE_SECONDS
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 # Examples on the other pages need more machines than one, or measure this one.
-TOPICS = ["recipes", "input", "keys-and-joins", "output", "unmatched", "report"]
+TOPICS = ["recipes", "input", "keys-and-joins", "columns", "diff", "output", "unmatched", "report"]
 RUNNABLE = ["README", *(f"docs/{topic}" for topic in TOPICS)]
 CONSOLE_BLOCK = re.compile(r"^```console\n(.*?)^```", re.MULTILINE | re.DOTALL)
 EXAMPLE = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
@@ -71,7 +71,7 @@ def test_the_first_commands_of_the_readme_work(examples, environment, workers):
 def test_the_options_page_lists_what_help_does(environment):
     groups = {}
     for program in "mtjoin-master", "mtjoin-worker":
-        text, _ = shell(f"{program} --help", ROOT, environment)
+        text, _ = shell(f"{program} --help-all", ROOT, environment)
         for heading, lines in re.findall(r"^(\w+):\n((?: +-.*\n)+)", text, re.MULTILINE):
             groups[heading] = [line.strip().split("  ")[0] for line in lines.splitlines()]
     assert {heading: first_column(section("docs/options.md", heading)) for heading in groups} == groups
@@ -79,7 +79,7 @@ def test_the_options_page_lists_what_help_does(environment):
 
 
 def key_paths(value, path=""):
-    if isinstance(value, list):
+    if isinstance(value, list) and value and isinstance(value[0], dict):
         return key_paths(value[0], f"{path}[]")
     if isinstance(value, dict):
         return [found for key, inner in value.items() for found in key_paths(inner, f"{path}.{key}".lstrip("."))]
@@ -87,8 +87,8 @@ def key_paths(value, path=""):
 
 
 def test_the_report_page_lists_every_key(master):
-    master.write({"a.csv": "id\n1\n"})
-    master.run("--on id a.csv a.csv --report report.json")
+    master.write({"a.csv": "id,NAME\n1,a\n"})
+    master.run("--on id a.csv a.csv --how diff --report report.json")
     assert sorted(first_column((ROOT / "docs/report.md").read_text())) == sorted(key_paths(master.report()))
 
 

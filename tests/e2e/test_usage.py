@@ -7,7 +7,7 @@ import pytest
 from harness import BUILD, PATIENCE_SECONDS
 
 FILES = {"a.csv": "customer,x\n1,p\n", "b.csv": "customer,y\n1,q\n"}
-PROGRAMS = ["mtjoin-master", "mtjoin-worker"]
+PROGRAMS = ["mtjoin", "mtjoin-master", "mtjoin-worker"]
 
 
 def run(program, environment, *args):
@@ -19,17 +19,24 @@ def run(program, environment, *args):
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_help(program, environment):
-    done = run(program, environment, "--help")
+    done = run(program, environment, "--help-all")
     assert (done.returncode, done.stderr) == (0, "")
     for option in "--threads", "--memory", "--temp-dir", "--secret-file":
         assert option in done.stdout
+
+
+def test_the_short_help_is_a_part_of_the_whole(environment):
+    short, whole = (run("mtjoin", environment, option).stdout.splitlines() for option in ("--help", "--help-all"))
+    assert set(short) - set(whole) == {"Common options:"}
+    assert sum(" --" in line[:8] for line in short) == 15
+    assert len(short) <= 48
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_version(program, environment):
     done = run(program, environment, "--version")
     assert done.returncode == 0
-    assert re.search(r"mtjoin.* \d+\.\d+", done.stdout)
+    assert re.search(rf"^{program} \d+\.\d+", done.stdout)
 
 
 @pytest.mark.parametrize(

@@ -186,7 +186,7 @@ static void help_leads_with_examples_and_fits_a_terminal(void **state)
         char *text;
         size_t size;
         FILE *stream = open_memstream(&text, &size);
-        flags_print_help(programs[i], stream);
+        flags_print_help(programs[i], true, stream);
         assert_int_equal(fclose(stream), 0);
         assert_true(strstr(text, "Examples:") && strstr(text, "Examples:") < strstr(text, "--memory SIZE"));
         for (char *rest = text; rest;)

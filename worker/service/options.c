@@ -4,9 +4,10 @@
 #include "common/base/machine.h"
 #include "storage/local/file.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
-enum { THREADS, MEMORY, TEMP_DIR, TEMP_LIMIT, SECRET_FILE, INSECURE, HELP, VERSION };
+enum { THREADS, MEMORY, TEMP_DIR, TEMP_LIMIT, SECRET_FILE, INSECURE, HELP, HELP_ALL, VERSION };
 
 static const flag shared_table[] = {
     [THREADS] = {"threads", "N", "threads to join on (default: all allowed CPUs)", .kind = FLAG_NUMBER,
@@ -19,7 +20,8 @@ static const flag shared_table[] = {
     [SECRET_FILE] = {"secret-file", "FILE", "the secret that the cluster shares", .kind = FLAG_FILE},
     [INSECURE] = {"insecure", NULL, "no secret and no encryption; give it on both sides",
                   .kind = FLAG_SWITCH},
-    [HELP] = {"help", NULL, "print this help", .letter = 'h'},
+    [HELP] = {"help", NULL, "print examples and the common options", .letter = 'h'},
+    [HELP_ALL] = {"help-all", NULL, "print every option", .kind = FLAG_SWITCH},
     [VERSION] = {"version", NULL, "print the version", .kind = FLAG_SWITCH},
 };
 
@@ -46,7 +48,9 @@ static bool take_shared(void *target, const flag_value *value, failure *why)
         options->insecure = true;
         break;
     case HELP:
+    case HELP_ALL:
         options->help = true;
+        options->help_is_full |= value->index == HELP_ALL;
         break;
     default:
         options->version = true;
@@ -79,9 +83,9 @@ void shared_options_enforce(const shared_options *options)
 bool shared_options_answer(const shared_options *options, const flag_program *program)
 {
     if (options->help)
-        flags_print_help(program, stdout);
+        flags_print_help(program, options->help_is_full, stdout);
     else if (options->version)
-        printf("%s %s\n", program->name, MTJOIN_VERSION);
+        printf("%s %s\n", program_invocation_short_name, MTJOIN_VERSION);
     return options->help || options->version;
 }
 

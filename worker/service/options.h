@@ -9,6 +9,7 @@ enum { MAX_THREADS = 1024 };
 
 typedef struct {
     bool help, version; /* with either, nothing else was checked */
+    bool help_is_full;
     uint32_t threads;
     size_t memory_bytes;
     const char *temp_dir;
