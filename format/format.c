@@ -5,9 +5,12 @@
 #include "format/jsonl/encoder.h"
 #include "format/jsonl/reader.h"
 #include "format/parquet/read/reader.h"
+#include "format/parquet/read/slice.h"
 #include "format/text/delimited.h"
 #include "format/text/encoder.h"
 #include "format/text/tagged.h"
+
+#include <stdlib.h>
 
 row_reader *format_reader_new(const reader_settings *settings)
 {
@@ -20,6 +23,23 @@ row_reader *format_reader_new(const reader_settings *settings)
     const table_format *table = settings->table;
     return table->has_constants ? constants_reader_new(settings, open[table->kind])
                                 : open[table->kind](settings);
+}
+
+void format_section_ranges(const table_format *table, const file_section *section, range_visitor *visit,
+                           void *context)
+{
+    if (table->kind != FORMAT_PARQUET) {
+        visit(context, position_offset(section->position), section->size);
+        return;
+    }
+    slice rows = {0};
+    for (thrift_reader layout = {bytes_span(&section->layout), false};
+         layout.rest.size && !layout.has_failed;) {
+        slice_read(&layout, table->columns, &rows);
+        for (size_t i = 0; !layout.has_failed && i < rows.column_count; i++)
+            visit(context, rows.columns[i].offset, rows.columns[i].stored_bytes);
+    }
+    free(rows.columns);
 }
 
 row_encoder *format_encoder_new(const output_format *output, compression packing)

@@ -65,6 +65,11 @@ struct row_reader {
 };
 
 row_reader *format_reader_new(const reader_settings *settings);
+
+typedef void range_visitor(void *context, uint64_t offset, uint64_t size);
+/* Visits the ranges of its file that a reader will fetch for a section. */
+void format_section_ranges(const table_format *table, const file_section *section, range_visitor *visit,
+                           void *context);
 /* Whether descriptions from the network are safe to use. */
 bool format_table_is_sound(const table_format *table);
 bool format_file_is_sound(const table_format *table, const input_file *file);

@@ -84,17 +84,19 @@ static bool serve(const worker_options *options, failure *why)
 {
     const shared_options *shared = &options->shared;
     char **data_dirs = (char **)allocate(options->data_dir_count, sizeof *data_dirs);
-    worker_settings settings = {.threads = shared->threads,
-                                .memory_bytes = shared->memory_bytes,
-                                .temp_dir = shared->temp_dir,
-                                .files = {false, data_dirs, options->data_dir_count}};
+    worker_settings settings = {
+        .threads = shared->threads,
+        .memory_bytes = shared->memory_bytes,
+        .temp_dir = shared->temp_dir,
+        .files = {
+            false, data_dirs, options->data_dir_count, {options->data_urls, options->data_url_count, NULL}}};
     address where;
     shared_options_enforce(shared);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     log_open();
     bool ok = check_descriptors(options, why) && check_temp_dir(options, why) &&
-              resolve_data_dirs(options, data_dirs, why) &&
+              resolve_data_dirs(options, data_dirs, why) && data_urls_check(&settings.files.urls, why) &&
               address_for_listening(options->listen, shared->insecure, &where, why) &&
               listen_and_serve(options, &settings, &where, why);
     for (size_t i = 0; i < options->data_dir_count; i++)

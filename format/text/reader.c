@@ -93,6 +93,9 @@ static void begin(row_reader *base, const file_section *section, span text)
     self->line = section->first_line;
     self->left_bytes = size_min(section->size, size - size_min(position_offset(section->position), size));
     self->more = !text.data && self->left_bytes;
+    if (self->more)
+        range_reader_expect(self->settings.files, &section->file.stored, position_offset(self->position),
+                            self->left_bytes);
 }
 
 /* Reads on from the first row that is not whole. The stretch grows until it holds one. */

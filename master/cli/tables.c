@@ -13,7 +13,10 @@ static bool check_is_spared(const master_options *options, const table *input, s
     for (size_t output = STREAM_ROWS + 1; output < OUTPUT_COUNT; output++) {
         const char *path = job_spec_output(&options->job, output);
         struct stat file;
-        const char *read_as = path && destination_find_file(path, &file) ? table_path_of(input, &file) : NULL;
+        const char *read_as = !path                                ? NULL
+                              : path_is_url(path)                  ? table_path_of(input, path, NULL)
+                              : destination_find_file(path, &file) ? table_path_of(input, path, &file)
+                                                                   : NULL;
         if (!read_as)
             continue;
         bool is_own = !options->job.tagged && index <= SIDE_RIGHT && output == STREAM_UNMATCHED_LEFT + index;

@@ -156,6 +156,11 @@ static bool take_message(driver *self, size_t worker, message *content)
         break;
     case MESSAGE_SURVEYED:
         ranges_take_answer(&self->chunks.cutter, &content->survey.range);
+        objects_note_survey(&self->errands, &self->chunks.cutter, worker, &content->survey.range);
+        return false;
+    case MESSAGE_TICKET_WANTED:
+        objects_take_ticket(&self->errands, worker, content,
+                            self->plan->output.ordered ? content->ticket.unit : NO_OFFSET);
         return false;
     case MESSAGE_FAILED:
         take_failure(self, worker, &content->failed);
@@ -192,6 +197,9 @@ static void hand_out_chunks(driver *self)
 {
     for (chunker_result result = CHUNKER_CHUNK;
          result == CHUNKER_CHUNK && scheduler_wants_chunk(self->schedule);) {
+        size_t holder = objects_holder_of_next(&self->errands, &self->chunks.cutter);
+        if (holder && !scheduler_has_room(self->schedule, holder - 1))
+            break;
         failure why;
         result = epoch_input_next(&self->chunks, &self->in_hand, &why);
         if (result == CHUNKER_FAILED)
@@ -199,7 +207,7 @@ static void hand_out_chunks(driver *self)
         else if (result == CHUNKER_CHUNK)
             step(self, (scheduler_event){EVENT_CHUNK, .unit = self->in_hand.sections[0].position,
                                          .extent = chunk_extent(&self->in_hand),
-                                         .amount = buffer_span(self->in_hand.text).size});
+                                         .amount = buffer_span(self->in_hand.text).size, .pinned = holder});
         else if (result == CHUNKER_END)
             step(self, (scheduler_event){.kind = EVENT_INPUT_END});
     }
@@ -232,8 +240,11 @@ static bool take_turn(driver *self)
     hear_workers(self);
     if (!self->has_failed)
         hand_out_chunks(self);
-    if (self->has_failed)
+    if (self->has_failed || !objects_fill_tickets(&self->errands, self->request->outputs[STREAM_ROWS],
+                                                  self->team, self->bell, &self->why)) {
+        self->has_failed = true;
         return false;
+    }
     return_credit(self);
     collector_state state = collector_check(self->output, &self->why);
     self->has_failed = state == COLLECTOR_FAILED;

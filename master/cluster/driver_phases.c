@@ -11,7 +11,7 @@ enum { SURVEY_TURNS_FOR_A_MEMBER = 16 };
 void driver_send(driver *self, size_t worker, message *content)
 {
     content->epoch = self->view->epoch;
-    cluster_send(self->team, worker, content);
+    objects_send(self->team, worker, content);
 }
 
 static size_t sample_bytes(const driver *self)
@@ -24,6 +24,7 @@ static void forget_epoch(driver *self)
     outcome *result = self->result;
     self->is_in_phase = false;
     epoch_input_stop(&self->chunks);
+    objects_forget(&self->errands);
     collector_new_epoch(self->output, self->view->is_last_epoch,
                         turnstile_threshold(self->plan, self->view->member_count));
     tally_free(&result->counts);

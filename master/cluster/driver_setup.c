@@ -48,6 +48,7 @@ static void settle_job(driver *self, worker_size *sizes)
     if (workers_see_files && request->spec->output.path && destination_is_folder(request->spec->output.path))
         plan->parts_folder =
             bytes_copy(span_of(destination_staging(request->outputs[STREAM_ROWS], means->has_workers)));
+    plan->fetches_objects = means->has_workers && budget_fetch_bytes(means, request->spec);
     capacity room = measure_cluster(self->team, plan, sizes);
     budget_size_output(means, room, plan);
     placement_init(&self->where, plan, request->tables, request->notes, means->plan, room);
@@ -55,8 +56,8 @@ static void settle_job(driver *self, worker_size *sizes)
     for (size_t i = 0; i < plan->table_count; i++)
         self->input_settings[i] =
             budget_input(means, &self->where, request->tables[i], i == scanned, self->bell);
-    self->chunks =
-        (epoch_input){plan, request->tables, self->input_settings, .surveys_at_once = 4 * room.lanes};
+    self->chunks = (epoch_input){plan, request->tables, self->input_settings,
+                                 .surveys_at_once = (plan->fetches_objects ? 2 : 4) * room.lanes};
 }
 
 static file_assembler *new_assembler(const driver *self, stream which, output_format format)
@@ -134,6 +135,7 @@ void driver_tear_down(driver *self)
     if (!self->has_failed)
         driver_warn_if_master_limits(self);
     epoch_input_stop(&self->chunks);
+    objects_forget(&self->errands);
     collector_stop(self->output);
     scheduler_free(self->schedule);
     placement_free(&self->where);

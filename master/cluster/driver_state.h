@@ -2,6 +2,7 @@
 #pragma once
 
 #include "master/cluster/driver.h"
+#include "master/cluster/driver_objects.h"
 #include "master/output/collector.h"
 #include "master/plan/budget.h"
 #include "master/schedule/ledger.h"
@@ -40,6 +41,7 @@ typedef struct {
     uint64_t units_done, unit_count;
     chunk in_hand; /* between EVENT_CHUNK and its ACTION_ASSIGN */
     size_t survey_turn;
+    object_errands errands;
 
     bool is_finishing, has_failed;
     failure why;

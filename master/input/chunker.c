@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { QUEUE_CHUNKS = 1024, EXPECTED_EXPANSION = 8 };
+enum { QUEUE_CHUNKS = 1024, EXPECTED_EXPANSION = 8, CHUNKS_AHEAD = 8 };
 #define READER_BYTES (512 * KIB) /* look-ahead and a decompressor, less its window */
 #define MAX_CHUNK_BYTES (1024 * MIB)
 
@@ -143,7 +143,7 @@ static bool can_be_range(const chunker *self, const table_file *file, const list
 {
     stored_file *description = &self->input->files->states[file->index].description.stored;
     /* Even a small Parquet file may be much work, and the master could only cut it by decoding it. */
-    uint64_t size = file->parquet ? UINT64_MAX - 1 : listed->size;
+    uint64_t size = file->parquet ? ONLY_PARQUET_AS_RANGES : listed->size;
     return table_file_is_plain(file) && listed->size && size >= self->settings.ranges_from_bytes &&
            (description->path.size ||
             (listed->calls->describe && listed->calls->describe(listed, description)));
@@ -191,6 +191,10 @@ static bool give_row_groups(section_taker *taker, table_file *file, const listed
 static bool read_file(chunker *self, size_t index, gathered_chunk *gathered, bool is_alone, failure *why)
 {
     const listed_file *listed = &self->input->files->list.files[index];
+    /* Of a file that workers read, only the start is read here. */
+    bool is_read_here = self->settings.ranges_from_bytes && self->input->kind != FORMAT_PARQUET;
+    listing_expect(&self->input->files->list, index,
+                   is_read_here ? self->settings.chunk_bytes * CHUNKS_AHEAD : 1);
     table_file file;
     bool ok = table_file_open(&file, self->input, index, &self->windows, self->stop_bell, why);
     self->skipped_rows += file.front.skipped;

@@ -10,6 +10,8 @@
 #include "proto/plan/chunk.h"
 #include "proto/plan/job.h"
 
+#define ONLY_PARQUET_AS_RANGES (UINT64_MAX - 1) /* as `ranges_from_bytes` */
+
 typedef struct {
     size_t chunk_bytes;  /* a chunk ends at the first row start at or past this size */
     size_t memory_bytes; /* for chunks not yet taken and for decompressors; a long row may pass it */

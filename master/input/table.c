@@ -262,7 +262,7 @@ static bool fill_table(table *input, failure *why)
 table *table_open(table_request *request, failure *why)
 {
     table *input = allocate(1, sizeof *input);
-    input->name = request->paths[0];
+    input->name = url_public_name(request->paths[0]);
     input->files = allocate(1, sizeof *input->files);
     input->files->request = request;
     bool ok = fill_table(input, why);
@@ -295,15 +295,17 @@ void table_free(table *input)
     free(input->types);
     columns_free_names(input->names, input->columns);
     columns_free_names(input->raw_names, input->columns);
+    free((void *)input->name);
     free(input);
 }
 
-const char *table_path_of(const table *input, const struct stat *file)
+const char *table_path_of(const table *input, const char *path, const struct stat *file)
 {
     const listing *list = &input->files->list, *pruned = &input->files->pruned;
     for (size_t i = 0; i < list->count + pruned->count; i++) {
         const listed_file *listed = i < list->count ? &list->files[i] : &pruned->files[i - list->count];
-        if (listed->device == file->st_dev && listed->inode == file->st_ino)
+        if (file ? listed->device == file->st_dev && listed->inode == file->st_ino
+                 : strcmp(listed->path, path) == 0)
             return listed->path;
     }
     return NULL;

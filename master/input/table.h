@@ -61,7 +61,7 @@ typedef struct {
 typedef struct table_files table_files;
 
 typedef struct {
-    const char *name;       /* its first path, as given */
+    const char *name;       /* its first path, as given, less any secret of a URL */
     dialect format;         /* `quote` is '"' even where quotes are data */
     uint32_t columns;       /* 0 for a table with no header and no bytes */
     uint32_t added_columns; /* as in table_format */
@@ -95,8 +95,8 @@ static inline bool table_hides(const table *input, uint32_t column)
 /* Lists the files and reads the start of the first that is not empty. The request must outlive the table. */
 table *table_open(table_request *request, failure *why);
 void table_free(table *input); /* takes NULL */
-/* The path by which the table reads a file, or NULL if it does not. */
-const char *table_path_of(const table *input, const struct stat *file);
+/* The path by which the table reads a file, or NULL if it does not. An object has only its `path`. */
+const char *table_path_of(const table *input, const char *path, const struct stat *file);
 
 /* About `size` bytes of data rows, with SLACK_BYTES after them: from places spread over a plain table, else
  * from the start that table_open() read. Row starts are guessed, so some rows may be bad. */

@@ -130,17 +130,24 @@ input_settings budget_input(const resources *means, const placement *where, cons
         buffer_fit(size_clamp(affordable, SMALL_CHUNK_BYTES, USUAL_CHUNK_BYTES)) - OVERRUN_BYTES;
     bool is_embedded = !means->has_workers;
     size_t range_bytes = is_embedded ? EMBEDDED_RANGE_BYTES : SHARED_RANGE_BYTES;
+    /* A worker keeps each range of an object from its survey on, and a lane has about six at a time. */
+    bool is_distant = path_is_url(input->name);
+    if (is_distant && !is_embedded)
+        range_bytes = size_clamp(where->room.smallest.fetch_bytes / where->room.smallest.lanes / 6, 128 * KIB,
+                                 range_bytes);
     size_t chunker_bytes = budget_master_bytes(means) / 8;
     if (means->chunk_bytes) {
         chunk_bytes = size_min(size_min(chunker_bytes, where->room.smallest.transit_bytes), MAX_ROW_BYTES);
         range_bytes = most = means->chunk_bytes;
     }
     uint64_t ranges_from_bytes = means->shared_storage ? 0 : UINT64_MAX;
+    /* An object's text is best fetched as one stream, which needs no surveys. */
+    uint64_t embedded_from_bytes = is_distant ? ONLY_PARQUET_AS_RANGES : 2 * EMBEDDED_RANGE_BYTES;
     return (input_settings){
         .chunker = {.chunk_bytes = size_min(chunk_bytes, most),
                     .memory_bytes = size_min(chunker_bytes, means->threads * (8 * MIB)),
                     .threads = means->threads,
-                    .ranges_from_bytes = is_embedded ? 2 * EMBEDDED_RANGE_BYTES : ranges_from_bytes,
+                    .ranges_from_bytes = is_embedded ? embedded_from_bytes : ranges_from_bytes,
                     .bell = bell},
         .range_bytes = size_min(range_bytes, most),
     };

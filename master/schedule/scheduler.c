@@ -137,6 +137,11 @@ static bool all_windows_are_full(const scheduler *s)
     return held_bytes >= s->view.member_count * s->settings.window_bytes;
 }
 
+bool scheduler_has_room(const scheduler *s, size_t worker)
+{
+    return has_room_for_chunk(s, &s->workers[worker]);
+}
+
 bool scheduler_wants_chunk(const scheduler *s)
 {
     return s->state == WORKING && s->terms.style == TASKS_CHUNKS && !s->input_ended &&

@@ -119,4 +119,5 @@ bool scheduler_next_action(scheduler *state, scheduler_action *action);
 /* While a phase is planned that gives out new partitions: brings the shares up to date. */
 void scheduler_share_again(scheduler *state);
 bool scheduler_wants_chunk(const scheduler *state);
+bool scheduler_has_room(const scheduler *self, size_t worker); /* for a chunk */
 const scheduler_view *scheduler_look(const scheduler *state);

@@ -33,6 +33,10 @@ grant grant_divide(size_t granted_bytes, unsigned threads, const job *plan)
     size_t sample_bytes = size_min(eighth / 2, joins * 8 * MIB);
     size_t left = rest - lanes * (batch_bytes * 4 + (shuffle_bytes - batch_bytes) * 3 / 2) -
                   transit_bytes * 4 - sample_bytes;
+    size_t fetch_bytes = plan->fetches_objects ? size_min(left / 4, lanes * 192 * MIB) : 0;
+    bool uploads = plan->parts_folder.size && path_is_url((const char *)plan->parts_folder.data);
+    size_t upload_bytes = uploads ? size_min(left / 6 / lanes, 32 * MIB) : 0;
+    left -= fetch_bytes + lanes * upload_bytes;
     /* A row group may be as long as two rows, so that the master has room for it too. */
     size_t gather_bytes = format_is_columnar(plan->output.format.kind)
                               ? size_min(left / 3 / lanes, 8 * (size_t)plan->row_limit_bytes)
@@ -48,6 +52,8 @@ grant grant_divide(size_t granted_bytes, unsigned threads, const job *plan)
         .store_bytes = left / 8 * 3,
         .transit_bytes = transit_bytes,
         .sample_bytes = sample_bytes,
+        .fetch_bytes = fetch_bytes,
+        .upload_bytes = upload_bytes,
     };
 }
 
@@ -63,5 +69,7 @@ grant grant_smaller(grant a, grant b)
         .transit_bytes = size_min(a.transit_bytes, b.transit_bytes),
         .gather_bytes = size_min(a.gather_bytes, b.gather_bytes),
         .sample_bytes = size_min(a.sample_bytes, b.sample_bytes),
+        .fetch_bytes = size_min(a.fetch_bytes, b.fetch_bytes),
+        .upload_bytes = size_min(a.upload_bytes, b.upload_bytes),
     };
 }

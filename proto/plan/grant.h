@@ -15,6 +15,8 @@ typedef struct {
     size_t store_bytes;   /* for records that wait for a later phase; the rest spill */
     size_t transit_bytes; /* for each of: chunks in, batches in, batches out, output out */
     size_t sample_bytes;
+    size_t fetch_bytes;  /* for objects that are fetched ahead */
+    size_t upload_bytes; /* for each lane: parts on their way to a bucket */
     size_t gather_bytes; /* for each lane: the rows of an output that stores columns */
 } grant;
 

@@ -149,6 +149,7 @@ typedef struct {
     uint32_t frame_bytes;  /* of output */
     uint32_t window_bytes; /* of output that a worker may send ahead */
     bytes parts_folder;    /* where workers write the output themselves, if they do */
+    bool fetches_objects;  /* workers may, so their grants keep room for it */
 } job;
 
 /* The number of fields in the records of one side of a join. */

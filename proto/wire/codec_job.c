@@ -196,6 +196,7 @@ void codec_job(codec *wire, job *plan)
     CODEC(wire, plan->frame_bytes);
     CODEC(wire, plan->window_bytes);
     codec_bytes(wire, &plan->parts_folder);
+    CODEC_FLAG(wire, plan->fetches_objects);
 }
 
 void codec_sample(codec *wire, sample *keys)

@@ -8,6 +8,7 @@ static void codec_file(codec *wire, input_file *file)
     CODEC_UP_TO(wire, file->stored.size, (uint64_t)1 << POSITION_OFFSET_BITS);
     CODEC(wire, file->stored.modified_ns);
     CODEC(wire, file->stored.fingerprint);
+    codec_bytes(wire, &file->stored.version);
     CODEC(wire, file->most_fields);
     CODEC(wire, file->text.header.hash);
     CODEC(wire, file->text.header.name_start);
@@ -103,6 +104,13 @@ static void codec_survey(codec *wire, survey *range)
     CODEC_FLAG(wire, range->is_exact);
 }
 
+static void codec_ticket(codec *wire, upload_ticket *ticket)
+{
+    CODEC(wire, ticket->unit);
+    CODEC(wire, ticket->upload);
+    CODEC(wire, ticket->first_part);
+}
+
 static void codec_peer(codec *wire, peer_message *peer)
 {
     CODEC(wire, peer->phase);
@@ -144,6 +152,10 @@ static void codec_from_master(codec *wire, message *content)
     case MESSAGE_PARTITION:
         CODEC(wire, content->task.unit);
         CODEC_FLAG(wire, content->task.muted);
+        break;
+    case MESSAGE_TICKET:
+        codec_ticket(wire, &content->ticket);
+        codec_bytes(wire, &content->ticket.urls);
         break;
     case MESSAGE_GOODBYE:
         CODEC_UP_TO(wire, content->status, STATUS_SYSTEM);
@@ -191,6 +203,9 @@ static void codec_to_master(codec *wire, message *content)
     case MESSAGE_HEAVY:
         CODEC(wire, content->heavy.join);
         codec_heavy_key(wire, &content->heavy.key);
+        break;
+    case MESSAGE_TICKET_WANTED:
+        codec_ticket(wire, &content->ticket);
         break;
     case MESSAGE_PEER_LOST:
         CODEC(wire, content->lost_member);

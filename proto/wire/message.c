@@ -59,6 +59,9 @@ static void free_body(message *content)
         }
         free(content->task.sections);
         break;
+    case MESSAGE_TICKET:
+        bytes_free(&content->ticket.urls);
+        break;
     case MESSAGE_DONE:
         bytes_free(&content->done.receipt.part_name);
         tally_free(&content->done.counts);

@@ -23,6 +23,7 @@ typedef enum {
     MESSAGE_SURVEY,    /* survey */
     MESSAGE_CHUNK,     /* task; a payload, unless the worker reads the sections itself */
     MESSAGE_PARTITION, /* task, with no sections */
+    MESSAGE_TICKET,    /* ticket */
     MESSAGE_END,
     MESSAGE_GOODBYE, /* status */
 
@@ -30,13 +31,14 @@ typedef enum {
     MESSAGE_WELCOME, /* worker */
     MESSAGE_GRANT,   /* bytes */
     MESSAGE_READY,
-    MESSAGE_SURVEYED,  /* survey, with no file */
-    MESSAGE_OUTPUT,    /* output; a payload */
-    MESSAGE_DONE,      /* done */
-    MESSAGE_FAILED,    /* failed */
-    MESSAGE_ENDED,     /* ended */
-    MESSAGE_HEAVY,     /* heavy */
-    MESSAGE_PEER_LOST, /* lost_member */
+    MESSAGE_SURVEYED,      /* survey, with no file */
+    MESSAGE_OUTPUT,        /* output; a payload */
+    MESSAGE_DONE,          /* done */
+    MESSAGE_FAILED,        /* failed */
+    MESSAGE_ENDED,         /* ended */
+    MESSAGE_HEAVY,         /* heavy */
+    MESSAGE_TICKET_WANTED, /* ticket, with no URLs */
+    MESSAGE_PEER_LOST,     /* lost_member */
 
     /* Between workers. All carry `peer`, and all but a ping a payload. */
     MESSAGE_BATCH,
@@ -155,6 +157,7 @@ typedef struct {
         survey_message survey;
         task_message task;
         output_message output;
+        upload_ticket ticket;
         done_message done;
         failed_message failed;
         ended_message ended;

@@ -94,7 +94,8 @@ static inline job example_job(void)
                  .row_limit_bytes = 70000,
                  .frame_bytes = 300,
                  .window_bytes = 200,
-                 .parts_folder = TEXT("/data/out")};
+                 .parts_folder = TEXT("/data/out"),
+                 .fetches_objects = true};
 }
 
 static inline heavy_key example_heavy_key(void)
@@ -135,7 +136,7 @@ static inline tally example_tally(void)
 
 static inline input_file example_file(void)
 {
-    return (input_file){{TEXT("a.csv"), TEXT("/data/a.csv"), 1 << 30, 2, .fingerprint = 3},
+    return (input_file){{TEXT("a.csv"), TEXT("/data/a.csv"), 1 << 30, 2, 3, TEXT("\"tag\"")},
                         3,
                         ON_HEAP(uint32_t, 1, 0),
                         2,
@@ -193,6 +194,10 @@ static inline message example_body(message_kind kind)
         return (message){.heavy = {1, example_heavy_key()}};
     case MESSAGE_HEARTBEAT:
         return (message){.spent = {1, 2, 3, 4}};
+    case MESSAGE_TICKET:
+        return (message){.ticket = {1, 2, 3, TEXT("http://127.0.0.1/a\n")}};
+    case MESSAGE_TICKET_WANTED:
+        return (message){.ticket = {1, 2, .first_part = 3}};
     case MESSAGE_PEER_LOST:
         return (message){.lost_member = 2};
     case MESSAGE_BATCH:
@@ -302,7 +307,8 @@ static inline bool jobs_equal(const job *a, const job *b)
                 SAME(output.format.crlf) && SAME(output.format.quote_empty_row) && SAME(output.ordered) &&
                 SAME(output.packing) && SAME_TEXT(output.header) && SAME(keep_rejects) && SAME(sample_keys) &&
                 SAME(seed) && SAME(row_limit_bytes) && SAME(frame_bytes) && SAME(window_bytes) &&
-                SAME_TEXT(parts_folder) && SAME(output.format.kind) && SAME(output.format.described_count);
+                SAME_TEXT(parts_folder) && SAME(fetches_objects) && SAME(output.format.kind) &&
+                SAME(output.format.described_count);
     same = same && SAME(diff.is_on) && SAME_ARRAY(diff.runs, diff.run_count) && SAME(diff.column_count) &&
            SAME(diff.changed_output);
     for (size_t i = 0; same && i < a->diff.column_count; i++)
@@ -344,9 +350,10 @@ static inline bool files_equal(const input_file *a, const input_file *b)
 {
     return SAME_TEXT(stored.name) && SAME(most_fields) && SAME_ARRAY(order, order_count) &&
            SAME_TEXT(stored.path) && SAME(stored.size) && SAME(stored.modified_ns) &&
-           SAME(stored.fingerprint) && SAME(text.header.hash) && SAME(text.header.name_start) &&
-           SAME(text.header.name_size) && SAME(text.header.fields) && SAME(text.usual_ending) &&
-           SAME(constant_count) && SAME(constants[0].column) && SAME_TEXT(constants[0].value);
+           SAME(stored.fingerprint) && SAME_TEXT(stored.version) && SAME(text.header.hash) &&
+           SAME(text.header.name_start) && SAME(text.header.name_size) && SAME(text.header.fields) &&
+           SAME(text.usual_ending) && SAME(constant_count) && SAME(constants[0].column) &&
+           SAME_TEXT(constants[0].value);
 }
 
 static inline bool divisions_equal(const division *a, const division *b)
@@ -396,6 +403,8 @@ static inline bool bodies_from_master_equal(const message *a, const message *b)
     case MESSAGE_CHUNK:
     case MESSAGE_PARTITION:
         return SAME_BY(tasks_equal, task);
+    case MESSAGE_TICKET:
+        return SAME(ticket.unit) && SAME(ticket.upload) && SAME(ticket.first_part) && SAME_TEXT(ticket.urls);
     default:
         return a->kind != MESSAGE_GOODBYE || SAME(status);
     }
@@ -428,6 +437,8 @@ static inline bool bodies_from_workers_equal(const message *a, const message *b)
         return memcmp(&a->spent, &b->spent, sizeof a->spent) == 0;
     case MESSAGE_PEER_LOST:
         return SAME(lost_member);
+    case MESSAGE_TICKET_WANTED:
+        return SAME(ticket.unit) && SAME(ticket.upload) && SAME(ticket.first_part);
     default:
         return !message_is_between_workers(a->kind) ||
                (SAME(peer.phase) && SAME(peer.sender) && SAME(peer.receiver) && SAME(peer.join) &&

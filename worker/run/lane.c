@@ -9,6 +9,8 @@
 static output_writer *rows_writer(const run_state *run)
 {
     const worker_settings *settings = run->settings;
+    if (run->plan->parts_folder.size && path_is_url((const char *)run->plan->parts_folder.data))
+        return run_objects_writer(run->objects);
     /* A worker that can be lost needs a part for each unit. */
     if (run->plan->parts_folder.size)
         return part_writer_new((part_settings){&settings->files, &run->plan->parts_folder,
@@ -41,7 +43,7 @@ void lane_init(lane *self, run_state *run)
     for (size_t i = joins; i-- > 0; next = join_sink(&self->joins[i], SIDE_LEFT))
         joiner_init(&self->joins[i], context, &run->joins[i],
                     (join_sinks){shuffler_sink(&self->shuffles[i]), next, emitter_lines(&self->emit)});
-    self->map = (mapper){context, data_file_reader_new(&run->settings->files), emitter_lines(&self->emit),
+    self->map = (mapper){context, run_objects_reader(run->objects), emitter_lines(&self->emit),
                          .scratch = local_scratch_new(run->settings->temp_dir)};
 }
 

@@ -227,7 +227,14 @@ static queue *sort_message(job_run *run, const message *content, bool *ok)
     case MESSAGE_CHUNK:
     case MESSAGE_PARTITION:
         *ok = takes_tasks && phases_accepts(&run->state, content);
+        if (*ok && content->kind != MESSAGE_PARTITION)
+            run_objects_expect(run->state.objects,
+                               &run->state.plan->tables[phase_table(run->state.plan, run->state.step)].format,
+                               content);
         return content->kind == MESSAGE_SURVEY ? &run->surveys : &run->tasks;
+    case MESSAGE_TICKET:
+        *ok = run_objects_take_ticket(run->state.objects, &content->ticket) || run->state.cancelled;
+        return NULL;
     case MESSAGE_BATCH:
     case MESSAGE_REPLICA:
     case MESSAGE_MARKS:
@@ -279,6 +286,7 @@ void run_cancel(job_run *run)
     pthread_cond_broadcast(&run->arrival);
     pthread_mutex_unlock(&run->lock);
     outbox_close(run->state.box);
+    run_objects_wake(run->state.objects);
 }
 
 const message *run_start_message(const job_run *run)

@@ -36,6 +36,7 @@ void run_state_init(run_state *run, const message *start, size_t granted_bytes,
     run->box =
         outbox_new(bell, run->members, plan->window_bytes, run->limits.transit_bytes / run->members + 1,
                    turnstile_threshold(plan, run->members));
+    run->objects = run_objects_new(plan, settings, &run->limits, run->box, &run->cancelled);
     run->pool = store_pool_new(run->limits.store_bytes, settings->temp_dir);
     tally_init(&run->counts, plan->table_count, run->limits.sample_bytes / 4 * 3);
     prepare_joins(run, &start->start.terms);
@@ -52,6 +53,7 @@ void run_state_free(run_state *run)
     sort_state_free(&run->sorting);
     store_pool_free(run->pool);
     tally_free(&run->counts);
+    run_objects_free(run->objects);
     outbox_free(run->box);
     free(run->exchanges);
     free(run->joins);

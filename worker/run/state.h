@@ -3,6 +3,7 @@
 
 #include "proto/plan/phase.h"
 #include "worker/join/state.h"
+#include "worker/run/objects.h"
 #include "worker/run/settings.h"
 #include "worker/shuffle/shuffle.h"
 #include "worker/sort/sorter.h"
@@ -18,6 +19,7 @@ typedef struct {
     pthread_mutex_t long_row_turn;
     outbox *box;
     store_pool *pool;
+    run_objects *objects;
     tally counts; /* the samples; each lane has its own numbers */
 
     join_state *joins;

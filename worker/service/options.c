@@ -89,12 +89,14 @@ bool shared_options_answer(const shared_options *options, const flag_program *pr
     return options->help || options->version;
 }
 
-enum { LISTEN, DATA_DIR, NEW_SECRET };
+enum { LISTEN, DATA_DIR, DATA_URL, NEW_SECRET };
 
 static const flag service_table[] = {
     [LISTEN] = {"listen", "[HOST:]PORT", "default: 7437 on all addresses; 0 picks a port", .kind = FLAG_TEXT},
     [DATA_DIR] = {"data-dir", "DIR", "allow --shared-storage jobs the files under DIR", .kind = FLAG_FOLDER,
                   .repeats = true},
+    [DATA_URL] = {"data-url", "PREFIX", "allow jobs the objects under it, as in s3://lake/",
+                  .kind = FLAG_TEXT, .repeats = true},
     [NEW_SECRET] = {"new-secret", NULL, "make the secret unless there is one, and exit", .kind = FLAG_SWITCH},
 };
 
@@ -106,6 +108,8 @@ static bool take_service(void *target, const flag_value *value, failure *why)
         options->listen = value->text;
     else if (value->index == DATA_DIR)
         APPEND(options->data_dirs, options->data_dir_count) = value->text;
+    else if (value->index == DATA_URL)
+        APPEND(options->data_urls, options->data_url_count) = value->text;
     else
         options->new_secret = true;
     return true;
@@ -156,5 +160,6 @@ bool worker_options_parse(int argc, char *const *argv, worker_options *options, 
 void worker_options_free(worker_options *options)
 {
     free(options->data_dirs);
+    free(options->data_urls);
     *options = (worker_options){0};
 }

@@ -23,6 +23,8 @@ typedef struct {
     const char *listen; /* or NULL, for address_for_listening() */
     const char **data_dirs;
     size_t data_dir_count;
+    const char **data_urls;
+    size_t data_url_count;
     bool new_secret;
     bool has_temp_dir; /* by option, and not by default */
 } worker_options;

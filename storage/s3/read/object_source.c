@@ -48,7 +48,7 @@ static void fetch_starts(const listed_file *files, size_t count, uint64_t bytes_
     size_t room = object_cache_limits(cache)->memory_bytes / 4, step = object_request_bytes(room);
     for (size_t i = 0; i < count && files[i].calls == files->calls && room; i++) {
         stored_file stored = as_stored(&files[i]);
-        uint64_t end = size_min(size_min(bytes_each, stored.size), room);
+        uint64_t end = size_min(size_min(size_max(bytes_each, OBJECT_HEAD_BYTES), stored.size), room);
         if (object_cache_fetch(cache, &stored, 0, end, step) < end)
             return;
         room -= end;
