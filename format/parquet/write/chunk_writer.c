@@ -1,5 +1,6 @@
 #include "format/parquet/write/chunk_writer.h"
 
+#include "common/base/word.h"
 #include "format/parquet/schema.h"
 #include "format/parquet/write/packing.h"
 
@@ -13,10 +14,16 @@ static bool is_integer(const column_type *type)
     return schema_physical(type) == PHYSICAL_INT32 || schema_physical(type) == PHYSICAL_INT64;
 }
 
-static bool is_narrow(const bounds *range)
+static distinct_search search_for(const column_values *column, const bounds *range)
 {
-    uint64_t distance = load_u64(range->most.data) - load_u64(range->least.data);
-    return (range->least.size == sizeof(uint32_t) ? (uint32_t)distance : distance) < NARROW_RANGE;
+    distinct_search search = {column->count / 2, column->failed_dictionaries % GROUPS_BETWEEN_FULL_TRIALS, 0,
+                              UINT64_MAX};
+    if (is_integer(column->type)) {
+        search.least = load_u64(range->least.data);
+        search.spread = (load_u64(range->most.data) - search.least) & word_inside(column->type->width);
+    }
+    search.most /= search.spread < NARROW_RANGE ? 4 : 1;
+    return search;
 }
 
 /* Both have SLACK_BYTES after them. */
@@ -50,9 +57,7 @@ static parquet_encoding choose_encoding(chunk_writer *self, column_values *colum
         *range = bounds_of(column);
     bool has_dictionary = column->count && type->kind != TYPE_BOOL && type->kind != TYPE_NULL;
     if (has_dictionary) {
-        size_t most = column->count / (is_integer(type) && is_narrow(range) ? 8 : 2);
-        has_dictionary = distinct_find(&self->distinct, column, most,
-                                       column->failed_dictionaries % GROUPS_BETWEEN_FULL_TRIALS);
+        has_dictionary = distinct_find(&self->distinct, column, search_for(column, range));
         column->failed_dictionaries = has_dictionary ? 0 : column->failed_dictionaries + 1;
     }
     if (!is_integer(type))

@@ -3,6 +3,8 @@
 #include "common/base/group.h"
 #include "format/value/cell.h"
 
+enum { SHORT_BYTES = 32 };
+
 uint8_t *buffer_room(buffer **block, size_t size)
 {
     size_t used = buffer_span(*block).size;
@@ -63,7 +65,8 @@ ALWAYS_INLINE const uint8_t *add_any(column_values *column, const uint8_t **rows
             to = buffer_room(&column->data, size);
             limit = column->data->data + column->data->capacity;
         }
-        to = copy_with_slack(to, (span){value, size});
+        memcpy(to, value, SHORT_BYTES);
+        to = LIKELY(size <= SHORT_BYTES) ? to + size : copy_with_slack(to, (span){value, size});
         rows[i] = value + size;
         sizes[valid] = (uint32_t)size;
         is_valid[i] = (uint8_t)has_value;
@@ -112,9 +115,9 @@ ROW_LOOP void column_values_add(column_values *column, const span *values, size_
 }
 
 /* A block that is mostly unused is given up, or columns that are long in turn would all keep theirs. */
-static void clear(buffer **block)
+static void clear(buffer **block, bool keeps_room)
 {
-    if (*block && (*block)->size >= (*block)->capacity / 4) {
+    if (*block && (keeps_room || (*block)->size >= (*block)->capacity / 4)) {
         (*block)->size = 0;
     } else {
         buffer_release(*block);
@@ -122,11 +125,11 @@ static void clear(buffer **block)
     }
 }
 
-void column_values_clear(column_values *column)
+void column_values_clear(column_values *column, bool keeps_room)
 {
-    clear(&column->data);
-    clear(&column->sizes);
-    clear(&column->is_valid);
+    clear(&column->data, keeps_room);
+    clear(&column->sizes, keeps_room);
+    clear(&column->is_valid, keeps_room);
     column->rows = column->count = 0;
 }
 

@@ -19,7 +19,7 @@ typedef struct {
 const uint8_t *column_values_add_cells(column_values *column, const uint8_t **rows,
                                        const uint8_t *const *ends, size_t count);
 void column_values_add(column_values *column, const span *values, size_t count);
-void column_values_clear(column_values *column);
+void column_values_clear(column_values *column, bool keeps_room);
 void column_values_free(column_values *column);
 
 static inline const uint32_t *column_values_sizes(const column_values *column)

@@ -10,6 +10,11 @@ typedef struct {
     buffer *slots, *firsts;
 } distinct_values;
 
-/* False if there are over `most`, or if it is `hasty` and the first values hardly repeat. */
-bool distinct_find(distinct_values *found, const column_values *column, size_t most, bool is_hasty);
+typedef struct {
+    size_t most;
+    bool is_hasty;          /* gives up if the first values hardly repeat */
+    uint64_t least, spread; /* of integers: all are at most `spread` above `least`; else UINT64_MAX */
+} distinct_search;
+
+bool distinct_find(distinct_values *found, const column_values *column, distinct_search search);
 void distinct_free(distinct_values *found);

@@ -93,7 +93,7 @@ buffer *row_group_finish(row_group *self)
     bytes summaries = {0};
     for (size_t column = 0; column < self->output->columns; column++) {
         chunk_summary one = chunk_writer_add(&self->writer, &self->columns[column]);
-        column_values_clear(&self->columns[column]);
+        column_values_clear(&self->columns[column], !row_group_is_full(self));
         const uint64_t numbers[] = {one.stored_bytes, one.plain_bytes, one.dictionary_bytes,
                                     one.nulls,        one.encoding,    one.range.are_known};
         for (size_t i = 0; i < COUNT_OF(numbers); i++)
