@@ -4,6 +4,7 @@
 
 #include "common/base/arena.h"
 #include "common/base/group.h"
+#include "common/key/key.h"
 #include "format/layout.h"
 #include "storage/codec/compress.h"
 #include "storage/scratch.h"
@@ -36,6 +37,8 @@ typedef struct {
     /* For a format that stores columns: what its pages may take, and where the rest go. */
     size_t memory_bytes;
     scratch_file *scratch;
+
+    const null_spellings *nulls; /* which a column with a type takes for null; may be NULL */
 } reader_settings;
 
 typedef struct row_reader row_reader;

@@ -26,7 +26,7 @@ static span rewrite_part(const key_maker *keys, span value)
 void key_maker_parts(const key_maker *keys, row_reader *reader, size_t column, size_t count, span *parts)
 {
     if (keys->described && keys->described[column].form != KEY_AS_TEXT) {
-        key_values_make(keys->described[column].form, keys->rules, keys->nulls,
+        key_values_make(keys->described[column].form, keys->rules, keys->nulls, keys->values,
                         reader->vector(reader, column, parts), parts, count, keys->made);
         return;
     }

@@ -1,7 +1,7 @@
 /* Makes the keys of a reader's rows, in any format. */
 #pragma once
 
-#include "common/key/key.h"
+#include "common/key/compared.h"
 #include "format/format.h"
 
 /* All is borrowed, but for `parts`, which starts zeroed. */
@@ -13,6 +13,7 @@ typedef struct {
     arena *made;
     size_t row_limit_bytes;
     const table_column *described; /* or NULL */
+    const value_rules *values;     /* needed only with that */
     group parts;
 } key_maker;
 

@@ -229,7 +229,7 @@ void members_explain(span line, failure *why)
     do {
         at = after;
         after = json_pass_name(at + 1, end, &name);
-        after = after ? json_pass_value(after, end) : NULL;
+        after = after && after < end ? json_pass_value(after, end) : after;
     } while (after && (after = json_pass_spaces(after, end)) < end && *after == ',');
     at = after && after < end ? after + (*after == '}') : at + 1;
     if (after >= end || at == end)

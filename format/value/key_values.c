@@ -45,12 +45,16 @@ static uint8_t *put_number(const key_rules *rules, span text, uint8_t *to)
     return end;
 }
 
-/* A date is its midnight, and a time with no offset is taken to be in UTC. */
-static uint8_t *put_time(const key_rules *rules, span text, uint8_t *to)
+/* A date is its midnight, and a time with no offset is in --time-zone, or else UTC. */
+static uint8_t *put_time(const key_rules *rules, const value_rules *times, span text, uint8_t *to)
 {
     moment found;
-    if (!moment_read_iso(text, &found))
+    bool is_formatted =
+        times->time_format.size && moment_read_as(text, (const char *)times->time_format.data, &found);
+    if (!is_formatted && !moment_read_iso(text, &found))
         return NULL;
+    if (found.has_date && !found.has_offset)
+        found.seconds -= times->zone_seconds;
     *to = DECIMAL_TEXT_MARK;
     to += rules->numeric;
     if (!found.has_date)
@@ -62,7 +66,8 @@ static uint8_t *put_time(const key_rules *rules, span text, uint8_t *to)
 }
 
 void key_values_make(key_form form, const key_rules *rules, const null_spellings *nulls,
-                     const column_type *type, span *values, size_t count, arena *made)
+                     const value_rules *times, const column_type *type, span *values, size_t count,
+                     arena *made)
 {
     if (form == KEY_AS_NUMBER && type->kind == TYPE_INT && !nulls->count) {
         pack_integers(rules, values, count, made);
@@ -76,7 +81,7 @@ void key_values_make(key_form form, const key_rules *rules, const null_spellings
         if (rules->trim || nulls->count || text.data[0] == '\\')
             text = key_part(&trimming, nulls, text, to);
         if (text.size)
-            end = form == KEY_AS_NUMBER ? put_number(rules, text, to) : put_time(rules, text, to);
+            end = form == KEY_AS_NUMBER ? put_number(rules, text, to) : put_time(rules, times, text, to);
         if (UNLIKELY(!end)) {
             /* A second mark keeps text that starts with one from passing for a number. */
             span part = key_part(rules, nulls, text, to + part_room(text));

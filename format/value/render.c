@@ -209,6 +209,18 @@ ROW_LOOP void render_join(const output_format *output, const span *pieces, size_
     made->next = to;
 }
 
+/* Elsewhere these spellings are null only in keys, but no number or date could hold them. */
+static void find_spelled_nulls(const reader_settings *settings, size_t output, span *values, size_t count)
+{
+    if (!settings->nulls || !settings->nulls->count || !format_is_typed(settings->output->kind))
+        return;
+    type_kind kind = settings->output->described[output].type.kind;
+    for (size_t i = 0; kind != TYPE_JSON && !type_is_bytes(kind) && i < count; i++)
+        if (values[i].data &&
+            !key_part(&(key_rules){0}, settings->nulls, span_trim_spaces(values[i]), NULL).size)
+            values[i] = NULL_VALUE;
+}
+
 void render_vectors(row_reader *reader, const reader_settings *settings, column_run run, size_t count,
                     span *slots)
 {
@@ -216,6 +228,8 @@ void render_vectors(row_reader *reader, const reader_settings *settings, column_
     for (size_t i = 0; i < run.count; i++) {
         span *values = pieces + i * count;
         const column_type *type = reader->vector(reader, run.column + i, values);
+        if (type->kind == TYPE_TEXT)
+            find_spelled_nulls(settings, run.output + i, values, count);
         render_values(settings->output, run.output + i, type, values, count, settings->made);
     }
     if (run.count > 1)

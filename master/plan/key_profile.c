@@ -61,7 +61,8 @@ static uint64_t *hash_keys(const job *plan, const key_origin *origin, size_t par
                       parts,
                       &sampled->made,
                       .row_limit_bytes = MAX_ROW_BYTES,
-                      .described = input->format.described};
+                      .described = input->format.described,
+                      .values = &input->values};
     group records = {0};
     uint64_t *hashes = NULL;
     group_prepare(&records, 1);

@@ -172,14 +172,15 @@ name_match reference_in_table(const schema *layout, size_t index, span wanted)
     return match;
 }
 
-/* Counts, up to two, the keys of that name by which tables entered. */
+/* Counts, up to two, the keys of that name by which tables entered, and the paths into JSON. */
 static size_t find_entry_keys(const schema *layout, span wanted, column_ref keys[2])
 {
     size_t count = 0;
     for (uint32_t i = 0; i < layout->joined_tables && count < 2; i++) {
         name_match match = find_either_name(&layout->tables[i], wanted);
         if (schema_keeps_table(layout, i) && match.kind == MATCH_ONE && !match.by_number &&
-            layout->tables[i].columns[match.column].is_key)
+            (layout->tables[i].columns[match.column].is_key ||
+             table_hides(layout->tables[i].source, match.column)))
             keys[count++] = (column_ref){i, match.column};
     }
     return count;

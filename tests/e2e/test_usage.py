@@ -139,10 +139,10 @@ def test_a_table_may_be_replaced_by_its_own_unmatched_rows(master):
     assert master.read("a.csv") == b"customer,x\n2,s\n"
 
 
-@pytest.mark.parametrize("args", ["-o out.xlsx", "-o out.PARQUET", "--unmatched-left out.csv.bz2"])
+@pytest.mark.parametrize("args", ["-o out.xlsx", "-o out.ORC", "--unmatched-left out.csv.bz2"])
 def test_text_is_not_written_under_the_name_of_another_format(master, args):
     master.write(FILES)
-    assert "writes text" in master.run(f"--on customer a.csv b.csv {args}", exit=2).err
+    assert "mtjoin writes" in master.run(f"--on customer a.csv b.csv {args}", exit=2).err
     assert not list(master.folder.glob("out.*"))
 
 

@@ -59,7 +59,8 @@ static bool values_differ(differ *self, const key_rules *rules, key_form form, s
     for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++) {
         parts[which] = values[which] = rules->trim ? unicode_trim(values[which]) : values[which];
         if (form != KEY_AS_TEXT)
-            key_values_make(form, rules, &no_nulls, &text_type, &parts[which], 1, &self->scratch);
+            key_values_make(form, rules, &no_nulls, &(value_rules){0}, &text_type, &parts[which], 1,
+                            &self->scratch);
         else if (key_rules_rewrite(rules))
             parts[which] = key_part(rules, &no_nulls, values[which],
                                     take_room(&self->scratch, key_part_bound(values[which].size)));

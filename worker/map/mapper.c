@@ -63,7 +63,8 @@ static row_reader *reader_for(mapper *self, map_input input)
                              table->key_count,
                              &self->made,
                              .row_limit_bytes = plan->row_limit_bytes,
-                             .described = table->format.described};
+                             .described = table->format.described,
+                             .values = &table->values};
     self->reader = format_reader_new(&(reader_settings){
         .table = &table->format,
         .output = &plan->output.format,
@@ -75,6 +76,7 @@ static row_reader *reader_for(mapper *self, map_input input)
         .is_first_pass = input.is_first_pass,
         .cancelled = context->cancelled,
         .why = &context->why,
+        .nulls = &table->nulls,
         .reject = reject,
         .context = self,
         .memory_bytes = context->limits->table_bytes,

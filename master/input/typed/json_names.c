@@ -7,6 +7,7 @@
 #include "format/text/scanner.h"
 #include "format/value/cpp_calls.h"
 #include "master/input/table_file.h"
+#include "storage/local/file_source.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -129,13 +130,19 @@ static bool read_step(searcher *self, table_file *file, uint64_t start, uint64_t
     return true;
 }
 
+/* An object is best read in one stream, which fetches ahead. */
+static bool is_last_step(const listed_file *file, uint64_t start)
+{
+    return !file->is_regular || file->calls != &local_file_calls || start + STEP_BYTES >= file->size;
+}
+
 /* Only opening a file tells whether it can be read in steps. If it cannot, the first takes it all. */
 static bool take_step(searcher *self, size_t index, uint64_t start, failure *why)
 {
     table *input = self->shared->input;
     table_file file;
     bool ok = table_file_open(&file, input, index, &self->shared->windows, -1, why);
-    bool is_last = start + STEP_BYTES >= input->files->list.files[index].size;
+    bool is_last = is_last_step(&input->files->list.files[index], start);
     if (ok && (start == 0 || table_file_is_plain(&file)))
         ok = read_step(self, &file, start,
                        table_file_is_plain(&file) && !is_last ? start + STEP_BYTES : NO_OFFSET, why);
@@ -153,7 +160,7 @@ static void *search_steps(void *context)
     while (shared->next_file < size_min(list->count, shared->failed_file) && !self->list.is_full) {
         size_t index = shared->next_file;
         uint64_t start = shared->next_offset;
-        bool is_last = !list->files[index].is_regular || start + STEP_BYTES >= list->files[index].size;
+        bool is_last = is_last_step(&list->files[index], start);
         shared->next_file += is_last;
         shared->next_offset = is_last ? 0 : start + STEP_BYTES;
         pthread_mutex_unlock(&shared->lock);
