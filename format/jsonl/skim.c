@@ -88,12 +88,72 @@ ALWAYS_INLINE size_t pass_known(const name_skimmer *self, span text, size_t at)
     return text.size;
 }
 
+/* What carries over from one block to the next. */
+typedef struct {
+    bool is_escaped, is_in_string;
+} string_state;
+
+/* A bit for each byte from a string's opening quote up to its closing one. */
+ALWAYS_INLINE uint64_t find_strings(uint64_t quotes, uint64_t backslashes, string_state *state)
+{
+    uint64_t escaped = state->is_escaped;
+    state->is_escaped = false;
+    for (; (backslashes &= ~escaped); backslashes &= backslashes - 1) {
+        uint64_t first = backslashes & (0 - backslashes);
+        escaped |= first << 1;
+        state->is_escaped = first >> (BLOCK_BYTES - 1);
+    }
+    uint64_t inside = (quotes & ~escaped) ^ state->is_in_string;
+    for (unsigned shift = 1; shift < BLOCK_BYTES; shift *= 2)
+        inside ^= inside << shift;
+    state->is_in_string = inside >> (BLOCK_BYTES - 1);
+    return inside;
+}
+
+/* The same as pass_known(), but slower, since it follows strings and braces so as to pass nested names. It
+ * also stops at a line that leaves one of those open. */
+ALWAYS_INLINE size_t pass_known_or_nested(const name_skimmer *self, span text, size_t at)
+{
+    string_state state = {0};
+    for (ptrdiff_t depth = 0; at + 1 < text.size; at += BLOCK_BYTES) {
+        uint64_t quotes = 0, backslashes = 0, braces = 0, line_ends = 0;
+        for (size_t i = 0; i < BLOCK_BYTES; i += VECTOR) {
+            json_bytes some = json_load(text.data + at + i);
+            quotes |= (uint64_t)json_mask(some == '"') << i;
+            backslashes |= (uint64_t)json_mask(some == '\\') << i;
+            braces |= (uint64_t)json_mask((some == '{') | (some == '}')) << i;
+            line_ends |= (uint64_t)json_mask((some == '\n') | (some == '\r')) << i;
+        }
+        uint64_t inside = find_strings(quotes, backslashes, &state);
+        uint64_t marks = ((find_name_ends(text.data + at) | braces) & ~inside) | line_ends;
+        for (; marks; marks &= marks - 1) {
+            uint64_t mark = marks & (0 - marks);
+            size_t end = at + (size_t)__builtin_ctzll(marks);
+            if (end >= text.size)
+                return text.size;
+            if (mark & braces)
+                depth += text.data[end] == '{' ? 1 : -1;
+            else if (mark & line_ends ? depth || mark & inside
+                                      : depth < 2 && !ends_known_name(self, text.data, text.data + end))
+                return end;
+        }
+    }
+    return text.size;
+}
+
+static size_t line_start(span text, size_t start, size_t at)
+{
+    while (at > start && !is_line_end(text.data[at - 1]))
+        at--;
+    return at;
+}
+
 ROW_LOOP size_t skimmer_pass(const name_skimmer *self, span text, size_t start)
 {
-    size_t end = self->count ? pass_known(self, text, start) : start;
-    while (end > start && !is_line_end(text.data[end - 1]))
-        end--;
-    return end;
+    if (!self->count)
+        return start;
+    start = line_start(text, start, pass_known(self, text, start));
+    return line_start(text, start, pass_known_or_nested(self, text, start));
 }
 
 void skimmer_free(name_skimmer *self)

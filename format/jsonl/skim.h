@@ -12,6 +12,6 @@ typedef struct {
 
 /* Borrows the name, which has SLACK_BYTES after it. */
 void skimmer_add(name_skimmer *self, span name);
-/* Returns the end of the whole lines from `start` on that can have no other name, at any depth. */
+/* Returns the end of the whole lines from `start` on that can have no other top-level name. */
 size_t skimmer_pass(const name_skimmer *self, span text, size_t start);
 void skimmer_free(name_skimmer *self);

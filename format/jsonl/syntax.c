@@ -14,7 +14,7 @@ const uint8_t *json_pass_escape(const uint8_t *at)
 }
 
 /* At least one. */
-static const uint8_t *pass_digits(const uint8_t *at, const uint8_t *end)
+ALWAYS_INLINE const uint8_t *pass_digits(const uint8_t *at, const uint8_t *end)
 {
     const uint8_t *start = at;
     for (size_t count = sizeof(json_bytes); at < end && count == sizeof(json_bytes);)
@@ -22,7 +22,7 @@ static const uint8_t *pass_digits(const uint8_t *at, const uint8_t *end)
     return at > start ? at : NULL;
 }
 
-static const uint8_t *pass_number(const uint8_t *at, const uint8_t *end)
+ALWAYS_INLINE const uint8_t *pass_number(const uint8_t *at, const uint8_t *end)
 {
     at += *at == '-';
     at = *at == '0' ? at + 1 : pass_digits(at, end);

@@ -78,7 +78,7 @@ static size_t read_lines(searcher *self, span text, bool more, uint64_t position
     uint32_t used = 0;
     size_t at_once = 1;
     for (bool seeks_paths = true; used < text.size; used = lines->start[lines->count]) {
-        /* Nested names stop the skimmer too, so the less that it passes, the less often it is tried. */
+        /* Any escape in a name stops the skimmer, so the less that it passes, the less often it is tried. */
         size_t skimmed = seeks_paths ? used : skimmer_pass(&self->skimmer, text, used);
         at_once = skimmed > used + 4 * KIB ? 1 : size_min(2 * at_once, SCANNER_ROWS);
         if ((used = (uint32_t)skimmed) == text.size)
