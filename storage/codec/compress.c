@@ -9,11 +9,12 @@
 /* ISA-L counts bytes in 32 bits, so longer text becomes several members. */
 #define GZIP_MEMBER_BYTES (1024 * MIB)
 
-enum { GZIP_LEVEL = 1, ZSTD_LEVEL = 1 };
+enum { GZIP_LEVEL = 1, ZSTD_LEVEL = 1, THOROUGH_LEVEL = 3 };
 
 typedef struct {
     struct isal_zstream stream;
-    uint8_t scratch[ISAL_DEF_LVL1_DEFAULT];
+    uint32_t level;
+    uint8_t scratch[ISAL_DEF_LVL3_DEFAULT];
 } gzip_state;
 
 struct compressor {
@@ -26,8 +27,10 @@ compressor *compressor_new(compression kind)
 {
     compressor *state = allocate(1, sizeof *state);
     state->kind = kind;
-    if (kind == COMPRESSION_GZIP)
+    if (kind == COMPRESSION_GZIP) {
         state->gzip = allocate(1, sizeof *state->gzip);
+        state->gzip->level = GZIP_LEVEL;
+    }
     if (kind == COMPRESSION_ZSTD) {
         for (unsigned tries = 0; !(state->zstd = ZSTD_createCCtx()); tries++)
             shortage_await(tries);
@@ -35,6 +38,14 @@ compressor *compressor_new(compression kind)
         ZSTD_CCtx_setParameter(state->zstd, ZSTD_c_checksumFlag, 1);
     }
     return state;
+}
+
+void compressor_be_thorough(compressor *state)
+{
+    if (state->gzip)
+        state->gzip->level = THOROUGH_LEVEL;
+    if (state->zstd)
+        ZSTD_CCtx_setParameter(state->zstd, ZSTD_c_compressionLevel, THOROUGH_LEVEL);
 }
 
 void compressor_free(compressor *state)
@@ -60,9 +71,9 @@ static buffer *pack_gzip(gzip_state *gzip, const buffer *plain)
     do {
         size_t member_bytes = size_min(plain->size - done, GZIP_MEMBER_BYTES);
         isal_deflate_stateless_init(stream);
-        stream->level = GZIP_LEVEL;
+        stream->level = gzip->level;
         stream->level_buf = gzip->scratch;
-        stream->level_buf_size = sizeof gzip->scratch;
+        stream->level_buf_size = gzip->level == GZIP_LEVEL ? ISAL_DEF_LVL1_DEFAULT : sizeof gzip->scratch;
         stream->gzip_flag = IGZIP_GZIP;
         stream->end_of_stream = 1;
         stream->next_in = plain->data + done;

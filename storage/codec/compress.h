@@ -15,6 +15,8 @@ typedef struct compressor compressor;
 
 compressor *compressor_new(compression kind); /* for one thread; holds under 1 MiB */
 void compressor_free(compressor *state);      /* takes NULL */
+/* Trades some speed, and a MiB more, for shorter frames. */
+void compressor_be_thorough(compressor *state);
 /* Takes over `plain` and returns its compressed form, which for COMPRESSION_NONE is `plain` itself. It may
  * be mostly empty: see buffer_tighten(). */
 buffer *compressor_run(compressor *state, buffer *plain);

@@ -7,7 +7,7 @@
 #define PAGE_BYTES (512 * KIB)
 /* Integers that lie this close together pack as differences about as well as they would as indexes. */
 #define NARROW_RANGE ((uint64_t)1 << 20)
-enum { LENGTH_BYTES = 4, GROUPS_BETWEEN_FULL_TRIALS = 8, TRIAL_STRINGS = 1024 };
+enum { LENGTH_BYTES = 4, GROUPS_BETWEEN_FULL_TRIALS = 8, TRIAL_VALUES = 1024 };
 
 static bool is_integer(const column_type *type)
 {
@@ -41,13 +41,33 @@ static bool shares_starts(const column_values *column)
 {
     const uint32_t *sizes = column_values_sizes(column);
     span last = {column->data->data, 0};
-    size_t shared = 0, count = size_min(column->count, TRIAL_STRINGS);
+    size_t shared = 0, count = size_min(column->count, TRIAL_VALUES);
     for (size_t i = 0; i < count; i++) {
         span value = {last.data + last.size, sizes[i]};
         shared += shared_start(last, value);
         last = value;
     }
     return 3 * shared > 2 * (size_t)(last.data + last.size - column->data->data);
+}
+
+static uint8_t *begin_page(chunk_writer *self, size_t size)
+{
+    return buffer_room(&self->page, size);
+}
+
+static span page_up_to(const chunk_writer *self, const uint8_t *end)
+{
+    return (span){self->page->data, (size_t)(end - self->page->data)};
+}
+
+/* A codec may do better on whole integers, such as those that end in many zero bits. */
+static bool packs_well(chunk_writer *self, const column_values *column)
+{
+    size_t count = size_min(column->count, TRIAL_VALUES), width = column->type->width;
+    uint8_t *end =
+        pack_differences(column->data->data, count, width, begin_page(self, packing_bound(count, width)));
+    return page_writer_measure(&self->pages, page_up_to(self, end)) <=
+           page_writer_measure(&self->pages, (span){column->data->data, count * width});
 }
 
 static parquet_encoding choose_encoding(chunk_writer *self, column_values *column, bounds *range)
@@ -64,33 +84,30 @@ static parquet_encoding choose_encoding(chunk_writer *self, column_values *colum
         *range = bounds_of(has_dictionary ? &self->distinct.entries : column);
     if (has_dictionary)
         return PARQUET_RLE_DICTIONARY;
-    if (!column->count || (type->width && !is_integer(type)))
+    if (is_integer(type) && column->count)
+        return packs_well(self, column) ? PARQUET_DELTA_BINARY_PACKED : PARQUET_PLAIN;
+    if (!column->count || type->width ||
+        type->kind == TYPE_DECIMAL) /* DuckDB reads a decimal in no other way */
         return PARQUET_PLAIN;
-    if (is_integer(type))
-        return PARQUET_DELTA_BINARY_PACKED;
     return shares_starts(column) ? PARQUET_DELTA_BYTE_ARRAY : PARQUET_DELTA_LENGTH_BYTE_ARRAY;
 }
 
-static uint8_t *begin_page(chunk_writer *self, size_t size)
+ROW_LOOP static uint8_t *write_with_lengths(const uint8_t *from, const uint32_t *sizes, size_t count,
+                                            uint8_t *to)
 {
-    return buffer_room(&self->page, size);
+    for (size_t i = 0; i < count; from += sizes[i++])
+        to = copy_with_slack(mempcpy(to, &sizes[i], LENGTH_BYTES), (span){from, sizes[i]});
+    return to;
 }
 
-static span page_up_to(const chunk_writer *self, const uint8_t *end)
-{
-    return (span){self->page->data, (size_t)(end - self->page->data)};
-}
-
-ROW_LOOP static void write_dictionary(chunk_writer *self)
+static void write_dictionary(chunk_writer *self)
 {
     const column_values *entries = &self->distinct.entries;
     span content = buffer_span(entries->data);
     if (!entries->type->width) {
-        const uint32_t *sizes = column_values_sizes(entries);
         uint8_t *to = begin_page(self, content.size + entries->count * LENGTH_BYTES);
-        for (size_t i = 0; i < entries->count; content.data += sizes[i++])
-            to = copy_with_slack(mempcpy(to, &sizes[i], LENGTH_BYTES), (span){content.data, sizes[i]});
-        content = page_up_to(self, to);
+        content = page_up_to(
+            self, write_with_lengths(content.data, column_values_sizes(entries), entries->count, to));
     }
     page_writer_add(&self->pages, PAGE_DICTIONARY, PARQUET_PLAIN, entries->count, content);
 }
@@ -184,6 +201,9 @@ static void write_page(chunk_writer *self, const column_values *column, parquet_
         to = pack_differences(share->data.data, share->count, column->type->width, to);
     } else if (encoding == PARQUET_DELTA_BYTE_ARRAY) {
         to = write_prefixed(self, column_values_sizes(column) + share->first_value, share, to);
+    } else if (encoding == PARQUET_PLAIN && !column->type->width) {
+        to = write_with_lengths(share->data.data, column_values_sizes(column) + share->first_value,
+                                share->count, to);
     } else if (column->type->kind == TYPE_BOOL) {
         to = write_flags(share->data, to);
     } else {

@@ -1,15 +1,13 @@
 #include "format/parquet/write/page_writer.h"
 
-#include "common/base/shortage.h"
 #include "format/parquet/thrift.h"
 #include "format/parquet/write/column_values.h"
 
 #include <isa-l/crc.h>
 #include <snappy-c.h>
-#include <zstd.h>
 
 #define TRIAL_BYTES (4 * KIB)
-enum { MOST_HEADER_BYTES = 64, ZSTD_LEVEL = 3 };
+enum { MOST_HEADER_BYTES = 64 };
 
 parquet_codec parquet_codec_of(compression packing)
 {
@@ -43,7 +41,12 @@ static size_t put_snappy_literal(span plain, uint8_t *start)
     return (size_t)((uint8_t *)mempcpy(to, plain.data, plain.size) - start);
 }
 
-/* With room for the bound, only memory can fail. */
+/* The other codecs need less. */
+static size_t packed_bound(size_t size)
+{
+    return snappy_max_compressed_length(size) + KIB;
+}
+
 static size_t pack(page_writer *self, span plain, parquet_encoding encoding, uint8_t *to, size_t room)
 {
     if (self->codec == CODEC_SNAPPY) {
@@ -52,21 +55,22 @@ static size_t pack(page_writer *self, span plain, parquet_encoding encoding, uin
         snappy_compress((const char *)plain.data, plain.size, (char *)to, &room);
         return room;
     }
-    for (unsigned tries = 0; self->codec == CODEC_ZSTD; shortage_await(tries++)) {
-        self->zstd = self->zstd ? self->zstd : ZSTD_createCCtx();
-        size_t size =
-            self->zstd ? ZSTD_compressCCtx(self->zstd, to, room, plain.data, plain.size, ZSTD_LEVEL) : 0;
-        if (size && !ZSTD_isError(size))
-            return size;
-    }
     buffer *packed = NULL;
-    if (self->codec == CODEC_GZIP) {
-        self->gzip = self->gzip ? self->gzip : compressor_new(COMPRESSION_GZIP);
-        plain = buffer_span(packed = compressor_run(self->gzip, buffer_copy(plain)));
+    if (self->codec != CODEC_NONE) {
+        if (!self->packer)
+            compressor_be_thorough(self->packer = compressor_new(
+                                       self->codec == CODEC_GZIP ? COMPRESSION_GZIP : COMPRESSION_ZSTD));
+        plain = buffer_span(packed = compressor_run(self->packer, buffer_copy(plain)));
     }
     memcpy(to, plain.data, plain.size);
     buffer_release(packed);
     return plain.size;
+}
+
+size_t page_writer_measure(page_writer *self, span content)
+{
+    size_t room = packed_bound(content.size);
+    return pack(self, content, PARQUET_PLAIN, buffer_room(&self->out, room), room);
 }
 
 typedef struct {
@@ -96,7 +100,7 @@ void page_writer_add(page_writer *self, parquet_page_kind kind, parquet_encoding
                      span content)
 {
     const page_facts page = {kind, encoding, values, content.size};
-    size_t room = snappy_max_compressed_length(content.size) + KIB; /* the other codecs need less */
+    size_t room = packed_bound(content.size);
     /* The real header nearly always has the size of this one, and then the page need not move. */
     write_header(&self->header, &page, content.size, INT32_MAX);
     uint8_t *start = buffer_room(&self->out, MOST_HEADER_BYTES + room), *packed = start + self->header.size;
@@ -113,7 +117,6 @@ void page_writer_free(page_writer *self)
 {
     buffer_release(self->out);
     bytes_free(&self->header);
-    ZSTD_freeCCtx(self->zstd);
-    compressor_free(self->gzip);
+    compressor_free(self->packer);
     *self = (page_writer){.codec = self->codec};
 }

@@ -11,12 +11,13 @@ typedef struct {
     buffer *out;
     uint64_t plain_bytes; /* of the pages so far, with their headers, before compression */
     bytes header;
-    struct ZSTD_CCtx_s *zstd;
-    compressor *gzip;
+    compressor *packer;
 } page_writer;
 
 parquet_codec parquet_codec_of(compression packing);
 
 void page_writer_add(page_writer *self, parquet_page_kind kind, parquet_encoding encoding, size_t values,
                      span content);
+/* The size that it would be compressed to. */
+size_t page_writer_measure(page_writer *self, span content);
 void page_writer_free(page_writer *self);
