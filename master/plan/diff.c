@@ -1,6 +1,6 @@
 #include "master/plan/diff.h"
 
-#include "master/plan/typing.h"
+#include "master/plan/typed/typing.h"
 
 #include <stdlib.h>
 

@@ -9,7 +9,7 @@
 #include "master/plan/notes.h"
 #include "master/plan/reference.h"
 #include "master/plan/shapes.h"
-#include "master/plan/typing.h"
+#include "master/plan/typed/typing.h"
 
 #include <stdlib.h>
 

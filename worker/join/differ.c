@@ -76,6 +76,10 @@ static bool fields_differ(differ *self, const job *plan, size_t column, const sp
     span values[2];
     if (!bytes_differ(raw[SIDE_LEFT], raw[SIDE_RIGHT]))
         return false;
+    /* Only delimited text may spell a null and an empty string alike. */
+    if (format_is_typed(plan->tables[0].format.kind) && format_is_typed(plan->tables[1].format.kind) &&
+        !(raw[SIDE_LEFT].size && raw[SIDE_RIGHT].size))
+        return true;
     arena_clear(&self->scratch);
     for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++)
         values[which] = field_read(&format, raw[which], take_room(&self->scratch, raw[which].size)).value;

@@ -12,12 +12,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define STEP_BYTES (16 * MIB) /* of a plain file, that a thread takes at a time */
+#define LEAST_STEP_BYTES MIB
+#define MOST_STEP_BYTES (32 * MIB)
 #define READ_BYTES (128 * KIB)
 #define THREAD_BYTES (4 * MIB) /* of the memory, for each thread */
 
 typedef struct {
     table *input;
+    uint64_t step_bytes; /* of a plain file, that a thread takes at a time */
     window_budget windows;
     pthread_mutex_t large_window_lock, long_line_turn;
     atomic_bool *has_path; /* by place in `path_names` */
@@ -131,9 +133,9 @@ static bool read_step(searcher *self, table_file *file, uint64_t start, uint64_t
 }
 
 /* An object is best read in one stream, which fetches ahead. */
-static bool is_last_step(const listed_file *file, uint64_t start)
+static bool is_last_step(const listed_file *file, uint64_t end)
 {
-    return !file->is_regular || file->calls != &local_file_calls || start + STEP_BYTES >= file->size;
+    return !file->is_regular || file->calls != &local_file_calls || end >= file->size;
 }
 
 /* Only opening a file tells whether it can be read in steps. If it cannot, the first takes it all. */
@@ -142,10 +144,10 @@ static bool take_step(searcher *self, size_t index, uint64_t start, failure *why
     table *input = self->shared->input;
     table_file file;
     bool ok = table_file_open(&file, input, index, &self->shared->windows, -1, why);
-    bool is_last = is_last_step(&input->files->list.files[index], start);
+    uint64_t end = start + self->shared->step_bytes;
+    bool is_last = is_last_step(&input->files->list.files[index], end);
     if (ok && (start == 0 || table_file_is_plain(&file)))
-        ok = read_step(self, &file, start,
-                       table_file_is_plain(&file) && !is_last ? start + STEP_BYTES : NO_OFFSET, why);
+        ok = read_step(self, &file, start, table_file_is_plain(&file) && !is_last ? end : NO_OFFSET, why);
     table_file_close(&file);
     long_row_permit_return(&self->permit);
     return ok;
@@ -160,9 +162,9 @@ static void *search_steps(void *context)
     while (shared->next_file < size_min(list->count, shared->failed_file) && !self->list.is_full) {
         size_t index = shared->next_file;
         uint64_t start = shared->next_offset;
-        bool is_last = is_last_step(&list->files[index], start);
+        bool is_last = is_last_step(&list->files[index], start + shared->step_bytes);
         shared->next_file += is_last;
-        shared->next_offset = is_last ? 0 : start + STEP_BYTES;
+        shared->next_offset = is_last ? 0 : start + shared->step_bytes;
         pthread_mutex_unlock(&shared->lock);
         failure why;
         bool ok = take_step(self, index, start, &why);
@@ -214,8 +216,10 @@ static bool search_files(search *shared, member_list *names)
 {
     const table_files *files = shared->input->files;
     const table_request *request = files->request;
-    size_t steps =
-        files->stored_bytes / STEP_BYTES + size_min(files->list.count, files->stored_bytes / READ_BYTES + 1);
+    shared->step_bytes = size_clamp(files->stored_bytes / (8 * size_max(request->threads, 1)),
+                                    LEAST_STEP_BYTES, MOST_STEP_BYTES);
+    size_t steps = files->stored_bytes / shared->step_bytes +
+                   size_min(files->list.count, files->stored_bytes / READ_BYTES + 1);
     size_t count =
         size_clamp(size_min(steps, request->memory_bytes / THREAD_BYTES), 1, size_max(request->threads, 1));
     shared->windows =

@@ -27,6 +27,11 @@ static bool starts_json(span line)
     return !after || after >= end || !strchr(",\t;|\1", *after) || json_pass_spaces(after + 1, end) == end;
 }
 
+static bool is_named_json(const char *path)
+{
+    return strcasestr(basename(path), ".jsonl") || strcasestr(basename(path), ".ndjson");
+}
+
 /* FORMAT_COUNT if the file is blank. */
 static format_kind kind_of(table_file *file)
 {
@@ -39,6 +44,11 @@ static format_kind kind_of(table_file *file)
     preview_drop_lines(front, options->skip_rows);
     if (!preview_first_row(front, &lines, &row))
         return FORMAT_COUNT;
+    /* Its name and a later line show that a first line which is cut short, or a comment, is only a bad row.
+     */
+    span ahead = byte_stream_ahead(front->text);
+    if (is_named_json(file->stored->name) && memmem(ahead.data, ahead.size, "\n{\"", 3))
+        return FORMAT_JSONL;
     return starts_json(json_line_text(preview_row_text(front, &row))) ? FORMAT_JSONL : FORMAT_TEXT;
 }
 
@@ -65,9 +75,7 @@ bool table_kind_settle(table_file *file)
 
 format_kind table_kind_by_name(const table_request *request)
 {
-    const char *name = request->paths[0];
     if (request->options->has_format)
         return request->options->format;
-    const char *leaf = basename(name);
-    return strcasestr(leaf, ".jsonl") || strcasestr(leaf, ".ndjson") ? FORMAT_JSONL : FORMAT_TEXT;
+    return is_named_json(request->paths[0]) ? FORMAT_JSONL : FORMAT_TEXT;
 }

@@ -1,4 +1,4 @@
-#include "master/plan/typing.h"
+#include "master/plan/typed/typing.h"
 
 #include "format/jsonl/strings.h"
 #include "format/value/cpp_calls.h"
