@@ -2,13 +2,14 @@
 
 #include "worker/match/match_index.h"
 
-/* Once a table is indexed, every key has a key_list of this form. */
-enum { LIST_KEY_PLACE, LIST_RUN_FIRST, LIST_RUN_COUNT, LIST_PLACES };
-enum { LIST_WORDS = sizeof(key_list) / sizeof(uint32_t) + LIST_PLACES };
+/* Once a table is indexed, every key has a key_list with one place, and its run follows that. */
+enum { LIST_WORDS = (sizeof(key_list) + sizeof(uint32_t) + sizeof(match_run)) / sizeof(uint32_t) };
 
-ALWAYS_INLINE axis_run run_of(const key_list *list)
+ALWAYS_INLINE match_run run_of(const key_list *list)
 {
-    return (axis_run){list->places[LIST_RUN_FIRST], list->places[LIST_RUN_COUNT]};
+    match_run run;
+    memcpy(&run, list->places + 1, sizeof run);
+    return run;
 }
 
 void comparer_find_nulls(const joiner *self, side which, group *records)
@@ -46,12 +47,11 @@ static bool index_table(const match_rules *rules, hash_table *table, uint64_t co
     for (bucket *each = table->buckets; each < table->buckets + table->bucket_count; each++) {
         for (size_t i = 0; i < each->used; i++, at += LIST_WORDS) {
             const uint32_t *places = places_of(table, each->entries[i], &only, &rows);
-            axis_run run = match_index_add_run(&build, places, rows);
+            match_run run = match_index_add_run(&build, places, rows);
             key_list *list = (key_list *)(words + at);
-            list->count = rows;
-            list->places[LIST_KEY_PLACE] = build.index->orders[0].entries[run.first].place;
-            list->places[LIST_RUN_FIRST] = run.first;
-            list->places[LIST_RUN_COUNT] = run.count;
+            list->count = 1;
+            list->places[0] = build.index->orders[0].entries[run.entries.first].place;
+            memcpy(list->places + 1, &run, sizeof run);
             each->entries[i] = ENTRY_REPEATED | at;
         }
     }
@@ -192,9 +192,9 @@ static void observe_runs(joiner *self, side build, const hash_table *table)
     size_t counts[2] = {0}, words = table->lists->size / sizeof(uint32_t);
     for (uint32_t at = 0; at < words; at += LIST_WORDS) {
         const key_list *list = hash_table_list(table, at);
-        axis_run run = run_of(list);
+        axis_run run = run_of(list).entries;
         bool matched = memchr(table->matches->marks + run.first, true, run.count);
-        keys[matched][counts[matched]++] = table->records + list->places[LIST_KEY_PLACE];
+        keys[matched][counts[matched]++] = table->records + list->places[0];
         if (counts[matched] < GROUP_ROWS && at + LIST_WORDS < words)
             continue;
         for (int fate = 0; fate < 2; counts[fate++] = 0)

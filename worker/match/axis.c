@@ -218,8 +218,10 @@ ALWAYS_INLINE void follow_guides(const axis_search *search, narrowing *left, uin
             part = (axis_run){bins[i][0], bins[i][1] - bins[i][0]};
         bool is_wide = part.count > SCANNED_ENTRIES;
         const axis_entry *next = search->axes[i]->entries + part.first + (is_wide ? part.count / 2 : 0);
-        __builtin_prefetch(next - 1);
-        __builtin_prefetch(next + 1);
+        /* Callers go on to the entry before the end. */
+        __builtin_prefetch((const uint8_t *)next - sizeof(uint64_t));
+        __builtin_prefetch((const uint8_t *)next + sizeof *next * (is_wide ? 1 : part.count | !part.count) -
+                           1);
         ends[i] = part.first;
         left->widths[i] = part.count;
         left->wide[wide] = (uint16_t)i;
@@ -249,8 +251,9 @@ ROW_LOOP void axis_find_ends(const axis_search *search, uint32_t *ends)
     for (size_t i = 0, count = search->probes.count; i < count; i++) {
         const axis_entry *entries = search->axes[i]->entries + ends[i];
         uint32_t passing = 0;
-        for (size_t k = 0; k < SCANNED_ENTRIES; k++)
-            passing += (k < left.widths[i]) & (entries[k].head < left.limits[i]);
+        /* It reads no further than it must, which may be no further than was prefetched. */
+        for (size_t k = 0, width = left.widths[i]; k < SCANNED_ENTRIES; k++)
+            passing += (k < width) & (entries[k & -(size_t)(k < width)].head < left.limits[i]);
         ends[i] += passing;
     }
     for (size_t k = 0; k < left.inexact_count; k++)

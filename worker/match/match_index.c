@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { PREFETCH_RECORDS = 16 };
+enum { PREFETCH_RECORDS = 16, LEAST_RULED_ROWS = 16 };
 
 static void *take_room(uint8_t **next, size_t size)
 {
@@ -17,12 +17,13 @@ bool match_index_start(index_builder *build, const match_rules *rules, const uin
     size_t orders = size_max(rules->count, 1), word_bytes = count * sizeof(uint32_t);
     size_t entry_bytes = (count + AXIS_SLACK) * sizeof(axis_entry);
     size_t tree_bytes = rules->picks_one_per_value ? 0 : rank_tree_words(count) * sizeof(uint32_t);
+    size_t ruler_bytes = rules->count == 2 ? count / LEAST_RULED_ROWS * sizeof(ruler) : 0;
     size_t reached_bytes = rules->gives_pairs ? 0 : word_bytes;
     index->count = (uint32_t)count;
     size_t staircase_bytes = rules->picks_by_place ? staircases_words(count) * sizeof(uint32_t) : 0;
     index->memory = buffer_try(orders * (entry_bytes + word_bytes) + tree_bytes + reached_bytes +
-                               staircase_bytes + count + KIB);
-    *build = (index_builder){index, .rules = rules};
+                               ruler_bytes + staircase_bytes + count + KIB);
+    *build = (index_builder){index, .rules = rules, .free_ranks = NO_RANK - 1};
     if (!index->memory ||
         !(build->spare = buffer_try(rules->picks_by_place ? 2 * entry_bytes + word_bytes : entry_bytes))) {
         match_index_free(index);
@@ -38,14 +39,9 @@ bool match_index_start(index_builder *build, const match_rules *rules, const uin
         index->orders[i] = (axis){rules->tests[i], records, .entries = take_room(&next, entry_bytes)};
         index->orders[i].guides = take_room(&next, word_bytes);
     }
+    index->rulers = take_room(&next, ruler_bytes);
     build->staircase_words = take_room(&next, staircase_bytes);
     return true;
-}
-
-/* The least rank of a run. */
-ALWAYS_INLINE uint32_t base_rank(const match_index *index, axis_run run)
-{
-    return index->count - run.first - run.count;
 }
 
 static void read_heads(const axis *order, axis_run run)
@@ -58,26 +54,75 @@ static void read_heads(const axis *order, axis_run run)
     }
 }
 
-static void rank_run(const index_builder *build, axis_run run, axis_entry *spare)
+/* False if the values fit none of up to `most_steps`. */
+static bool find_ruler(const axis *order, axis_run run, uint32_t most_steps, ruler *found)
+{
+    /* A bound that was widened may be one that heads cannot place. */
+    if (run.count < LEAST_RULED_ROWS || order->test.widening.size)
+        return false;
+    ordinal_head least = ORDINAL_HEAD_MAX, most = 0, varying = 0;
+    bool has_tail = false;
+    for (const axis_entry *entry = order->entries + run.first, *end = entry + run.count; entry < end;
+         entry++) {
+        ordinal_head head = entry->head;
+        if (!head)
+            continue;
+        varying |= most ? head ^ most : 0;
+        has_tail |= test_head_has_tail(&order->test, head);
+        least = head < least ? head : least;
+        most = head > most ? head : most;
+    }
+    uint64_t low = (uint64_t)varying, high = (uint64_t)(varying >> 64);
+    uint32_t shift = (uint32_t)(low ? __builtin_ctzll(low) : high ? 64 + __builtin_ctzll(high) : 0);
+    ordinal_head last = (most - least) >> shift;
+    *found = (ruler){least, shift, (uint32_t)last + 2};
+    return most && !has_tail && most_steps > 2 && last < most_steps - 2;
+}
+
+/* The count of its steps below a head, which is not an open end. */
+ALWAYS_INLINE uint32_t steps_below(const ruler *grid, ordinal_head head)
+{
+    ordinal_head last = (head - 1 - grid->least) >> grid->shift;
+    uint32_t steps = last < grid->steps - 2 ? (uint32_t)last + 2 : grid->steps;
+    return head > grid->least ? steps : 1;
+}
+
+static void rank_by_second_value(index_builder *build, match_run *ranked, axis_entry *spare)
 {
     const match_index *index = build->index;
-    const axis *first = &index->orders[0], *second = &index->orders[1];
-    uint32_t *ranks = index->ranks.levels[0], base = base_rank(index, run), end = run.first + run.count;
-    if (build->rules->count == 2) {
+    const axis *second = &index->orders[1];
+    axis_run run = ranked->entries;
+    uint32_t *ranks = index->ranks.levels[0], end = run.first + run.count;
+    for (uint32_t i = run.first; i < end; i++)
+        second->entries[i] = (axis_entry){0, index->orders[0].entries[i].place, i};
+    read_heads(second, run);
+    ruler grid;
+    if (find_ruler(second, run, build->free_ranks - (index->count - end), &grid)) {
+        index->rulers[build->ruler_count] = grid;
+        *ranked = (match_run){run, build->free_ranks -= grid.steps, ++build->ruler_count};
         for (uint32_t i = run.first; i < end; i++)
-            second->entries[i] = (axis_entry){0, first->entries[i].place, i};
-        read_heads(second, run);
-        axis_sort(second, run, spare);
-        axis_make_guide(second, run);
+            ranks[i] = ranked->least_rank +
+                       (second->entries[i].head ? steps_below(&grid, second->entries[i].head) : 0);
+        return;
     }
-    for (uint32_t i = run.first; i < end; i++) {
-        if (build->rules->count == 2)
-            ranks[second->entries[i].note] = base + (i - run.first);
-        else
-            ranks[i] = base;
+    ranked->least_rank = build->free_ranks -= run.count;
+    axis_sort(second, run, spare);
+    axis_make_guide(second, run);
+    for (uint32_t i = run.first; i < end; i++)
+        ranks[second->entries[i].note] = ranked->least_rank + (i - run.first);
+}
+
+static void rank_run(index_builder *build, match_run *ranked, axis_entry *spare)
+{
+    uint32_t *ranks = build->index->ranks.levels[0], end = ranked->entries.first + ranked->entries.count;
+    if (build->rules->count == 2)
+        rank_by_second_value(build, ranked, spare);
+    else
+        ranked->least_rank = --build->free_ranks;
+    for (uint32_t i = ranked->entries.first, least = NO_RANK; i < end; i++) {
+        ranks[i] = build->rules->count == 2 ? ranks[i] : ranked->least_rank;
+        build->index->orders[0].entries[i].note = least = ranks[i] < least ? ranks[i] : least;
     }
-    for (uint32_t i = run.first, least = NO_RANK; i < end; i++)
-        first->entries[i].note = least = ranks[i] < least ? ranks[i] : least;
 }
 
 static axis_run add_places(index_builder *build, const uint32_t *places, uint32_t count)
@@ -89,20 +134,20 @@ static axis_run add_places(index_builder *build, const uint32_t *places, uint32_
     return (axis_run){build->added - count, count};
 }
 
-axis_run match_index_add_run(index_builder *build, const uint32_t *places, uint32_t count)
+match_run match_index_add_run(index_builder *build, const uint32_t *places, uint32_t count)
 {
     const axis *order = &build->index->orders[0];
-    axis_run run = add_places(build, places, count);
+    match_run run = {.entries = add_places(build, places, count)};
     axis_entry *spare = (axis_entry *)build->spare->data;
     if (build->rules->count) {
-        read_heads(order, run);
-        axis_sort(order, run, spare);
+        read_heads(order, run.entries);
+        axis_sort(order, run.entries, spare);
     }
     if (!build->rules->picks_one_per_value)
-        rank_run(build, run, spare);
+        rank_run(build, &run, spare);
     else if (count > 1)
-        run.count = axis_keep_picked(order, run, build->rules, spare);
-    axis_make_guide(order, run);
+        run.entries.count = axis_keep_picked(order, run.entries, build->rules, spare);
+    axis_make_guide(order, run.entries);
     return run;
 }
 
@@ -147,9 +192,12 @@ void match_index_free(match_index *index)
 static void find_ends(const match_probes *asked, size_t test, uint32_t *ends)
 {
     const axis *axes[GROUP_ROWS];
-    for (size_t i = 0; i < asked->probes.count; i++)
+    axis_run runs[GROUP_ROWS];
+    for (size_t i = 0; i < asked->probes.count; i++) {
         axes[i] = &asked->indexes[i]->orders[test];
-    axis_find_ends(&(axis_search){&asked->rules->tests[test], axes, asked->runs, asked->probes}, ends);
+        runs[i] = test && asked->runs[i].ruler ? (axis_run){0} : asked->runs[i].entries;
+    }
+    axis_find_ends(&(axis_search){&asked->rules->tests[test], axes, runs, asked->probes}, ends);
 }
 
 ALWAYS_INLINE span probe_value(const match_probes *asked, size_t probe)
@@ -182,14 +230,14 @@ ROW_LOOP static void find_closest(const match_probes *asked, match_result *found
     const match_rules *rules = asked->rules;
     size_t count = asked->probes.count;
     for (size_t i = 0; rules->is_near && i < count; i++) {
-        axis_run run = asked->runs[i];
+        axis_run run = asked->runs[i].entries;
         uint32_t end = found->ends[i];
         found->ends[i] +=
             end == run.first || (end < run.first + run.count &&
                                  is_nearer_above(asked->indexes[i]->orders, end, probe_value(asked, i)));
     }
     for (size_t i = 0; i < count; i++)
-        found->fates[i] = found->ends[i] > asked->runs[i].first ? FATE_MATCHED : FATE_NONE_PASSES;
+        found->fates[i] = found->ends[i] > asked->runs[i].entries.first ? FATE_MATCHED : FATE_NONE_PASSES;
     for (size_t i = 0; rules->has_reach && i < count; i++) {
         const axis *order = asked->indexes[i]->orders;
         span value = probe_value(asked, i);
@@ -201,21 +249,39 @@ ROW_LOOP static void find_closest(const match_probes *asked, match_result *found
     }
 }
 
-static void find_limits(const match_probes *asked, match_result *found)
+ALWAYS_INLINE void rank_second_bounds(const match_probes *asked, uint32_t *limits)
+{
+    const match_test test = asked->rules->tests[1];
+    const span *values = group_field(asked->probes.records, test.probe_field);
+    size_t count = asked->probes.count;
+    bool are_all_ruled = true;
+    for (size_t i = 0; i < count; i++)
+        are_all_ruled &= asked->runs[i].ruler != 0;
+    if (!are_all_ruled)
+        find_ends(asked, 1, limits);
+    for (size_t i = 0; i < count; i++) {
+        const match_run *run = &asked->runs[i];
+        limits[i] = run->ruler ? steps_below(asked->indexes[i]->rulers + run->ruler - 1,
+                                             test_bound_of(&test, values[asked->probes.picks[i]]).limit)
+                               : limits[i] - run->entries.first;
+    }
+}
+
+ROW_LOOP static void find_limits(const match_probes *asked, match_result *found)
 {
     const match_rules *rules = asked->rules;
     if (rules->count == 2)
-        find_ends(asked, 1, found->limits);
+        rank_second_bounds(asked, found->limits);
     for (size_t i = 0, count = asked->probes.count; i < count; i++) {
         const match_index *index = asked->indexes[i];
-        axis_run run = asked->runs[i];
-        uint32_t limit = base_rank(index, run) + (rules->count == 2 ? found->limits[i] - run.first : 1);
-        bool any_passes = found->ends[i] > run.first;
-        bool is_matched = any_passes & (index->orders[0].entries[found->ends[i] - any_passes].note < limit);
+        uint32_t limit = asked->runs[i].least_rank + (rules->count == 2 ? found->limits[i] : 1);
+        bool any_passes = found->ends[i] > asked->runs[i].entries.first;
+        const axis_entry *last = &index->orders[0].entries[found->ends[i] - any_passes];
+        bool is_matched = any_passes & (last->note < limit);
+        __builtin_prefetch((const uint8_t *)last - sizeof last->note);
         found->limits[i] = limit;
-        found->fates[i] = is_matched                                         ? FATE_MATCHED
-                          : rules->has_reach & (any_passes | rules->is_near) ? FATE_OUT_OF_REACH
-                                                                             : FATE_NONE_PASSES;
+        bool is_out_of_reach = rules->has_reach & (any_passes | rules->is_near);
+        found->fates[i] = (uint8_t)(!is_matched * (FATE_NONE_PASSES + is_out_of_reach));
     }
     for (size_t i = 0; rules->picks_by_place && i < asked->probes.count; i++)
         if (found->fates[i] == FATE_MATCHED)
@@ -228,8 +294,8 @@ void match_index_find(const match_probes *asked, match_result *found)
     if (asked->rules->count)
         find_ends(asked, 0, found->ends);
     for (size_t i = 0; !asked->rules->count && i < asked->probes.count; i++) {
-        found->ends[i] = asked->runs[i].first + 1;
-        __builtin_prefetch(asked->indexes[i]->orders[0].entries + asked->runs[i].first);
+        found->ends[i] = asked->runs[i].entries.first + 1;
+        __builtin_prefetch(asked->indexes[i]->orders[0].entries + asked->runs[i].entries.first);
     }
     (asked->rules->picks_one_per_value ? find_closest : find_limits)(asked, found);
 }

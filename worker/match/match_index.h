@@ -11,12 +11,26 @@
 #include "worker/match/axis.h"
 #include "worker/match/staircases.h"
 
+/* Where a run's second values are close enough to a grid, as integers are, their places on it serve as ranks.
+ * Those need no sorting, and a probe's limit no search. */
+typedef struct {
+    ordinal_head least;
+    uint32_t shift, steps; /* the first step is for open ends */
+} ruler;
+
+typedef struct {
+    axis_run entries;
+    uint32_t least_rank;
+    uint32_t ruler; /* from 1, or 0 for none */
+} match_run;
+
 typedef struct match_index {
     buffer *memory;
     axis orders[MAX_COMPARISONS]; /* in the first, an entry's note is the least rank up to it */
     uint32_t count;               /* of entries, of which those in no run come last */
     uint32_t run_rows;
     rank_tree ranks;
+    ruler *rulers;
     uint32_t *reached; /* for a join with no pairs: the highest limit of a probe whose entries end here */
     staircases best;
     uint8_t *marks; /* by entry: it has matched */
@@ -28,14 +42,15 @@ typedef struct {
     const match_rules *rules;
     buffer *spare;
     uint32_t *staircase_words;
-    uint32_t added;
+    uint32_t added, ruler_count;
+    uint32_t free_ranks; /* those below this */
 } index_builder;
 
 /* False, with nothing to free, if there is no memory. */
 bool match_index_start(index_builder *build, const match_rules *rules, const uint8_t *records, size_t count);
 /* Both take the places of records' keys, the last record first. The run leaves out those that no pick can
  * take, which follow it. */
-axis_run match_index_add_run(index_builder *build, const uint32_t *places, uint32_t count);
+match_run match_index_add_run(index_builder *build, const uint32_t *places, uint32_t count);
 match_index *match_index_finish(index_builder *build, const uint32_t *null_places, uint32_t null_count);
 void match_index_free(match_index *index); /* takes NULL */
 
@@ -44,7 +59,7 @@ typedef struct {
     const match_rules *rules;
     selection probes;
     match_index *indexes[GROUP_ROWS];
-    axis_run runs[GROUP_ROWS];
+    match_run runs[GROUP_ROWS];
 } match_probes;
 
 typedef enum { FATE_MATCHED, FATE_NONE_PASSES, FATE_OUT_OF_REACH } match_fate;
