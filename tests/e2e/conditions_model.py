@@ -26,7 +26,9 @@ def decimals(power, base=0):
 
 
 def spell_time(dice, step):
-    moment = (EPOCH + timedelta(milliseconds=250 * step)).astimezone(timezone(timedelta(minutes=dice.choice([0, -330]))))
+    moment = (EPOCH + timedelta(milliseconds=250 * step)).astimezone(
+        timezone(timedelta(minutes=dice.choice([0, -330])))
+    )
     return moment.isoformat(dice.choice("T ")).replace("+00:00", "Z"), Fraction(step, 4)
 
 

@@ -9,7 +9,7 @@ from harness import Fleet, addresses
 
 SEEDS = range(*map(int, os.environ.get("MTJOIN_CONDITION_SEEDS", "0:120").split(":")))
 SPILLING_EVERY = 4
-LEAST_MEMORY = "--memory 64M"
+LEAST_MEMORY = "--memory 32M"
 HOWS = ["inner", "left", "right", "full", "semi", "anti"]
 
 
@@ -22,7 +22,10 @@ def draw_join(dice, tables, has_distance):
     names = ["<", "<=", ">", ">="] + ["~"] * 2 * (count == 1 and has_distance)
     operators = [dice.choice(names) for _ in range(count)]
     if count == 2 and dice.random() < 0.7:  # as ranges and overlaps have them
-        columns, operators = dice.choice([("pp", "pq"), ("qp", "pq"), ("qp", "pp")]), [dice.choice([">", ">="]), dice.choice(["<", "<="])]
+        columns, operators = (
+            dice.choice([("pp", "pq"), ("qp", "pq"), ("qp", "pp")]),
+            [dice.choice([">", ">="]), dice.choice(["<", "<="])],
+        )
     comparisons = [(dice.choice(tables), columns[0][i], operators[i], columns[1][i]) for i in range(count)]
     how = dice.choice(HOWS if pick == "all" else HOWS[:2])
     return Join(how, not count or dice.random() < 0.5, comparisons, pick)
@@ -60,7 +63,7 @@ def draw_job(dice, spills):
         kept += [index + 1] * (joins[-1].how not in ("semi", "anti"))
     sizes = [dice.choice([0, 1, 20, 300, 300] if len(joins) == 1 else [5, 30]) for _ in range(len(joins) + 1)]
     # Wide rows outgrow memory while the double loop is still short. The side file makes records carry them.
-    paddings = ["x" * 6000 * spills] * len(sizes)
+    paddings = ["x" * 3000 * spills] * len(sizes)
     if spills:
         sizes = [1500 if len(joins[0].comparisons) == 2 and joins[0].how in ("semi", "anti") else 60, 1500]
     tables = [draw_table(dice, spell, size, steps, keys, pad) for size, pad in zip(sizes, paddings, strict=True)]
@@ -114,7 +117,7 @@ def test_a_random_join_agrees_with_a_double_loop(master, small_workers, seed):
     assert (found if in_order else sorted(found)) == sorted(expected), args
     assert_counts(master.report(), joins, outcomes)
     if len(joins) == 1:
-        for name, rows in ("left", [row for row, in outcomes[0].unmatched[0]]), ("right", outcomes[0].unmatched[1]):
+        for name, rows in ("left", [row for (row,) in outcomes[0].unmatched[0]]), ("right", outcomes[0].unmatched[1]):
             assert sorted(master.read(name).decode().splitlines()[1:]) == sorted(row["line"] for row in rows)
     for path in master.folder.iterdir():
         if path.suffix != ".json":

@@ -125,11 +125,11 @@ bool comparer_probe(joiner *self, const probing *with, selection records)
         asked.indexes[hit] = with->tables[partition].matches;
         asked.runs[hit] = run_of(found.lists[hit]);
     }
-    /* A key's rows do not all pair, so the key is not heavy for having many. */
+    /* A key's rows do not all pair, so a word for no value draws only a warning. */
     found.any_list = false;
     if (!observe_null_words(&self->observer, records.records, &found, with->is_repeat))
         return false;
-    observe_hits(&self->observer, with->build, records.records, &found);
+
     return probe_settle_missing(self, probe_side(self),
                                 (selection){records.records, found.misses, found.miss_count}) &&
            give_matches(self, &asked, false);
