@@ -27,10 +27,18 @@ static bool check_is_spared(const master_options *options, const table *input, s
     return true;
 }
 
+static const table *find_twin(const table_set *set, const char *const *paths, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (strcmp(paths[i], paths[index]) == 0)
+            return set->tables[i];
+    return NULL;
+}
+
 bool tables_open(table_set *set, const master_options *options, void (*warn)(void *context, const char *text),
                  failure *why)
 {
-    *set = (table_set){0};
+    *set = (table_set){.room.most_bytes = budget_description_bytes(&options->means)};
     for (size_t i = 0; i < (options->job.tagged ? 1 : options->job.table_count); i++) {
         table_request *request = &set->requests[set->request_count++];
         *request = (table_request){
@@ -42,6 +50,8 @@ bool tables_open(table_set *set, const master_options *options, void (*warn)(voi
             .threads = options->shared.threads,
             .row_limit_bytes = grant_row_limit_bytes(options->shared.memory_bytes),
             .memory_bytes = budget_decompressor_bytes(&options->means),
+            .room = &set->room,
+            .twin = find_twin(set, options->job.paths, i),
             .temp_dir = options->shared.temp_dir,
             /* Tagged lines are read once for each tag, and anything again after a worker is lost. */
             .read_twice = options->job.tagged || options->cluster.workers,
@@ -56,6 +66,7 @@ bool tables_open(table_set *set, const master_options *options, void (*warn)(voi
              !output_format_check_side_file(&options->job, (side)i, set->tables[i], why)) ||
             !budget_check_names(&options->means, set->tables, i + 1, why))
             return false;
+        set->room.most_bytes -= size_min(set->room.most_bytes, budget_names_bytes(set->tables + i, 1));
     }
     if (options->job.tagged)
         set->tables[1] = set->tables[0];
@@ -64,7 +75,7 @@ bool tables_open(table_set *set, const master_options *options, void (*warn)(voi
 
 void tables_close(table_set *set)
 {
-    for (size_t i = 0; i < set->request_count; i++) {
+    for (size_t i = set->request_count; i-- > 0;) {
         table_free(set->tables[i]);
         filters_free_for_folders(&set->requests[i]);
         free((void *)set->requests[i].key_names);

@@ -7,6 +7,7 @@ typedef struct {
     table *tables[MAX_TABLES]; /* for tagged lines, the first two are the same */
     table_request requests[MAX_TABLES];
     size_t request_count;
+    file_room room;
 } table_set;
 
 /* Close the set after a failure too. */

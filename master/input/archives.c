@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 typedef struct {
+    const table_request *request;
     const listed_file *archive;
     temp_file *spool;
     listing members;
@@ -44,17 +45,15 @@ static bool begin_member(void *context, const char *path, bool *is_wanted, failu
     *is_wanted = !is_hidden(path);
     if (!*is_wanted)
         return true;
-    APPEND(self->members.files, self->members.count) =
-        (listed_file){.path = string_printf("%s/%s", self->archive->path, path),
-                      .is_regular = true,
-                      .device = self->archive->device,
-                      .inode = self->archive->inode,
-                      .calls = &member_calls,
-                      .spool = self->spool,
-                      .spool_offset = self->spool->size};
-    return self->members.count <= MAX_FILES ||
-           fail(why, STATUS_INPUT, "%s: the table is over the limit of %d files",
-                show_path(self->archive->path).text, MAX_FILES);
+    return listing_add(self->request, &self->members,
+                       (listed_file){.path = string_printf("%s/%s", self->archive->path, path),
+                                     .is_regular = true,
+                                     .device = self->archive->device,
+                                     .inode = self->archive->inode,
+                                     .calls = &member_calls,
+                                     .spool = self->spool,
+                                     .spool_offset = self->spool->size},
+                       why);
 }
 
 static bool write_member(void *context, span some, failure *why)
@@ -100,7 +99,7 @@ static int compare_members(const void *left, const void *right)
     return order ? order : (a->spool_offset > b->spool_offset) - (a->spool_offset < b->spool_offset);
 }
 
-static void add_file(listing *list, file_state **states, listed_file file, file_state state)
+static void add_file(listing *list, file_state ***states, listed_file file, file_state *state)
 {
     size_t count = list->count;
     APPEND(*states, count) = state;
@@ -108,7 +107,7 @@ static void add_file(listing *list, file_state **states, listed_file file, file_
 }
 
 /* Of files with one path, the last stays, as it does when a tar is unpacked. */
-static void add_members(listing *members, listing *list, file_state **states)
+static void add_members(listing *members, listing *list, file_state ***states)
 {
     if (members->count)
         qsort(members->files, members->count, sizeof *members->files, compare_members);
@@ -116,7 +115,7 @@ static void add_members(listing *members, listing *list, file_state **states)
         listed_file *member = &members->files[i];
         if (i + 1 < members->count && strcmp(member->path, member[1].path) == 0)
             continue;
-        add_file(list, states, *member, file_state_of(member));
+        add_file(list, states, *member, NULL);
         member->path = NULL;
     }
 }
@@ -127,7 +126,7 @@ static bool unpack(table *input, size_t index, unpacker *self, bool *is_archive,
     table_file file = {.input = input, .index = index};
     archive_kind kind = ARCHIVE_KIND_NONE;
     bool ok = table_file_decode(&file, &windows, -1, why) && archive_kind_of(file.front.text, &kind, why);
-    pipe_state *stream = input->files->states[index].pipe;
+    pipe_state *stream = file_pipe_at(input, index);
     *is_archive = kind != ARCHIVE_KIND_NONE;
     if (*is_archive && stream)
         stream->keep = false;
@@ -144,18 +143,19 @@ bool archives_unpack(table *input, size_t first, bool only_by_name, failure *why
     if (first == input->file_count)
         return true;
     listing list = {0};
-    file_state *states = NULL;
+    file_state **states = NULL;
+    listing_own(files->request, &files->list);
     files->unpacked.folder = files->request->temp_dir;
     bool ok = true;
     for (size_t i = 0; i < input->file_count; i++) {
         listed_file *file = &files->list.files[i];
-        unpacker state = {file, &files->unpacked, {0}};
+        unpacker state = {files->request, file, &files->unpacked, {0}};
         bool is_archive = false;
         if (ok && i >= first && !file->spool && (!only_by_name || is_named_like_archive(file->path)))
             ok = unpack(input, i, &state, &is_archive, why);
         if (is_archive) {
             add_members(&state.members, &list, &states);
-            file_state_free(&files->states[i]);
+            file_state_drop(input, i);
             listed_file_free(file);
         } else {
             add_file(&list, &states, *file, files->states[i]);
@@ -163,7 +163,7 @@ bool archives_unpack(table *input, size_t first, bool only_by_name, failure *why
         listing_free(&state.members);
     }
     free(files->list.files);
-    free(files->states);
+    free((void *)files->states);
     files->list.files = list.files;
     files->states = states;
     input->file_count = files->list.count = list.count;

@@ -94,7 +94,7 @@ static bool gather(chunker *self, gathered_chunk *gathered, file_section section
 
 static file_section section_at_front(const table_file *file)
 {
-    return (file_section){.file = file->input->files->states[file->index].description,
+    return (file_section){.file = file_state_at(file->input, file->index)->description,
                           .position =
                               (uint64_t)file->index << POSITION_OFFSET_BITS | file->front.text->offset,
                           .first_line = file->front.line};
@@ -141,7 +141,7 @@ static bool give_chunks(chunker *self, table_file *file, const listed_file *list
 /* If so, it is now described for workers. */
 static bool can_be_range(const chunker *self, const table_file *file, const listed_file *listed)
 {
-    stored_file *description = &self->input->files->states[file->index].description.stored;
+    stored_file *description = &file_state_at(self->input, file->index)->description.stored;
     /* Even a small Parquet file may be much work, and the master could only cut it by decoding it. */
     uint64_t size = file->parquet ? ONLY_PARQUET_AS_RANGES : listed->size;
     return table_file_is_plain(file) && listed->size && size >= self->settings.ranges_from_bytes &&

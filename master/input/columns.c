@@ -175,7 +175,7 @@ static bool are_the_same(const table *input, const bytes *names, size_t count)
 bool columns_take_names(table *input, size_t index, bytes *names, bytes *raw_names, size_t count,
                         failure *why)
 {
-    input_file *file = &input->files->states[index].description;
+    input_file *file = &file_state_at(input, index)->description;
     bool ok = true;
     keep_order(file);
     if (!input->names) {
@@ -216,10 +216,14 @@ static uint32_t find_column(const table *input, span name)
     return NO_FIELD;
 }
 
-static void set_constant(input_file *file, uint32_t column, span value)
+static void set_constant(table *input, size_t index, uint32_t column, span value)
 {
-    if (!has_constant(file, column))
-        APPEND(file->constants, file->constant_count) = (file_constant){column, bytes_copy(value)};
+    file_state *state = file_state_at(input, index);
+    input_file *file = &state->description;
+    if (has_constant(file, column))
+        return;
+    APPEND(file->constants, file->constant_count) = (file_constant){column, bytes_copy(value)};
+    file_state_charge(input, state, 2 * sizeof(file_constant) + SLACK_BYTES + value.size);
 }
 
 static bool take_folder_keys(table *input, size_t index, failure *why)
@@ -233,8 +237,7 @@ static bool take_folder_keys(table *input, size_t index, failure *why)
             column = input->columns;
             input->added_columns += ok = add_column(input, name, NULL, why);
         }
-        set_constant(&input->files->states[index].description, column,
-                     bytes_span(&folder_keys_find(&found, name)->value));
+        set_constant(input, index, column, bytes_span(&folder_keys_find(&found, name)->value));
         input->has_constants = true;
     }
     folder_keys_free(&found);
@@ -251,7 +254,8 @@ static bool check_folders(const table *input, failure *why)
     const table_files *files = input->files;
     for (size_t i = 0; !files->request->options->unite && i < input->file_count; i++)
         for (uint32_t column = own_columns(input); column < input->columns; column++)
-            if (!has_no_bytes(&files->list.files[i]) && !has_constant(&files->states[i].description, column))
+            if (!has_no_bytes(&files->list.files[i]) &&
+                !has_constant(&file_state_at(input, i)->description, column))
                 return fail(why, STATUS_INPUT,
                             "%s is in no folder %s=..., unlike other files of the table; --for %zu --union "
                             "leaves that column empty",
@@ -269,9 +273,11 @@ static bool add_file_column(table *input, span name, failure *why)
         return false;
     input->added_columns++;
     input->has_constants = true;
-    for (size_t i = 0; i < input->file_count; i++)
-        set_constant(&input->files->states[i].description, input->columns - 1,
-                     span_of(input->files->list.files[i].path));
+    for (size_t i = 0; i < input->file_count; i++) {
+        set_constant(input, i, input->columns - 1, span_of(input->files->list.files[i].path));
+        if (!file_room_check(input->files->request, why))
+            return false;
+    }
     return true;
 }
 
@@ -283,9 +289,11 @@ bool columns_add_constants(table *input, failure *why)
         return true;
     input->has_constants = options->unite;
     for (size_t i = 0; i < input->file_count; i++) {
-        if (files->states[i].description.order)
-            finish_order(&files->states[i].description, own_columns(input));
+        if (files->states[i] && files->states[i]->description.order)
+            finish_order(&files->states[i]->description, own_columns(input));
         if (!has_no_bytes(&files->list.files[i]) && !take_folder_keys(input, i, why))
+            return false;
+        if (!file_room_check(files->request, why))
             return false;
     }
     return check_folders(input, why) &&

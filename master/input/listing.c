@@ -60,15 +60,50 @@ static void drop_if_repeated(lister *state)
         (*found)->path = first->path = last->path;
 }
 
+void file_room_take(const table_request *request, size_t size)
+{
+    if (request->room)
+        request->room->used_bytes += size;
+}
+
+void file_room_give_back(const table_request *request, size_t size)
+{
+    if (request->room)
+        request->room->used_bytes -= size;
+}
+
+bool file_room_check(const table_request *request, failure *why)
+{
+    return !request->room || request->room->used_bytes <= request->room->most_bytes ||
+           fail(why, STATUS_SYSTEM, "%s: the tables have too many files for this --memory; raise it",
+                show_path(request->paths[0]).text);
+}
+
+static size_t listed_bytes(const listed_file *file)
+{
+    enum { MALLOC_BYTES = 16 };
+    size_t version_bytes = file->version.data ? file->version.capacity + SLACK_BYTES + MALLOC_BYTES : 0;
+    return sizeof *file + sizeof(void *) + strlen(file->path) + MALLOC_BYTES + version_bytes;
+}
+
+bool listing_add(const table_request *request, listing *list, listed_file file, failure *why)
+{
+    APPEND(list->files, list->count) = file;
+    file_room_take(request, listed_bytes(&file));
+    if (list->count > MAX_FILES)
+        return fail(why, STATUS_INPUT, "%s: the table is over the limit of %d files",
+                    show_path(file.path).text, MAX_FILES);
+    return file_room_check(request, why);
+}
+
 static bool add_listed(void *context, listed_file file, failure *why)
 {
     lister *state = context;
-    APPEND(state->list->files, state->list->count) = file;
+    if (!listing_add(state->request, state->list, file, why))
+        return false;
     if (state->is_in_glob)
         drop_if_repeated(state);
-    return state->list->count <= MAX_FILES ||
-           fail(why, STATUS_INPUT, "%s: the table is over the limit of %d files",
-                show_path(state->list->files[MAX_FILES].path).text, MAX_FILES);
+    return true;
 }
 
 static bool add_file(lister *state, const char *path, const struct stat *status, failure *why)
@@ -151,8 +186,25 @@ void listing_expect(const listing *list, size_t first, uint64_t bytes_each)
         file->calls->expect(file, size_min(list->count - first, FILES_AHEAD), bytes_each);
 }
 
+void listing_own(const table_request *request, listing *list)
+{
+    if (!list->is_borrowed)
+        return;
+    listing copy = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        listed_file file = list->files[i];
+        file.path = string_printf("%s", file.path);
+        file.version = file.version.data ? bytes_copy(bytes_span(&file.version)) : (bytes){0};
+        APPEND(copy.files, copy.count) = file;
+        file_room_take(request, listed_bytes(&file));
+    }
+    *list = copy;
+}
+
 void listing_free(listing *list)
 {
+    if (list->is_borrowed)
+        *list = (listing){0};
     for (size_t i = 0; i < list->count; i++)
         listed_file_free(&list->files[i]);
     free(list->files);

@@ -21,6 +21,7 @@
 #define OTHER_START_BYTES (512 * KIB)
 #define USUAL_COMPRESSION_RATIO 4.0
 enum { FILES_TO_INSPECT = 64 };
+enum { TABLES_WITH_LONG_STARTS = 4 }; /* the starts stay in memory, and a chain may have 64 */
 
 /* What the first file that is not empty tells of the table's size. */
 typedef struct {
@@ -29,43 +30,37 @@ typedef struct {
     uint64_t text_bytes, stored_bytes; /* the same stretch of it, measured both ways */
 } first_file;
 
-file_state file_state_of(const listed_file *file)
-{
-    size_t length = strlen(file->path);
-    return (file_state){
-        .description = {.stored.name = {(uint8_t *)file->path, length, length}, .most_fields = 2}};
-}
-
-void file_state_free(file_state *state)
-{
-    input_file_free(&state->description);
-    if (state->pipe)
-        pipe_state_close(state->pipe);
-    free(state->pipe);
-    temp_file_close(&state->whole_pipe);
-}
-
 static void prepare_files(table *input)
 {
     table_files *files = input->files;
     input->file_count = files->list.count;
-    files->states = allocate(files->list.count + 1, sizeof *files->states);
+    files->states = (file_state **)allocate(files->list.count + 1, sizeof *files->states);
     for (size_t i = 0; i < files->list.count; i++) {
-        file_state *state = &files->states[i];
-        *state = file_state_of(&files->list.files[i]);
-        if (!files->list.files[i].is_regular) {
-            state->pipe = allocate(1, sizeof *state->pipe);
-            state->pipe->spool.folder = files->request->temp_dir;
-            state->pipe->keep = true;
-        }
+        if (files->list.files[i].is_regular)
+            continue;
+        pipe_state *stream = file_state_at(input, i)->pipe = allocate(1, sizeof *stream);
+        stream->spool.folder = files->request->temp_dir;
+        stream->keep = true;
     }
+}
+
+/* A folder that is named twice is listed once. */
+static bool list_files(table *input, failure *why)
+{
+    const table_request *request = input->files->request;
+    const table_files *twin = request->twin ? request->twin->files : NULL;
+    if (!twin || twin->has_pipe || twin->unpacked.folder || twin->pruned.count || request->folder_test_count)
+        return listing_make(request, &input->files->list, why);
+    input->files->list = (listing){twin->list.files, twin->list.count, .is_borrowed = true};
+    file_room_take(request, twin->list.count * sizeof(file_state *));
+    return true;
 }
 
 static void keep_first_rows(table_file *file, first_file *first)
 {
     table_files *files = file->input->files;
     byte_stream *text = file->front.text;
-    pipe_state *stream = files->states[file->index].pipe;
+    pipe_state *stream = file_pipe_at(file->input, file->index);
     if (file->parquet) {
         first->index = file->index;
         parquet_table_estimate(file->parquet);
@@ -84,8 +79,10 @@ static void keep_first_rows(table_file *file, first_file *first)
         .text_bytes = text->offset + rows.size,
         .stored_bytes = file->stored->offset + (text == file->stored ? rows.size : 0),
     };
-    bool is_whole = text->ended && rows.size <= OTHER_START_BYTES;
-    files->first_rows = bytes_copy(is_whole ? rows : whole_lines(rows, OTHER_START_BYTES));
+    size_t kept_bytes =
+        files->request->place <= TABLES_WITH_LONG_STARTS ? OTHER_START_BYTES : PLAIN_START_BYTES;
+    bool is_whole = text->ended && rows.size <= kept_bytes;
+    files->first_rows = bytes_copy(is_whole ? rows : whole_lines(rows, kept_bytes));
     files->first_rows_path = files->list.files[file->index].path;
     files->first_rows_line = file->front.line;
     files->first_rows_are_all = is_whole && file->index + 1 == files->list.count;
@@ -96,7 +93,7 @@ static void add_up_files(table *input)
     table_files *files = input->files;
     for (size_t i = 0; i < input->file_count; i++) {
         files->stored_bytes += files->list.files[i].size;
-        files->has_pipe |= files->states[i].pipe != NULL;
+        files->has_pipe |= file_pipe_at(input, i) != NULL;
     }
     input->is_one_file =
         input->file_count == 1 && !files->has_pipe && strcmp(files->list.files[0].path, input->name) == 0;
@@ -143,7 +140,7 @@ static void estimate_size(table *input, const first_file *first)
     bool packed = false;
     for (size_t i = 0; i < input->file_count; i++) {
         const listed_file *file = &files->list.files[i];
-        const pipe_state *stream = files->states[i].pipe;
+        const pipe_state *stream = file_pipe_at(input, i);
         bool is_first = i == first->index;
         /* Of many files, most are taken to be like the one before. */
         if (is_first || i % stride == 0)
@@ -199,7 +196,7 @@ static bool name_columns(table *input, failure *why)
 /* Finding the names reads a pipe to its end. */
 static bool name_members(table *input, first_file *first, failure *why)
 {
-    pipe_state *stream = first->index == SIZE_MAX ? NULL : input->files->states[first->index].pipe;
+    pipe_state *stream = first->index == SIZE_MAX ? NULL : file_pipe_at(input, first->index);
     if (stream)
         stream->impatient = false;
     input->format = json_lines_dialect(input->files->request->options);
@@ -229,8 +226,7 @@ static bool fill_table(table *input, failure *why)
     const input_options *options = request->options;
     if (options->column_count > MAX_COLUMNS)
         return fail(why, STATUS_INPUT, "--columns is over the limit of 65,536 columns");
-    if ((options->encoding && !recode_check_name(options->encoding, why)) ||
-        !listing_make(request, &files->list, why))
+    if ((options->encoding && !recode_check_name(options->encoding, why)) || !list_files(input, why))
         return false;
     pruning_apply(input);
     prepare_files(input);
@@ -250,7 +246,7 @@ static bool fill_table(table *input, failure *why)
         estimate_size(input, &first);
     files->is_open = true;
     for (size_t i = 0; i < input->file_count; i++) {
-        pipe_state *stream = files->states[i].pipe;
+        pipe_state *stream = file_pipe_at(input, i);
         if (stream) {
             stream->keep = request->read_twice;
             stream->impatient = false;
@@ -283,10 +279,10 @@ void table_free(table *input)
         return;
     table_files *files = input->files;
     for (size_t i = 0; i < input->file_count; i++)
-        file_state_free(&files->states[i]);
+        file_state_drop(input, i);
     temp_file_close(&files->unpacked);
     free(files->header_keys);
-    free(files->states);
+    free((void *)files->states);
     free(files->column_bytes);
     listing_free(&files->list);
     listing_free(&files->pruned);

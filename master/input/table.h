@@ -36,6 +36,12 @@ typedef struct {
     value_test test;
 } folder_test;
 
+/* The memory that a job's tables may take together to know their files. */
+typedef struct {
+    atomic_size_t used_bytes;
+    size_t most_bytes;
+} file_room;
+
 typedef struct {
     /* Files, folders, globs or "-": one for a table, all of them for tagged lines. */
     const char *const *paths;
@@ -51,7 +57,9 @@ typedef struct {
     folder_test *folder_tests;
     size_t folder_test_count;
     size_t row_limit_bytes;
-    size_t memory_bytes; /* bounds a decompressor's window */
+    size_t memory_bytes;      /* bounds a decompressor's window */
+    file_room *room;          /* or NULL for no limit */
+    const struct table *twin; /* an earlier one with the same path, or NULL */
     const char *temp_dir;
     bool read_twice;                               /* what comes from a pipe must be spooled */
     void (*warn)(void *context, const char *text); /* called on any thread */
@@ -60,7 +68,7 @@ typedef struct {
 
 typedef struct table_files table_files;
 
-typedef struct {
+typedef struct table {
     const char *name;       /* its first path, as given, less any secret of a URL */
     dialect format;         /* `quote` is '"' even where quotes are data */
     uint32_t columns;       /* 0 for a table with no header and no bytes */

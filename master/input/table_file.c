@@ -73,7 +73,7 @@ bool table_file_decode(table_file *file, const window_budget *windows, int stop_
 {
     const table_files *files = file->input->files;
     const listed_file *listed = &files->list.files[file->index];
-    pipe_state *stream = files->states[file->index].pipe;
+    pipe_state *stream = file_pipe_at(file->input, file->index);
     byte_stream **text = &file->front.text;
     *text = file->stored = stream ? pipe_stream_open(listed->path, stream, stop_bell, why)
                                   : listed->calls->open(listed, stop_bell, why);
@@ -114,7 +114,9 @@ bool table_file_open(table_file *file, table *input, size_t index, const window_
     *file = (table_file){.input = input, .index = index, .is_empty = true};
     preview *front = &file->front;
     *front = (preview){.row_limit_bytes = request->row_limit_bytes, .why = why, .line = 1};
-    if (input->files->states[index].whole_pipe.size)
+    if (!file_room_check(request, why))
+        return false;
+    if (file_state_at(input, index)->whole_pipe.size)
         return parquet_file_open(file, why);
     if (!open_text(file, windows, stop_bell, why))
         return false;
@@ -143,6 +145,8 @@ void table_file_close(table_file *file)
     file->parquet = NULL;
     byte_stream_free(file->front.text);
     file->front.text = file->stored = NULL;
+    if (file->input)
+        file_state_rest(file->input, file->index);
 }
 
 bool table_file_is_plain(const table_file *file)

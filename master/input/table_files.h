@@ -1,26 +1,15 @@
 /* What a table knows of its files, shared by the parts of this folder. */
 #pragma once
 
-#include "master/input/listing.h"
+#include "master/input/file_states.h"
 #include "master/input/text/pasted_lines.h"
 #include "proto/plan/chunk.h"
-
-/* Only the thread that reads a file changes this. */
-typedef struct {
-    input_file description; /* its name borrows the listed path */
-    bool is_described;      /* once only, since chunks of an earlier chunker may still point to it */
-    pipe_state *pipe;       /* NULL for a regular file */
-    temp_file whole_pipe;   /* Parquet, whose footer comes last */
-} file_state;
-
-file_state file_state_of(const listed_file *file);
-void file_state_free(file_state *state);
 
 struct table_files {
     const table_request *request;
     listing list;
-    listing pruned; /* files that --where rules out by their folders */
-    file_state *states;
+    listing pruned;        /* files that --where rules out by their folders */
+    file_state **states;   /* NULL for most files */
     uint64_t stored_bytes; /* of the regular files */
     bool has_pipe;
     bool has_text;      /* some file that table_open() looked at has, if only lines that are skipped */

@@ -17,7 +17,7 @@
 #define OVERRUN_BYTES (8 * KIB)
 /* Of the 32 MiB that the process may take beyond --memory. */
 #define UNBUDGETED_NAMES_BYTES (10 * MIB)
-enum { COLUMN_BYTES = 256 };
+enum { COLUMN_BYTES = 256, MOST_FILE_BYTES = 1024 };
 /* Writing is about a fifth of a plain join's work, so fewer threads than this seldom wait for each other. */
 enum { THREADS_TO_MAP_OUTPUT = 6 };
 
@@ -47,8 +47,13 @@ size_t budget_decompressor_bytes(const resources *means)
     return size_clamp(means->memory_bytes / 8, 8 * MIB, 2048 * MIB);
 }
 
-/* What stays in memory of the tables' headers. Planning takes up to three times as much, for a moment. */
-static size_t names_bytes(table *const *tables, size_t count)
+size_t budget_description_bytes(const resources *means)
+{
+    return means->memory_bytes / 4 + UNBUDGETED_NAMES_BYTES;
+}
+
+/* Planning takes up to three times as much, for a moment. */
+size_t budget_names_bytes(table *const *tables, size_t count)
 {
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
@@ -59,8 +64,8 @@ static size_t names_bytes(table *const *tables, size_t count)
 
 bool budget_check_names(const resources *means, table *const *tables, size_t count, failure *why)
 {
-    size_t size = names_bytes(tables, count);
-    return size <= means->memory_bytes / 4 + UNBUDGETED_NAMES_BYTES ||
+    size_t size = budget_names_bytes(tables, count);
+    return size <= budget_description_bytes(means) ||
            fail(why, STATUS_SYSTEM,
                 "%s: the tables have too many columns for this --memory; it needs to be over %zuM",
                 show_path(tables[count - 1]->name).text, (size - UNBUDGETED_NAMES_BYTES) * 4 / MIB);
@@ -69,11 +74,14 @@ bool budget_check_names(const resources *means, table *const *tables, size_t cou
 size_t budget_embedded_bytes(const resources *means, const job_spec *spec, table *const *tables)
 {
     size_t streams = 0, memory = means->memory_bytes;
-    for (size_t i = 0; i < spec->table_count; i++)
+    size_t described_bytes = budget_names_bytes(tables, spec->table_count);
+    for (size_t i = 0; i < spec->table_count; i++) {
         streams += tables[i]->may_be_packed;
+        described_bytes += tables[i]->file_count * MOST_FILE_BYTES;
+    }
     size_t kept = budget_master_bytes(means) + budget_fetch_bytes(means, spec) +
                   budget_upload_bytes(means, spec) + size_min(streams, 2) * (memory / 8) +
-                  size_min(names_bytes(tables, spec->table_count), memory / 4);
+                  size_min(described_bytes, memory / 4);
     return size_max(memory - size_min(kept, memory), SMALLEST_GRANT_BYTES);
 }
 

@@ -13,6 +13,9 @@ size_t budget_decompressor_bytes(const resources *means);
 size_t budget_embedded_bytes(const resources *means, const job_spec *spec, table *const *tables);
 /* Refuses the first `count` tables if their column names alone would break the memory limit. */
 bool budget_check_names(const resources *means, table *const *tables, size_t count, failure *why);
+/* What the tables' headers and lists of files may take together, and what the headers do. */
+size_t budget_description_bytes(const resources *means);
+size_t budget_names_bytes(table *const *tables, size_t count);
 /* What to ask of each worker. */
 uint64_t budget_wanted_bytes(const resources *means, const job_spec *spec, table *const *tables,
                              unsigned most_threads);

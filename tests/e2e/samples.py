@@ -105,5 +105,16 @@ class LargeTables:
         """On each side, the rows of key 0 alone are more than one worker holds."""
         return Pair.write(self.folder / "one_key", [1, *[0] * 42, 2], [2, *[0] * 42, 3], key_bytes=900_000)
 
+    @cached_property
+    def many_files(self):
+        """100,000, of which two have a row. Links are far quicker to make and remove than files."""
+        (folder := self.folder / "many").mkdir()
+        for n in range(100_000):
+            if n < 4:
+                (folder / f"{n}.csv").write_text("id,x\n" + f"{n},p\n" * (n >= 2))
+            else:
+                (folder / f"{n}.csv").hardlink_to(folder / f"{n % 2}.csv")
+        return folder
+
     def remove(self):
         shutil.rmtree(self.folder)

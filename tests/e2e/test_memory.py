@@ -253,11 +253,25 @@ class TestResidentMemory:
         tight.run(f"--on {names} a.csv a.csv -o /dev/null", prefix=self.MEASURED)
         assert_within_bound(1)
 
-    def test_many_compressed_tables(self, tight, assert_within_bound):
-        rows = "".join(f"{n},{n * 7919 % 1000:0>100}\n" for n in range(12_000))
-        tight.write({"t.zst": zstd(f"id,x\n{rows}".encode())})
-        tight.run(f"--on id {'t.zst ' * 64} --select id -o /dev/null", prefix=self.MEASURED)
-        assert_within_bound(12_000)
+    def test_many_compressed_tables(self, master):
+        rows = "".join(f"{n},{n * 7919 % 1000:010}\n" for n in range(100_000))
+        master.write({"t.zst": zstd(f"id,x\n{rows}".encode())})
+        args = f"--on id {'t.zst ' * 64} --order key -o /dev/null --report report.json"
+        master.run(f"{TIGHT} {args}", prefix=self.MEASURED)
+        assert master.report()["rows_out"] == 100_000
+        assert int(master.read("peak")) * 1024 < RESIDENT_BOUND_BYTES
+
+    def test_many_files(self, tight, large, assert_within_bound):
+        (tight.folder / "parts").symlink_to(large.many_files)
+        tight.run("--on id parts parts parts -o /dev/null", prefix=self.MEASURED)
+        assert_within_bound(2)
+
+    @pytest.mark.parametrize("more", ["parts/ ./parts", "parts --file-column from"])
+    def test_too_many_files_are_refused_within_the_bound(self, master, large, more):
+        (master.folder / "parts").symlink_to(large.many_files)
+        args = f"--on id parts {more} -o /dev/null"
+        assert "too many files for this --memory" in master.run(f"{TIGHT} {args}", exit=3, prefix=self.MEASURED).err
+        assert int(master.read("peak").split()[-1]) * 1024 < RESIDENT_BOUND_BYTES
 
     def test_long_rows_in_order_through_many_threads(self, master, fleet):
         flags = "--memory 32M --threads 16"

@@ -61,7 +61,7 @@ static bytes *names_of(const table_file *file, const row_extent *header, bool ra
 static bool take_names(table_file *file, const row_extent *header)
 {
     table *input = file->input;
-    file_state *state = &input->files->states[file->index];
+    file_state *state = file_state_at(input, file->index);
     if (state->is_described)
         return true;
     state->description.text.header = preview_mark_header(&file->front, &input->format, header);
@@ -122,7 +122,7 @@ static bool pass_header(table_file *file, uint32_t titles, const rows_verdict *f
 static void describe_rows(table_file *file, line_ending ending)
 {
     table *input = file->input;
-    file_state *state = &input->files->states[file->index];
+    file_state *state = file_state_at(input, file->index);
     input_file *description = &state->description;
     row_extent row;
     bool has_rows = preview_first_row(&file->front, &input->format, &row);

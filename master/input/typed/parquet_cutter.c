@@ -77,7 +77,7 @@ static bool next_group(cutter *self)
 
 static file_section section_at(const parquet_file *file, uint64_t row)
 {
-    return (file_section){.file = file->input->files->states[file->index].description,
+    return (file_section){.file = file_state_at(file->input, file->index)->description,
                           .position = (uint64_t)file->index << POSITION_OFFSET_BITS | row,
                           .first_line = row + 1};
 }

@@ -54,7 +54,7 @@ static bool spool_all(byte_stream *text, temp_file *spool, failure *why)
 
 static bool find_bytes(parquet_file *self, table_file *file, failure *why)
 {
-    file_state *state = &self->input->files->states[self->index];
+    file_state *state = file_state_at(self->input, self->index);
     byte_stream *text = file->front.text;
     if (text && text->read_at && !state->pipe) {
         self->stored = text;
@@ -110,7 +110,7 @@ static bool read_footer(parquet_file *file, failure *why)
 
 uint32_t parquet_file_field(const parquet_file *file, size_t column)
 {
-    const input_file *description = &file->input->files->states[file->index].description;
+    const input_file *description = &file_state_at(file->input, file->index)->description;
     if (description->order)
         return column < description->order_count ? description->order[column] : NO_FIELD;
     return column < file->footer.column_count ? (uint32_t)column : NO_FIELD;
@@ -153,7 +153,7 @@ bool parquet_file_open(table_file *file, failure *why)
 {
     parquet_file *self = file->parquet = allocate(1, sizeof *self);
     *self = (parquet_file){{.read = read_range}, file->input, .index = file->index};
-    file_state *state = &file->input->files->states[file->index];
+    file_state *state = file_state_at(file->input, file->index);
     if (!find_bytes(self, file, why) || !read_footer(self, why))
         return false;
     if (!state->is_described && !take_columns(self, why))
