@@ -225,6 +225,27 @@ def test_written_files_are_compact_and_have_useful_row_groups(near_and_far, sale
         assert in_file == sorted(in_file)
 
 
+SHAPES = {
+    "sorted text": "'customer-' || (1000000 + i)",
+    "random digits": "(hash(i) % 1000000)::TEXT",
+    "a long cycle": "md5((i % 9000)::TEXT)",
+    "whole seconds": "to_timestamp(1700000000 + hash(i) % 30000000)",
+    "zero bits": "IF(hash(i) % 3 = 0, 1, 4294967296) * (hash(i + 1) % 1000000)::BIGINT",
+    "whole doubles": "(hash(i) % 1000000)::DOUBLE",
+}
+
+
+@pytest.mark.parametrize("codec", ["snappy", "zstd", "gzip"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_column_is_about_as_small_as_duckdb_s(master, shape, codec):
+    given, written = master.folder / "a", master.folder / "out.parquet"
+    duckdb.sql(f"COPY (SELECT {SHAPES[shape]} AS v FROM range(60000) t(i)) TO '{given}' (FORMAT parquet, CODEC {codec})")
+    master.write({"b": "one\n1\n"})
+    master.run(f"a b --how cross --select v --threads 1 --compress {codec} -o out.parquet")
+    assert pq.read_table(written).equals(pq.read_table(given))
+    assert written.stat().st_size <= 1.2 * given.stat().st_size
+
+
 def test_workers_read_one_row_group_together_and_write_the_parts(master, fleet, sales):
     workers = addresses(fleet.start(2, f"--threads 1 --data-dir {sales} --data-dir {master.folder}"))
     master.run(f"{sales_args(sales)} --workers {workers} --shared-storage --out-format parquet -o out/ --report report.json")
