@@ -10,7 +10,7 @@ from harness import BUILD, PATIENCE_SECONDS
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 # Examples on the other pages need more machines than one, or measure this one.
-TOPICS = ["recipes", "input", "keys-and-joins", "columns", "diff", "output", "formats", "unmatched", "report"]
+TOPICS = ["recipes", "input", "keys-and-joins", "conditions", "columns", "diff", "output", "formats", "unmatched", "report"]
 RUNNABLE = ["README", *(f"docs/{topic}" for topic in TOPICS)]
 CONSOLE_BLOCK = re.compile(r"^```console\n(.*?)^```", re.MULTILINE | re.DOTALL)
 EXAMPLE = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
