@@ -241,7 +241,7 @@ def test_a_column_is_about_as_small_as_duckdb_s(master, shape, codec):
     given, written = master.folder / "a", master.folder / "out.parquet"
     duckdb.sql(f"COPY (SELECT {SHAPES[shape]} AS v FROM range(60000) t(i)) TO '{given}' (FORMAT parquet, CODEC {codec})")
     master.write({"b": "one\n1\n"})
-    master.run(f"a b --how cross --select v --threads 1 --compress {codec} -o out.parquet")
+    master.run(f"a b --how cross --select v --order input --threads 1 --compress {codec} -o out.parquet")
     assert pq.read_table(written).equals(pq.read_table(given))
     assert written.stat().st_size <= 1.2 * given.stat().st_size
 

@@ -71,7 +71,7 @@ bool page_next(page_walk *walk, page_header *header)
             return source_fail(source, "a page's header cannot be read");
         size = size_min(size ? 16 * size : USUAL_HEADER_BYTES, size_min(left, MOST_HEADER_BYTES));
         in.has_failed = false;
-        size_t ahead = size_min(left - size, source->window_bytes / 4);
+        size_t ahead = size_min(left - size, size_max(source->window_bytes / 4, source->ahead_bytes));
         if (!source_fetch(source, &walk->stored, walk->next, size, ahead, &in.rest))
             return false;
         read_header(&in, header);
@@ -294,7 +294,7 @@ bool page_unpack(page_walk *walk, const page_header *header, bool is_kept, buffe
     if (!fits || codec == CODEC_GZIP)
         return unpack_in_pieces(walk, header, codec, job);
 
-    size_t ahead = size_min(walk->end - walk->next, USUAL_HEADER_BYTES);
+    size_t ahead = size_min(walk->end - walk->next, USUAL_HEADER_BYTES + source->ahead_bytes);
     if (!source_fetch(source, &walk->stored, header->offset, header->stored_bytes, ahead, &job.packed))
         return false;
     uint32_t checksum = header->has_checksum ? crc32_gzip_refl(0, job.packed.data, job.packed.size) : 0;

@@ -13,6 +13,7 @@ typedef struct {
     scratch_file *scratch; /* may be NULL if the memory has no limit */
     size_t memory_bytes, held_bytes;
     size_t window_bytes; /* for each stretch that is read a piece at a time */
+    size_t ahead_bytes;  /* to read beyond a page, where each read is slow */
     size_t value_limit_bytes;
     long_row_permit *permit;
     struct ZSTD_DCtx_s *zstd;

@@ -117,7 +117,8 @@ static bool cut_ranges(cutter *self)
 {
     const parquet_cut *cut = self->cut;
     slice *rows = &self->group;
-    bool stays_whole = cut->is_distant || self->decoded_bytes <= UNITS_OF_A_WHOLE_GROUP * cut->unit_bytes;
+    bool stays_whole =
+        self->file->is_distant || self->decoded_bytes <= UNITS_OF_A_WHOLE_GROUP * cut->unit_bytes;
     uint64_t pieces = stays_whole ? 1 : self->decoded_bytes / (UNITS_OF_A_SLICE * cut->unit_bytes);
     uint64_t each = (rows->group_rows + pieces - 1) / pieces;
     for (; rows->start < rows->group_rows; rows->start += rows->rows) {
@@ -159,13 +160,15 @@ static bool copy_pages(cutter *self)
 static slice_reader start_reading(cutter *self, const table_format *table, file_section *whole,
                                   long_row_permit *permit, scratch_file *scratch, size_t memory_bytes)
 {
-    slice_reader reader = {{.files = &self->file->pages,
-                            .scratch = scratch,
-                            .memory_bytes = memory_bytes,
-                            .value_limit_bytes = self->file->input->files->request->row_limit_bytes,
-                            .permit = permit,
-                            .why = self->why},
-                           .table = table};
+    slice_reader reader = {
+        {.files = &self->file->pages,
+         .scratch = scratch,
+         .memory_bytes = memory_bytes,
+         .ahead_bytes = self->file->is_distant ? memory_bytes / 4 / (self->group.column_count + 1) : 0,
+         .value_limit_bytes = self->file->input->files->request->row_limit_bytes,
+         .permit = permit,
+         .why = self->why},
+        .table = table};
     *whole = section_at(self->file, self->group.group_start);
     slice_write(&whole->layout, &self->group);
     slice_reader_begin(&reader, whole, (span){0});

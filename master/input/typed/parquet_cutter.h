@@ -8,7 +8,6 @@
 typedef struct {
     const table_plan *plan;
     bool is_for_ranges;  /* the worker reads the pages; else they are a section's text */
-    bool is_distant;     /* a page should be read only once */
     size_t unit_bytes;   /* of decoded values that make a good unit of work */
     size_t text_bytes;   /* that a section should have, */
     size_t memory_bytes; /* and that the cutter may use */

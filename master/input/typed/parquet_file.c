@@ -1,5 +1,6 @@
 #include "master/input/typed/parquet_file.h"
 
+#include "common/base/url.h"
 #include "master/input/columns.h"
 
 #include <stdlib.h>
@@ -58,6 +59,7 @@ static bool find_bytes(parquet_file *self, table_file *file, failure *why)
     byte_stream *text = file->front.text;
     if (text && text->read_at && !state->pipe) {
         self->stored = text;
+        self->is_distant = path_is_url(listed_of(self)->path);
         self->size = listed_of(self)->size;
         return true;
     }

@@ -12,7 +12,8 @@ struct parquet_file {
     const temp_file *spool; /* unless the bytes are here */
     temp_file own_spool;
     uint64_t size;
-    buffer *tail; /* the file's end, with all of its footer */
+    bool is_distant; /* an object: each read is a round trip, and no page should be fetched twice */
+    buffer *tail;    /* the file's end, with all of its footer */
     parquet_footer footer;
 };
 

@@ -1,5 +1,6 @@
 #include "master/input/typed/parquet_table.h"
 
+#include "common/base/url.h"
 #include "master/input/typed/parquet_cutter.h"
 
 void parquet_table_estimate(parquet_file *first)
@@ -56,7 +57,7 @@ chunk parquet_table_sample(table *input, const table_plan *planned, const uint32
     failure later; /* the chunker meets it again */
     table_file file = {0};
     chunk rows = {0};
-    if (input->estimated_rows > 0 && !input->may_be_packed &&
+    if (input->estimated_rows > 0 && !input->may_be_packed && !path_is_url(input->name) &&
         table_file_open(&file, input, input->files->sampled_file, &windows, -1, &later))
         rows = parquet_cut_sample(file.parquet, planned, columns, count, size);
     table_file_close(&file);
