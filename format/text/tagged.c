@@ -19,6 +19,29 @@ static bool judge(text_reader *self, size_t index)
     return text_reader_reject(self, &row);
 }
 
+/* The first place from `at` on that has the tag, whether or not a line starts there; or about the text's end.
+ */
+ROW_LOOP static size_t find_tag(span text, size_t at, uint8_t tag)
+{
+    for (; at + SLACK_BYTES < text.size; at += SLACK_BYTES) {
+        uint8_t found = 0;
+        for (size_t i = at; i < at + SLACK_BYTES; i++)
+            found |= (uint8_t)(((text.data[i] & ~0x20) == tag) & (text.data[i + 1] == ':'));
+        if (found)
+            break;
+    }
+    return at;
+}
+
+/* A file seldom has both tags, and looking for one takes far less than finding every line. */
+static void pass_other_lines(text_reader *self)
+{
+    size_t end = find_tag(self->text, self->used, self->settings.table->tag);
+    const uint8_t *line_end = memrchr(self->text.data + self->used, '\n', end - self->used);
+    if (line_end)
+        self->used = (uint32_t)(line_end + 1 - self->text.data);
+}
+
 static bool pick_rows(text_reader *self)
 {
     const scanned_rows *rows = self->scanned;
@@ -45,6 +68,8 @@ static bool pick_rows(text_reader *self)
         count += tag == own_tag;
     }
     good->count = count;
+    if (!count && !self->settings.is_first_pass)
+        pass_other_lines(self);
     return true;
 }
 
