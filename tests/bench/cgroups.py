@@ -1,6 +1,7 @@
 """Limits on CPU and memory, as cgroups under this process's own. Each gives the file by which a process joins."""
 
 import contextlib
+import math
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from hosts import Unavailable
 
 PERIOD_MICROSECONDS = 20_000  # at the usual 100 ms, a throttled worker would hold up each barrier that long
+LEAST_QUOTA_MICROSECONDS = 1_000  # the kernel's
 
 
 def own_group(wanted: str) -> Path:
@@ -28,7 +30,8 @@ def writing_id_to(files: list[Path]) -> list[str]:
 
 @contextlib.contextmanager
 def cpu_group(name: str, cpus: float) -> Iterator[Path]:
-    group, quota = own_group("cpu") / name, round(cpus * PERIOD_MICROSECONDS)
+    period = max(PERIOD_MICROSECONDS, math.ceil(LEAST_QUOTA_MICROSECONDS / cpus))
+    group, quota = own_group("cpu") / name, round(cpus * period)
     with contextlib.ExitStack() as stack:
         try:
             group.mkdir()
@@ -39,9 +42,9 @@ def cpu_group(name: str, cpus: float) -> Iterator[Path]:
                 if not (group / "cpu.max").exists():
                     (control := group.parent / "cgroup.subtree_control").write_text("+cpu")
                     stack.callback(control.write_text, "-cpu")
-                (group / "cpu.max").write_text(f"{quota} {PERIOD_MICROSECONDS}")
+                (group / "cpu.max").write_text(f"{quota} {period}")
             else:
-                (group / "cpu.cfs_period_us").write_text(str(PERIOD_MICROSECONDS))
+                (group / "cpu.cfs_period_us").write_text(str(period))
                 (group / "cpu.cfs_quota_us").write_text(str(quota))
         except OSError as error:
             raise Unavailable(f"cannot limit the CPU with {group}: {error.strerror}") from error

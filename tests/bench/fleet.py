@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ class Fleet:
     master_prefix: list[str]
     options: list[str]
     pids: list[int]
+    groups: list[Path]  # by which each limited worker joins its cgroup
 
     def command(self, workload: Workload, setup: str, *options: str) -> Command:
         command = self.bench.mtjoin.command(workload, setup, [*self.options, "--report", REPORT, *options])
@@ -41,20 +42,29 @@ class Fleet:
 
 
 @contextlib.contextmanager
-def fleet(bench: Bench, count: int, cpus: float = 0, rate: str = "") -> Iterator[Fleet]:
-    """Encrypted workers of one thread each, which share half the machine's memory."""
+def fleet(
+    bench: Bench, cpus: Sequence[float], rate: str = "", reads: bool = False, limited_now: bool = True
+) -> Iterator[Fleet]:
+    """Encrypted workers of one thread each, which share half the machine's memory. A limit of 0 CPUs is none.
+
+    With `reads`, they are allowed the benchmark's files."""
+    count = len(cpus)
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2 // count
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         places = stack.enter_context(hosts(1 + count, rate)) if rate else []
         security = ["--secret-file", str(folder / "secret")]
-        addresses = []
+        addresses, groups = [], []
         for n in range(count):
             id_files = [folder / f"{n}.pid"]
-            id_files += [stack.enter_context(cpu_group(f"mtjoin-{os.getpid()}-{n}", cpus))] if cpus else []
+            if cpus[n]:
+                groups.append(stack.enter_context(cpu_group(f"mtjoin-{os.getpid()}-{n}", cpus[n])))
+                id_files += groups[-1:] * limited_now
             prefix, host = (places[n + 1].prefix, places[n + 1].address) if places else ([], "127.0.0.1")
             words = [*writing_id_to(id_files), *prefix, str(bench.mtjoin.build / "mtjoin-worker"), *security]
-            words += ["--listen", f"{host}:0", "--threads", "1", "--memory", str(memory), "--data-dir", str(CACHE)]
+            words += ["--listen", f"{host}:0", "--threads", "1", "--memory", str(memory)]
+            words += ["--data-dir", str(CACHE)] * reads
             addresses.append(stack.enter_context(worker(words + bench.mtjoin.worker_options, folder / f"{n}.log")))
         pids = [int((folder / f"{n}.pid").read_text()) for n in range(count)]
-        yield Fleet(bench, places[0].prefix if places else [], ["--workers", ",".join(addresses), *security], pids)
+        options = ["--workers", ",".join(addresses), *security]
+        yield Fleet(bench, places[0].prefix if places else [], options, pids, groups)

@@ -3,7 +3,7 @@
 examples:
   tests/bench/run                               the main table and the TCP rows
   tests/bench/run width growth diagnostics      every feature, growth, and the cost of diagnostics
-  tests/bench/run scale-out recovery            more workers (as root), and a lost one
+  tests/bench/run scale-out unequal recovery    more workers and unequal ones (as root), and a lost one
   tests/bench/run memory serial                 tight memory, a hot key, and work on single threads (as root)
   tests/bench/run main -w fact --reuse-peers    one workload, against stored timings of the peers
   tests/bench/run --command fact                make the data, and print mtjoin's command line
@@ -47,6 +47,7 @@ SUITES: dict[str, Suite] = {
     "memory": suite_memory.suite,
     "serial": suite_serial.suite,
     "scale-out": suite_cluster.scale_out,
+    "unequal": suite_cluster.unequal,
     "recovery": suite_cluster.recovery,
 }
 GROUPS = {"width": ["width-large", "width-small"], "all": list(SUITES)}

@@ -40,7 +40,7 @@ def hot_key(bench: Bench) -> Section:
     job = Workload("hot-key", (replace(left, spread="hot"), right))
     peer = bench.baseline(job, 1)[0]
     for label, plan in ("default", "auto"), ("`--plan repartition`", "repartition"):
-        with fleet(bench, WORKERS) as workers:
+        with fleet(bench, [0] * WORKERS) as workers:
             command = workers.command(job, label, "--min-workers", str(WORKERS), "--plan", plan)
             if ours := bench.one(job, command, peer, 1):
                 rows = [worker["rows_out"] for worker in workers.last_report()["workers"]]
