@@ -72,6 +72,8 @@ scheduler_event driver_begin_phase(driver *self)
     phase step = driver_phase(self);
     begin_message begin = {.phase = (uint32_t)self->view->phase};
     phase_terms terms = {phase_kinds[step.kind].tasks, NULL, driver_is_resumable(self), driver_outlook(self)};
+    if (step.kind == PHASE_LOAD)
+        begin.poll = self->where.joins[step.join].poll.hashes;
     if (phase_reads_table(step)) {
         epoch_input_begin(&self->chunks, self->view->phase);
         deal(self, size_min(SURVEY_TURNS_FOR_A_MEMBER * self->view->member_count, MAX_PARTITIONS),
@@ -96,6 +98,7 @@ scheduler_event driver_begin_phase(driver *self)
         terms.owners = &self->owners;
         collector_expect_order(self->output);
     }
+    begin.filter_words = self->where.joins[step.join].filter_words;
     for (size_t i = 0; i < self->view->member_count; i++)
         driver_send(self, self->view->members[i], &(message){.kind = MESSAGE_BEGIN, .begin = begin});
     memset(self->sizes, 0, sizeof self->sizes);
@@ -111,6 +114,7 @@ void driver_take_phase_end(driver *self, const ended_message *ended)
 {
     for (size_t i = 0; i < ended->size_count; i++)
         part_size_add(&self->sizes[i], ended->sizes[i]);
+    filter_poll_add_answer(&self->where.joins[driver_phase(self).join].poll, bytes_span(&ended->met));
     if (!self->ranges)
         sample_merge(&self->sort_keys, &ended->keys);
     if (driver_counts_fit(self, &ended->counts))

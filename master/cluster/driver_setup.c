@@ -117,8 +117,9 @@ static void complete_outcome(const driver *self)
         result->counts.tables[i].filtered += self->chunks.filtered_rows[i];
     }
     for (size_t i = 0; i < self->plan->join_count; i++)
-        result->joins[i] =
-            (join_outcome){self->where.joins[i].is_broadcast, self->where.joins[i].hot_partitions};
+        result->joins[i] = (join_outcome){
+            self->where.joins[i].is_broadcast, self->where.joins[i].hot_partitions,
+            (uint64_t)self->where.joins[i].filter_words * self->plan->joins[i].partitions * sizeof(uint64_t)};
     for (size_t i = 0; i < result->worker_count; i++) {
         const cluster_worker *worker = &self->team->workers[i];
         result->workers[i].address = worker->name;

@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     bool broadcast;          /* every partition of the build side was replicated */
     uint32_t hot_partitions; /* replicated, in a join that was not broadcast */
+    uint64_t filter_bytes;   /* of the filter of build keys; 0 for none */
 } join_outcome;
 
 typedef struct {

@@ -104,6 +104,7 @@ static json_t *describe_joins(const job *plan, const outcome *result)
                             describe_keys(plan, j, &counts->unmatched_keys[SIDE_RIGHT]));
         json_object_set_new(join, "spilled_bytes", count(counts->spilled_bytes));
         json_object_set_new(join, "hot_partitions", count(result->joins[j].hot_partitions));
+        json_object_set_new(join, "filter_bytes", count(result->joins[j].filter_bytes));
         json_object_set_new(join, "splits", count(counts->splits));
         json_object_set_new(join, "blocks", count(counts->blocks));
         json_array_append_new(list, join);

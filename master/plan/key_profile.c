@@ -119,11 +119,13 @@ void key_profiles_take(const job *plan, table *const *tables, const key_origin o
         for (size_t i = 0; i < counts[which]; i++)
             found += hashes[which][i] == profiles[!which].top.hash;
         profiles[which].share_of_other_top = (double)found / (double)size_max(counts[which], 1);
-        free(hashes[which]);
+        profiles[which].hashes = hashes[which];
+        profiles[which].hash_count = counts[which];
     }
 }
 
 void key_profile_free(key_profile *profile)
 {
     free(profile->common);
+    free(profile->hashes);
 }

@@ -15,6 +15,8 @@ typedef struct {
     double bytes, rows;        /* estimated, of this side; 0 where nothing is known */
     common_key top;            /* zeroed unless one is clearly common */
     double share_of_other_top; /* of the sampled keys, those that are the other side's `top` */
+    uint64_t *hashes;          /* of the sampled keys */
+    size_t hash_count;
 } key_profile;
 
 /* Fills zeroed profiles, by side. The job has its seed. */

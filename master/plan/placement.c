@@ -147,6 +147,8 @@ void placement_init(placement *where, job *plan, table *const *tables, const pla
         const key_profile *builds = &sides[join->build].keys, *probes = &sides[side_other(join->build)].keys;
         where->joins[i].probe_bytes = sides[side_other(join->build)].bytes;
         where->joins[i].replicated = find_hot_partitions(where, join, probes);
+        if (room.workers > 1 && join->key_parts && join->partitions > 1)
+            where->joins[i].poll = filter_poll_new(probes->hashes, probes->hash_count);
         double paired = join->key_parts ? builds->top.share * probes->share_of_other_top : 1;
         if (join->pair.field_count && !conditions_exist(&join->conditions))
             where->fan_out *= fmax(1, builds->rows * paired);
@@ -160,6 +162,7 @@ void placement_free(placement *where)
     for (size_t i = 0; i < COUNT_OF(where->joins); i++) {
         bytes_free(&where->joins[i].replicated);
         free(where->joins[i].sizes);
+        filter_poll_free(&where->joins[i].poll);
     }
 }
 
@@ -178,6 +181,19 @@ static bool should_broadcast(const placement *where, const join_plan *join, cons
                       (double)(size * where->room.workers) <= chosen->probe_bytes;
     return cost <= where->replica_bytes && (join_is_cross(join) || where->preference == PLAN_BROADCAST ||
                                             (where->preference == PLAN_AUTO && is_cheaper));
+}
+
+static void choose_filter(placement *where, const join_plan *join, join_placement *chosen)
+{
+    /* Later joins may have better use for the room. */
+    filter_terms terms = {where->room.workers, join->partitions, 0, where->replica_bytes / 2,
+                          chosen->probe_bytes};
+    for (size_t i = 0; i < join->partitions; i++)
+        terms.build_records += chosen->sizes[i].records;
+    chosen->filter_words = filter_choose_words(&chosen->poll, terms);
+    uint64_t size = (uint64_t)chosen->filter_words * join->partitions * sizeof(uint64_t);
+    chosen->filter_words = size <= where->replica_bytes ? chosen->filter_words : 0;
+    where->replica_bytes -= chosen->filter_words ? size : 0;
 }
 
 void placement_replicate(placement *where, const job *plan, size_t index, const part_size *sizes)
@@ -199,6 +215,9 @@ void placement_replicate(placement *where, const job *plan, size_t index, const 
         chosen->hot_partitions += is_hot;
         where->replica_bytes -= chosen->replicated.data[i] ? cost : 0;
     }
+    if (may_spread && !chosen->is_broadcast)
+        choose_filter(where, join, chosen);
+    filter_poll_free(&chosen->poll);
 }
 
 uint32_t placement_ranges(const placement *where, part_size rows)

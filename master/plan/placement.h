@@ -5,6 +5,7 @@
  * Each choice is made once, and holds for every epoch. */
 #pragma once
 
+#include "master/plan/filter_choice.h"
 #include "master/plan/planner.h"
 #include "master/plan/resources.h"
 #include "proto/plan/grant.h"
@@ -21,6 +22,8 @@ typedef struct {
     part_size *sizes;   /* set once it is decided */
     bool is_broadcast;
     uint32_t hot_partitions;
+    filter_poll poll;      /* until it is decided */
+    uint32_t filter_words; /* for each partition; 0 for no filter */
 } join_placement;
 
 typedef struct {
@@ -36,7 +39,7 @@ void placement_init(placement *where, job *plan, table *const *tables, const pla
                     plan_preference preference, capacity room);
 void placement_free(placement *where);
 
-/* Decides what to replicate, given the size of each partition of the build side. */
+/* Decides what to replicate and whether to filter, given the size of each partition of the build side. */
 void placement_replicate(placement *where, const job *plan, size_t index, const part_size *sizes);
 /* Into how many ranges to divide the rows for sorting. */
 uint32_t placement_ranges(const placement *where, part_size rows);

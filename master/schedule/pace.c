@@ -6,7 +6,9 @@
 enum { ROUND_MS = 350, CHUNKS_TO_COMPARE = 4 };
 /* How many rounds must agree: beside others that work too, and against what they did earlier. */
 enum { ROUNDS_BESIDE = 3, ROUNDS_ALONE = 8 };
-static const double LAGGING = 0.6, FAR_SLOWER = 1.0 / 6, SLOWEST_PROCESSOR = 1.0 / 3;
+static const double LAGGING = 0.6, FAR_SLOWER = 1.0 / 6;
+/* Caches and page faults make processors that are alike differ by less than the first. */
+static const double SLOWER_PROCESSOR = 0.7, SLOWEST_PROCESSOR = 1.0 / 3;
 
 /* Times for which a worker had tasks: any, and weighted by the lanes and the CPUs that they could keep busy.
  */
@@ -129,9 +131,11 @@ static void compare_processors(pace_book *book)
         best = fmax(best, bytes_for_cpu(member_at(book, i)));
         compared += bytes_for_cpu(member_at(book, i)) > 0;
     }
-    for (size_t i = 0; compared > 1 && i < book->member_count; i++)
-        if (bytes_for_cpu(member_at(book, i)) > 0)
-            member_at(book, i)->processor = fmax(SLOWEST_PROCESSOR, bytes_for_cpu(member_at(book, i)) / best);
+    for (size_t i = 0; compared > 1 && i < book->member_count; i++) {
+        double ratio = bytes_for_cpu(member_at(book, i)) / best;
+        if (ratio > 0)
+            member_at(book, i)->processor = ratio < SLOWER_PROCESSOR ? fmax(ratio, SLOWEST_PROCESSOR) : 1;
+    }
 }
 
 /* What the other workers show. */

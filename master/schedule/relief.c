@@ -12,6 +12,9 @@ enum { TIMES_SMALLER = 6, SMALL_PART = 10 };
 static const double WORTH_STARTING_AGAIN = 1.25;
 /* Of the work of reading and shuffling a table, the part that is the owners'. */
 static const double STORING = 0.25;
+/* A slower worker's share is a little less than its pace, by this power of how much slower it is. More of its
+ * records come over a link, and the others all wait if it has too many. */
+static const double CAUTION = 0.2;
 
 static bool is_not_missed(const scheduler *s, size_t worker, size_t *fastest)
 {
@@ -38,8 +41,13 @@ bool relief_is_too_small(const scheduler *s, size_t worker, size_t *largest)
 
 void relief_set_shares(scheduler *s)
 {
+    double best = 0;
     for (size_t i = 0; i < s->view.member_count; i++)
-        s->view.shares[i] = pace_of(s->paces, s->view.members[i]);
+        best = fmax(best, scheduler_member(s, i)->dealt_pace = pace_of(s->paces, s->view.members[i]));
+    for (size_t i = 0; i < s->view.member_count; i++) {
+        double pace = scheduler_member(s, i)->dealt_pace;
+        s->view.shares[i] = (uint32_t)ceil(pace * pow(pace / best, CAUTION));
+    }
 }
 
 static double pace_of_a_lane(const scheduler *s, size_t member)
@@ -54,16 +62,15 @@ void relief_limit_chunks(scheduler *s)
         best = fmax(best, pace_of_a_lane(s, i));
     for (size_t i = 0; i < s->view.member_count; i++) {
         worker_state *worker = scheduler_member(s, i);
-        /* One more, which is on its way while the others are worked on. */
-        double fitting = floor(worker->size.max_tasks * pace_of_a_lane(s, i) / best) + 1;
-        worker->max_chunks = (unsigned)fmin(fitting, worker->size.max_tasks);
+        worker->max_chunks = (unsigned)ceil(worker->size.max_tasks * (pace_of_a_lane(s, i) / best));
     }
 }
 
 /* How many times as long a member takes over what it owns as it would over a share that fits its pace. */
 static double overload(const scheduler *s, size_t member, double paces_over_shares)
 {
-    return s->view.shares[member] * paces_over_shares / pace_of(s->paces, s->view.members[member]);
+    return scheduler_member(s, member)->dealt_pace * paces_over_shares /
+           pace_of(s->paces, s->view.members[member]);
 }
 
 /* The time to the end with the shares as they are, in whole runs with fitting ones. */
@@ -73,7 +80,7 @@ static double forecast(const scheduler *s, double fraction_read)
     double paces = 0, shares = 0, worst = 1, rest_of_phase = 0;
     for (size_t i = 0; i < s->view.member_count; i++) {
         paces += pace_of(s->paces, s->view.members[i]);
-        shares += s->view.shares[i];
+        shares += scheduler_member(s, i)->dealt_pace;
     }
     for (size_t i = 0; i < s->view.member_count; i++) {
         const worker_state *worker = scheduler_member(s, i);
@@ -96,7 +103,7 @@ static bool has_waited_too_long(scheduler *s, uint64_t round_ms)
     for (size_t i = 0; i < s->view.member_count; i++) {
         bool is_slow = pace_factor(s->paces, s->view.members[i]) < 0.5 &&
                        (pace_is_far_slower(s->paces, s->view.members[i]) ||
-                        s->view.shares[i] > 2 * pace_of(s->paces, s->view.members[i]));
+                        scheduler_member(s, i)->dealt_pace > 2 * pace_of(s->paces, s->view.members[i]));
         bool is_busy = scheduler_tasks_in_hand(s, scheduler_member(s, i));
         has_slow |= is_busy && is_slow;
         has_others |= is_busy && !is_slow;
@@ -116,7 +123,7 @@ relief relief_choose(scheduler *s, uint64_t round_ms, double fraction_read)
         size_t worker = s->view.members[i];
         if (pace_is_far_slower(s->paces, worker) && is_not_missed(s, worker, &fastest))
             return (relief){RELIEF_DROP, worker};
-        would_change |= s->view.shares[i] != pace_of(s->paces, worker);
+        would_change |= scheduler_member(s, i)->dealt_pace != pace_of(s->paces, worker);
     }
     return (relief){
         would_change && s->view.redivisions < MOST_REDIVISIONS ? RELIEF_DIVIDE_AGAIN : RELIEF_NONE, 0};

@@ -17,6 +17,7 @@ typedef struct {
     worker_size size;           /* it may hold no tasks once it is lost */
     unsigned tasks, max_chunks; /* a slower worker holds fewer, or each phase would end in waiting for it */
     unsigned broken_links;
+    uint32_t dealt_pace; /* by which its share was set */
     uint64_t bytes, next_partition;
     uint64_t owned, owned_done; /* of this phase's partitions */
     bool has_answered, was_called_slow, was_called_stuck;

@@ -141,6 +141,8 @@ static void codec_from_master(codec *wire, message *content)
         codec_sample(wire, &content->begin.keys);
         CODEC_UP_TO(wire, content->begin.ranges, MAX_PARTITIONS);
         codec_division(wire, &content->begin.terms);
+        codec_bytes(wire, &content->begin.poll);
+        CODEC(wire, content->begin.filter_words);
         break;
     case MESSAGE_SURVEY:
         codec_file(wire, &content->survey.file);
@@ -199,6 +201,7 @@ static void codec_to_master(codec *wire, message *content)
         codec_sizes(wire, &content->ended.sizes, &content->ended.size_count);
         codec_sample(wire, &content->ended.keys);
         codec_tally(wire, &content->ended.counts);
+        codec_bytes(wire, &content->ended.met);
         break;
     case MESSAGE_HEAVY:
         CODEC(wire, content->heavy.join);

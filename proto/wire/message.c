@@ -48,6 +48,7 @@ static void free_body(message *content)
         bytes_free(&content->begin.replicated);
         sample_free(&content->begin.keys);
         division_free(&content->begin.terms);
+        bytes_free(&content->begin.poll);
         break;
     case MESSAGE_SURVEY:
         free_file(&content->survey.file);
@@ -73,6 +74,7 @@ static void free_body(message *content)
         free(content->ended.sizes);
         sample_free(&content->ended.keys);
         tally_free(&content->ended.counts);
+        bytes_free(&content->ended.met);
         break;
     case MESSAGE_HEAVY:
         bytes_free(&content->heavy.key.key);

@@ -88,7 +88,9 @@ typedef struct {
     bytes replicated; /* likewise, a flag for each */
     sample keys;      /* for PHASE_SPREAD */
     uint32_t ranges;
-    division terms; /* of the ranges */
+    division terms;        /* of the ranges */
+    bytes poll;            /* for PHASE_LOAD: see proto/plan/key_poll.h */
+    uint32_t filter_words; /* for each partition of the join, once that is decided */
 } begin_message;
 
 typedef struct {
@@ -125,6 +127,7 @@ typedef struct {
     size_t size_count;
     sample keys;  /* before PHASE_SPREAD */
     tally counts; /* after the last phase: all that no DONE had */
+    bytes met;    /* after PHASE_LOAD: the answer to its poll */
 } ended_message;
 
 typedef struct {

@@ -1,10 +1,13 @@
 """A relay that reads along with what the master tells one worker, and harms the worker at a chosen message."""
 
+import re
 import threading
+from pathlib import Path
 
 from relay import Relay
 
-START, BEGIN, SURVEY, END, HEARTBEAT = 2, 3, 4, 7, 24  # as in proto/wire/message.h
+KINDS = re.findall(r"^    MESSAGE_(\w+),", (Path(__file__).parents[2] / "proto/wire/message.h").read_text(), re.M)
+START, BEGIN, SURVEY, END, HEARTBEAT = map(KINDS.index, ["START", "BEGIN", "SURVEY", "END", "HEARTBEAT"])
 GREETING_BYTES = 64  # this and the flags are ZMTP's (ZeroMQ RFC 23)
 MORE, LONG, COMMAND = 1, 2, 4
 

@@ -21,8 +21,11 @@ void judge_shares(world *sim)
     for (size_t i = 0; i < sim->view->member_count; i++) {
         size_t worker = sim->view->members[i];
         CHECK(sim, sim->view->shares[i] > 0, "a member has no share");
-        CHECK(sim, sim->view->shares[i] == sim->sizes[worker].milli_cpus || any_was_slow(sim),
-              "a healthy worker's share is not that of its CPUs");
+        for (size_t other = 0; other < sim->view->member_count && !any_was_slow(sim); other++)
+            CHECK(sim,
+                  (sim->view->shares[i] < sim->view->shares[other]) ==
+                      (sim->sizes[worker].milli_cpus < sim->sizes[sim->view->members[other]].milli_cpus),
+                  "healthy workers' shares do not go by their CPUs");
     }
 }
 

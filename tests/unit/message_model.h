@@ -165,7 +165,7 @@ static inline message example_body(message_kind kind)
                                    1, example_division(), 6}};
     case MESSAGE_BEGIN:
         return (message){.begin = {4, ON_HEAP(part_size, {400, 3}), 1, TEXT("\1"), example_sample(),
-                                   MAX_PARTITIONS, example_division()}};
+                                   MAX_PARTITIONS, example_division(), TEXT("hashes"), 70000}};
     case MESSAGE_SURVEY:
         return (message){.survey = {example_file(), {1, 2, 3, 0, true}}};
     case MESSAGE_CHUNK:
@@ -188,8 +188,8 @@ static inline message example_body(message_kind kind)
     case MESSAGE_FAILED:
         return (message){.failed = {NO_UNIT, STATUS_INPUT, TEXT("a.csv: line 2")}};
     case MESSAGE_ENDED:
-        return (message){
-            .ended = {ON_HEAP(part_size, {0, 0}, {400, 3}), 2, example_sample(), example_tally()}};
+        return (message){.ended = {ON_HEAP(part_size, {0, 0}, {400, 3}), 2, example_sample(), example_tally(),
+                                   TEXT("met")}};
     case MESSAGE_HEAVY:
         return (message){.heavy = {1, example_heavy_key()}};
     case MESSAGE_HEARTBEAT:
@@ -397,7 +397,7 @@ static inline bool bodies_from_master_equal(const message *a, const message *b)
     case MESSAGE_BEGIN:
         return SAME(begin.phase) && SAME_ARRAY(begin.sizes, begin.size_count) &&
                SAME_TEXT(begin.replicated) && SAME_BY(samples_equal, begin.keys) && SAME(begin.ranges) &&
-               SAME_BY(divisions_equal, begin.terms);
+               SAME_BY(divisions_equal, begin.terms) && SAME_TEXT(begin.poll) && SAME(begin.filter_words);
     case MESSAGE_SURVEY:
         return SAME_BY(files_equal, survey.file) && SAME_BY(surveys_equal, survey.range);
     case MESSAGE_CHUNK:
@@ -430,7 +430,7 @@ static inline bool bodies_from_workers_equal(const message *a, const message *b)
         return SAME(failed.unit) && SAME(failed.status) && SAME_TEXT(failed.text);
     case MESSAGE_ENDED:
         return SAME_ARRAY(ended.sizes, ended.size_count) && SAME_BY(samples_equal, ended.keys) &&
-               SAME_BY(tallies_equal, ended.counts);
+               SAME_BY(tallies_equal, ended.counts) && SAME_TEXT(ended.met);
     case MESSAGE_HEAVY:
         return SAME(heavy.join) && SAME_BY(heavy_keys_equal, heavy.key);
     case MESSAGE_HEARTBEAT:

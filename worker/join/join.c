@@ -11,6 +11,16 @@ static bool send_to_owners(joiner *self, side which, selection records)
     return self->sinks.owners.take(self->sinks.owners.stage, which, records, NULL);
 }
 
+static bool filter_and_send(joiner *self, side which, selection records)
+{
+    if (!self->shared->filter.words)
+        return send_to_owners(self, which, records);
+    uint16_t picks[2 * GROUP_ROWS];
+    selection passed, failed;
+    key_filter_split(&self->shared->filter, records, picks, &passed, &failed);
+    return probe_settle_missing(self, which, failed) && send_to_owners(self, which, passed);
+}
+
 static bool probe_or_send(joiner *self, side which, selection records)
 {
     const replica *copies = &self->shared->copies;
@@ -18,7 +28,7 @@ static bool probe_or_send(joiner *self, side which, selection records)
     if (copies->is_whole)
         return matcher_for(self->shared->plan)->probe(self, &with, records);
     if (copies->is_empty)
-        return send_to_owners(self, which, records);
+        return filter_and_send(self, which, records);
     uint16_t here[GROUP_ROWS], away[GROUP_ROWS];
     size_t here_count = 0, away_count = 0;
     for (size_t i = 0; i < records.count; i++) {
@@ -30,7 +40,7 @@ static bool probe_or_send(joiner *self, side which, selection records)
     }
     return matcher_for(self->shared->plan)
                ->probe(self, &with, (selection){records.records, here, here_count}) &&
-           send_to_owners(self, which, (selection){records.records, away, away_count});
+           filter_and_send(self, which, (selection){records.records, away, away_count});
 }
 
 static bool route(joiner *self, side which, group *records, selection taken)
@@ -38,7 +48,11 @@ static bool route(joiner *self, side which, group *records, selection taken)
     if (join_has_ranges(self->shared->plan))
         return range_router_take(self, which, records, taken);
     group_hash(records, self->context->plan->seed);
-    return (which == self->shared->plan->build ? send_to_owners : probe_or_send)(self, which, taken);
+    if (which != self->shared->plan->build)
+        return probe_or_send(self, which, taken);
+    if (self->shared->filter.asked)
+        key_filter_poll(&self->shared->filter, records);
+    return send_to_owners(self, which, taken);
 }
 
 static bool take(joiner *self, side which, group *records)

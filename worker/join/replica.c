@@ -45,22 +45,27 @@ static bool send_piece(outbox *box, size_t to, message_kind kind, size_t partiti
         (message){.kind = kind, .payload = payload, .peer = {.partition = partition, .offset = offset}});
 }
 
+bool replica_send_to_all(replica_holders all, size_t partition, span whole)
+{
+    for (size_t at = 0, most = all.payload_bytes; at < whole.size; at += most)
+        for (size_t step = 1; step < all.members; step++)
+            if (!send_piece(all.box, (all.member + step) % all.members, MESSAGE_REPLICA, partition, at,
+                            buffer_copy((span){whole.data + at, size_min(most, whole.size - at)})))
+                return false;
+    return true;
+}
+
 bool replica_share(const replica *copies, size_t partition, store *loaded, replica_holders all, failure *why)
 {
     const replica_part *part = &copies->parts[partition];
-    size_t place = all.owners->homes[partition].place, most = all.payload_bytes;
+    size_t place = all.owners->homes[partition].place;
     if (store_size(loaded, place).bytes != part->size.bytes)
         return fail_damaged(why, "a partition is not as large as its senders said");
     store_reader reader = store_open(loaded, place);
     buffer records = {.data = copies->memory->data + part->records_at};
     if (!store_read(&reader, &records, part->size.bytes, why))
         return false;
-    for (size_t at = 0; at < records.size; at += most)
-        for (size_t step = 1; step < all.members; step++)
-            if (!send_piece(all.box, (all.member + step) % all.members, MESSAGE_REPLICA, partition, at,
-                            buffer_copy((span){records.data + at, size_min(most, records.size - at)})))
-                return false;
-    return true;
+    return replica_send_to_all(all, partition, buffer_span(&records));
 }
 
 bool replica_send_marks(const replica *copies, replica_holders all)

@@ -36,6 +36,8 @@ typedef struct {
     size_t payload_bytes; /* the most to send at a time */
 } replica_holders;
 
+/* Sends the others what they hold of a partition: its records, or its filter. */
+bool replica_send_to_all(replica_holders all, size_t partition, span whole);
 /* Copies a replicated partition that this worker owns from its store into every worker's replica. */
 bool replica_share(const replica *copies, size_t partition, store *loaded, replica_holders all, failure *why);
 /* Tells each partition's owner which of its keys were matched here. */

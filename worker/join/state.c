@@ -25,6 +25,7 @@ void join_state_init(join_state *state, const job *plan, size_t index, store_poo
 void join_state_free(join_state *state)
 {
     replica_free(&state->copies);
+    key_filter_free(&state->filter);
     splitters_free(state->bounds);
     range_census_free(&state->census);
     shape_writer_free(&state->pair);

@@ -1,6 +1,7 @@
 /* The state of the join stage: what a worker's threads share of one join, and what each has of its own. */
 #pragma once
 
+#include "worker/join/key_filter.h"
 #include "worker/join/key_stats.h"
 #include "worker/join/replica.h"
 #include "worker/join/results.h"
@@ -11,6 +12,7 @@ typedef struct {
     match_rules rules;
     shape_writer pair, matched[2], unmatched[2];
     replica copies; /* zeroed until the build side is loaded */
+    key_filter filter;
     key_stats stats;
     store_pool *pool; /* for partitions that must be split */
     atomic_uint_least64_t spilled_bytes;

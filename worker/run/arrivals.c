@@ -12,14 +12,19 @@ static bool batch_is_expected(const run_state *run, const peer_message *batch)
     return batch->join >= run_join_finished_next(run);
 }
 
+/* Of a partition that is not replicated, workers hold only the filter. */
+static bool put_shared(const join_state *join, const peer_message *from, span payload)
+{
+    return replica_put_records(&join->copies, from->partition, from->offset, payload) ||
+           key_filter_put(&join->filter, from->partition, from->offset, payload);
+}
+
 bool arrivals_take(run_state *run, const message *arrival, failure *why)
 {
     const peer_message *from = &arrival->peer;
     span payload = buffer_span(arrival->payload);
     if (arrival->kind == MESSAGE_REPLICA)
-        return (run->step.kind == PHASE_SHARE &&
-                replica_put_records(&run->joins[run->step.join].copies, from->partition, from->offset,
-                                    payload)) ||
+        return (run->step.kind == PHASE_SHARE && put_shared(&run->joins[run->step.join], from, payload)) ||
                fail_damaged(why, "a replica's records have no place here");
     if (arrival->kind == MESSAGE_CENSUS)
         return (run->step.kind == PHASE_LOAD &&

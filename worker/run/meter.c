@@ -35,19 +35,20 @@ static uint64_t gauge_read_ns(gauge *thread)
     return thread->seen_ns - before;
 }
 
-effort meter_read(meter *threads, outbox *box, uint64_t now_ms)
+effort meter_read(meter *threads, outbox *box, bool has_queue, uint64_t now_ms)
 {
     uint64_t work_ns = 0;
-    bool has_busy_lane = false;
-    for (size_t i = 0; i <= threads->lanes; i++) {
+    bool lanes_have_work = has_queue;
+    for (size_t i = 0; i < threads->lanes; i++) {
         work_ns += gauge_read_ns(&threads->gauges[i]);
-        has_busy_lane |= i < threads->lanes && threads->gauges[i].is_busy;
+        lanes_have_work |= threads->gauges[i].is_busy;
     }
+    gauge *receiver = &threads->gauges[threads->lanes];
+    bool has_run = gauge_read_ns(receiver) || work_ns;
     /* A lane that waits for credit may hold what the other lanes wait for. The receiver never waits for one.
      */
     outbox_waits waits = outbox_measure_waits(box);
-    bool is_stuck =
-        !work_ns && ((has_busy_lane && !waits.is_waiting) || threads->gauges[threads->lanes].is_busy);
+    bool is_stuck = !has_run && ((lanes_have_work && !waits.is_waiting) || receiver->is_busy);
     threads->stuck_ms =
         is_stuck ? threads->stuck_ms + size_min(now_ms - threads->read_ms, LONGEST_GAP_MS) : 0;
     effort spent = {0, work_ns / 1000, waits.on_peers_us - threads->blocked_us, threads->stuck_ms};

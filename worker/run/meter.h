@@ -25,5 +25,6 @@ void meter_free(meter *threads);
 
 /* On the thread itself, as it starts. */
 gauge *meter_attach(meter *threads, size_t index);
-/* On one thread: what was spent since the last call, but for `cpu_us`. */
-effort meter_read(meter *threads, outbox *box, uint64_t now_ms);
+/* On one thread: what was spent since the last call, but for `cpu_us`. `has_queue` says that work waits for a
+ * lane. */
+effort meter_read(meter *threads, outbox *box, bool has_queue, uint64_t now_ms);

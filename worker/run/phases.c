@@ -23,6 +23,11 @@ static replica *current_replica(const run_state *run)
     return &run->joins[run->step.join].copies;
 }
 
+static key_filter *current_filter(const run_state *run)
+{
+    return &run->joins[run->step.join].filter;
+}
+
 static replica_holders holders_of(const run_state *run, size_t join, size_t payload_bytes)
 {
     return (replica_holders){run->box, run->member, run->members, &run->exchanges[join].owners,
@@ -41,10 +46,12 @@ static chunk chunk_in(const message *task)
 
 static bool begin_loading(run_state *run, const begin_message *begin)
 {
-    (void)begin;
     exchange *target = current_exchange(run);
+    /* A finished partition still needs its filter, or records that it never saw would be taken for its own.
+     */
+    target->drops_finished[build_side(run)] &= !begin->filter_words;
     target->totals = allocate(target->owners.partitions, sizeof *target->totals);
-    return true;
+    return key_filter_open_poll(current_filter(run), bytes_span(&begin->poll));
 }
 
 static bool map_chunk(lane *self, const message *task)
@@ -61,6 +68,7 @@ static void end_loading(run_state *run, ended_message *ended)
     ended->sizes = target->totals;
     ended->size_count = target->owners.partitions;
     target->totals = NULL;
+    ended->met = key_filter_close_poll(current_filter(run));
 }
 
 static bool begin_sharing(run_state *run, const begin_message *begin)
@@ -68,10 +76,11 @@ static bool begin_sharing(run_state *run, const begin_message *begin)
     exchange *target = current_exchange(run);
     uint64_t room = run->limits.replica_bytes;
     for (size_t i = 0; i < run->step.join; i++)
-        room -= run->joins[i].copies.cost;
+        room -= run->joins[i].copies.cost + key_filter_bytes(&run->joins[i].filter);
     store_seal(target->stores[build_side(run)]);
     if (begin->size_count != target->owners.partitions ||
         begin->replicated.size != target->owners.partitions ||
+        !key_filter_lay_out(current_filter(run), target->owners.partitions, begin->filter_words, &room) ||
         !replica_lay_out(current_replica(run), &run->plan->joins[run->step.join], begin->sizes,
                          bytes_span(&begin->replicated), room))
         return false;
@@ -94,12 +103,19 @@ static bool share_replicas(lane *self)
     run_state *run = self->run;
     replica_holders all =
         holders_of(run, run->step.join, size_clamp(run->limits.transit_bytes / run->members, 32 * KIB, MIB));
-    for (size_t partition; claim_replica(run, &partition);)
-        if (home_of(run, partition).owner == run->member &&
-            !replica_share(current_replica(run), partition, current_exchange(run)->stores[build_side(run)],
-                           all, &self->context.why))
-            return false;
-    return true;
+    store *loaded = current_exchange(run)->stores[build_side(run)];
+    size_t width = job_record_fields(run->plan, run->step.join, build_side(run));
+    bool ok = true;
+    for (size_t partition;
+         ok && !run->cancelled && (partition = run->next_claim++) < all.owners->partitions;) {
+        if (home_of(run, partition).owner != run->member)
+            continue;
+        if (current_replica(run)->parts[partition].is_replicated)
+            ok = replica_share(current_replica(run), partition, loaded, all, &self->context.why);
+        else if (current_filter(run)->words)
+            ok = key_filter_share(current_filter(run), &self->context, partition, loaded, width, all);
+    }
+    return ok;
 }
 
 static void end_sharing(run_state *run, ended_message *ended)
@@ -139,6 +155,7 @@ static void end_join(run_state *run, ended_message *ended)
 {
     exchange_drop(current_exchange(run), SIDE_LEFT);
     exchange_drop(current_exchange(run), SIDE_RIGHT);
+    key_filter_free(current_filter(run));
     /* A later epoch may resume with a whole one. */
     if (run->members == 1 || run->plan->output.ordered || !current_replica(run)->is_whole)
         replica_free(current_replica(run));

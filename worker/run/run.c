@@ -301,7 +301,10 @@ outbox *run_outbox(const job_run *run)
 
 effort run_measure(job_run *run, uint64_t now_ms)
 {
-    return meter_read(&run->gauges, run->state.box, now_ms);
+    pthread_mutex_lock(&run->lock);
+    bool has_queue = run->tasks.first || run->surveys.first || run->phase_ending;
+    pthread_mutex_unlock(&run->lock);
+    return meter_read(&run->gauges, run->state.box, has_queue, now_ms);
 }
 
 keepsake *run_take_keepsake(job_run *run, const start_message *next)

@@ -1,0 +1,26 @@
+/* Whether a join's probe records go through a filter of the build keys before they are shuffled. */
+#pragma once
+
+#include "proto/plan/key_poll.h"
+#include "proto/plan/partition.h"
+
+/* Zeroed, it has no poll, and chooses no filter. */
+typedef struct {
+    bytes hashes;  /* by slot: for the workers */
+    uint8_t *rows; /* by slot: how many of the sampled rows have that hash */
+    bytes met;     /* by slot: whether any worker met it */
+} filter_poll;
+
+/* From the hashes of a sample of the probe side's keys. */
+filter_poll filter_poll_new(const uint64_t *hashes, size_t count);
+void filter_poll_add_answer(filter_poll *poll, span met);
+void filter_poll_free(filter_poll *poll);
+
+typedef struct {
+    size_t workers, partitions;
+    uint64_t build_records, room_bytes;
+    double probe_bytes;
+} filter_terms;
+
+/* The filter's words for each partition, or 0 if it would not pay. */
+uint32_t filter_choose_words(const filter_poll *poll, filter_terms terms);
