@@ -133,6 +133,9 @@ typedef struct {
     /* In a format that stores columns, positions count rows, and not bytes. */
     uint64_t rows;
     bytes layout; /* where their columns lie; the section owns it */
+    /* The worker decompresses the file, and reads its text from `position` to the end. `size` is the stored
+     * one. */
+    bool is_packed;
 } file_section;
 
 /* Asks for the whole rows of a byte range: from the first that starts in it to the last. Only the text before

@@ -15,6 +15,7 @@ static void assign(driver *self, const scheduler_action *action)
         task.task.sections = self->in_hand.sections;
         task.task.section_count = self->in_hand.section_count;
         task.payload = self->in_hand.text;
+        (task.payload ? self->result->master_read : self->result->workers_read)[self->chunks.table] = true;
     }
     driver_send(self, action->worker, &task);
     chunk_free(&(chunk){task.task.sections, task.task.section_count, NULL});
@@ -154,6 +155,9 @@ static bool take_message(driver *self, size_t worker, message *content)
         event.kind = EVENT_PEER_LOST;
         event.unit = content->lost_member;
         break;
+    case MESSAGE_REACHED:
+        driver_take_reach(self, &content->reach);
+        return false;
     case MESSAGE_SURVEYED:
         ranges_take_answer(&self->chunks.cutter, &content->survey.range);
         objects_note_survey(&self->errands, &self->chunks.cutter, worker, &content->survey.range);
@@ -238,7 +242,7 @@ static bool take_turn(driver *self)
 {
     bell_clear(self->bell);
     hear_workers(self);
-    if (!self->has_failed)
+    if (!self->has_failed && self->reach.is_settled)
         hand_out_chunks(self);
     if (self->has_failed || !objects_fill_tickets(&self->errands, self->request->outputs[STREAM_ROWS],
                                                   self->team, self->bell, &self->why)) {

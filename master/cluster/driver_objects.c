@@ -21,8 +21,9 @@ static bool is_to_sign(const stored_file *file)
 
 void objects_send(cluster *team, size_t worker, message *content)
 {
-    stored_file *files[MAX_SECTIONS];
-    bytes paths[MAX_SECTIONS];
+    stored_file *files[MAX_REACH_FILES];
+    bytes paths[MAX_REACH_FILES];
+    _Static_assert((int)MAX_REACH_FILES >= (int)MAX_SECTIONS, "a chunk's files fit too");
     size_t count = 0;
     if (!team->embedded && content->kind == MESSAGE_SURVEY && is_to_sign(&content->survey.file.stored))
         files[count++] = &content->survey.file.stored;
@@ -30,6 +31,9 @@ void objects_send(cluster *team, size_t worker, message *content)
          i++)
         if (!content->payload && is_to_sign(&content->task.sections[i].file.stored))
             files[count++] = &content->task.sections[i].file.stored;
+    for (size_t i = 0; content->kind == MESSAGE_REACH && i < content->reach.file_count; i++)
+        if (is_to_sign(&content->reach.files[i]))
+            files[count++] = &content->reach.files[i];
     for (size_t i = 0; i < count; i++) {
         paths[i] = files[i]->path;
         char *url = request_presign("GET", (const char *)paths[i].data, NULL);

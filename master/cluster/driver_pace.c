@@ -49,7 +49,7 @@ scheduler_event driver_take_beat(driver *self, size_t worker, const effort *spen
     self->workers_cpu_us += spent->cpu_us;
     for (size_t i = 0; i < self->view->member_count; i++)
         beat.is_held_up |= self->unwritten_bytes[self->view->members[i]] >= self->plan->window_bytes / 4 * 3;
-    if (self->is_in_phase && phase_reads_table(driver_phase(self)))
+    if (self->is_in_phase && self->reach.is_settled && phase_reads_table(driver_phase(self)))
         beat.fraction_read = fmax(0, epoch_input_progress(&self->chunks));
     return beat;
 }

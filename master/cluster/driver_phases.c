@@ -23,6 +23,7 @@ static void forget_epoch(driver *self)
 {
     outcome *result = self->result;
     self->is_in_phase = false;
+    self->reach.answers_due = 0;
     epoch_input_stop(&self->chunks);
     objects_forget(&self->errands);
     collector_new_epoch(self->output, self->view->is_last_epoch,
@@ -75,7 +76,6 @@ scheduler_event driver_begin_phase(driver *self)
     if (step.kind == PHASE_LOAD)
         begin.poll = self->where.joins[step.join].poll.hashes;
     if (phase_reads_table(step)) {
-        epoch_input_begin(&self->chunks, self->view->phase);
         deal(self, size_min(SURVEY_TURNS_FOR_A_MEMBER * self->view->member_count, MAX_PARTITIONS),
              divide(self, (bytes){0}));
     } else if (step.kind == PHASE_SHARE) {
@@ -101,6 +101,8 @@ scheduler_event driver_begin_phase(driver *self)
     begin.filter_words = self->where.joins[step.join].filter_words;
     for (size_t i = 0; i < self->view->member_count; i++)
         driver_send(self, self->view->members[i], &(message){.kind = MESSAGE_BEGIN, .begin = begin});
+    if (phase_reads_table(step))
+        driver_begin_input(self);
     memset(self->sizes, 0, sizeof self->sizes);
     self->is_in_phase = true;
     self->unit_count = terms.owners ? terms.owners->partitions : 0;
@@ -123,7 +125,7 @@ void driver_take_phase_end(driver *self, const ended_message *ended)
 
 void driver_show_progress(const driver *self)
 {
-    if (!self->is_in_phase || self->is_finishing)
+    if (!self->is_in_phase || !self->reach.is_settled || self->is_finishing)
         return;
     phase step = driver_phase(self);
     progress now = {phase_kinds[step.kind].activity, .rows_out = self->result->rows_out,

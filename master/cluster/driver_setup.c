@@ -35,6 +35,14 @@ static capacity measure_cluster(const cluster *team, const job *plan, worker_siz
     return room;
 }
 
+void driver_size_input(driver *self, size_t table, bool workers_read)
+{
+    bool is_scanned = table == phase_table(self->plan, (phase){PHASE_SCAN, 0});
+    self->input_settings[table] =
+        budget_input(self->request->means, &self->where, self->request->tables[table], is_scanned,
+                     workers_read, self->bell);
+}
+
 static void settle_job(driver *self, worker_size *sizes)
 {
     const join_request *request = self->request;
@@ -52,10 +60,6 @@ static void settle_job(driver *self, worker_size *sizes)
     capacity room = measure_cluster(self->team, plan, sizes);
     budget_size_output(means, room, plan);
     placement_init(&self->where, plan, request->tables, request->notes, means->plan, room);
-    size_t scanned = phase_table(plan, (phase){PHASE_SCAN, 0});
-    for (size_t i = 0; i < plan->table_count; i++)
-        self->input_settings[i] =
-            budget_input(means, &self->where, request->tables[i], i == scanned, self->bell);
     self->chunks = (epoch_input){plan, request->tables, self->input_settings,
                                  .surveys_at_once = (plan->fetches_objects ? 2 : 4) * room.lanes};
 }
@@ -111,6 +115,8 @@ void driver_set_up(driver *self)
 static void complete_outcome(const driver *self)
 {
     outcome *result = self->result;
+    result->has_workers = !self->team->embedded;
+    result->workers_wrote = self->plan->parts_folder.size;
     result->epochs = self->view->epoch - self->view->redivisions;
     for (size_t i = 0; i < result->counts.table_count; i++) {
         result->counts.tables[i].skipped += self->chunks.skipped_rows[i];

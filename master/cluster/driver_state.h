@@ -9,6 +9,17 @@
 #include "proto/link/turnstile.h"
 
 typedef struct {
+    size_t next_file, files_asked;
+    bool is_out_of_reach;
+} table_reach;
+
+typedef struct {
+    table_reach tables[MAX_TABLES];
+    size_t answers_due;
+    bool is_settled;
+} reach_state;
+
+typedef struct {
     const join_request *request;
     const job *plan;
     cluster *team;
@@ -16,6 +27,7 @@ typedef struct {
     int bell;
     placement where;
     input_settings input_settings[MAX_TABLES];
+    reach_state reach;
     epoch_input chunks;
     worker_size *sizes_of_workers;
     scheduler *schedule;
@@ -48,6 +60,7 @@ typedef struct {
 } driver;
 
 void driver_set_up(driver *self);
+void driver_size_input(driver *self, size_t table, bool workers_read);
 void driver_tear_down(driver *self);
 
 static inline phase driver_phase(const driver *self)
@@ -62,6 +75,11 @@ void driver_start_epoch(driver *self);
 scheduler_event driver_begin_phase(driver *self);
 void driver_take_phase_end(driver *self, const ended_message *ended);
 void driver_show_progress(const driver *self);
+
+/* driver_reach.c */
+/* Starts on the phase's table, once it is settled who reads it. */
+void driver_begin_input(driver *self);
+void driver_take_reach(driver *self, const reach_message *answer);
 
 /* driver_recovery.c */
 bool driver_is_resumable(const driver *self); /* from this phase */

@@ -24,6 +24,9 @@ typedef struct {
     uint32_t epochs;
     uint64_t bytes_sent, bytes_received; /* by the master */
     double seconds;
+    /* Which way the data went, unless the worker is embedded. By table: who read some of it. */
+    bool has_workers, workers_wrote;
+    bool master_read[MAX_TABLES], workers_read[MAX_TABLES];
 } outcome;
 
 /* Where a running job is. */

@@ -227,6 +227,21 @@ static void write_workers(const page *out)
     }
 }
 
+static void write_route(const page *out)
+{
+    const outcome *result = out->result;
+    bool by_master = false, by_workers = false;
+    for (size_t t = 0; t < result->counts.table_count; t++) {
+        by_master |= result->master_read[t];
+        by_workers |= result->workers_read[t];
+    }
+    bytes_printf(out->text, "  input %s\n  output %s\n",
+                 !by_workers ? "sent through the master"
+                 : by_master ? "partly read by the workers"
+                             : "read by the workers",
+                 result->workers_wrote ? "written by the workers" : "sent through the master");
+}
+
 static void write_totals(const page *out)
 {
     const outcome *result = out->result;
@@ -238,6 +253,8 @@ static void write_totals(const page *out)
     bytes_printf(&heading, "Wrote %s row%s in %s", figure_count(result->rows_out).text,
                  plural(result->rows_out), figure_seconds(result->seconds).text);
     write_heading(out, &heading);
+    if (result->has_workers)
+        write_route(out);
     if (all.skipped)
         bytes_printf(out->text, "  %s row%s skipped\n", figure_count(all.skipped).text, plural(all.skipped));
     if (all.rejected)

@@ -2,8 +2,9 @@
 
 #include "common/base/queue.h"
 #include "common/base/thread.h"
+#include "format/cutter.h"
 #include "format/text/scanner.h"
-#include "master/input/cutter.h"
+#include "master/input/direct.h"
 #include "master/input/gather.h"
 #include "master/input/table_file.h"
 #include "master/input/text/no_tags.h"
@@ -12,7 +13,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { QUEUE_CHUNKS = 1024, EXPECTED_EXPANSION = 8, CHUNKS_AHEAD = 8 };
+enum { QUEUE_CHUNKS = 1024, CHUNKS_AHEAD = 8 };
 #define READER_BYTES (512 * KIB) /* look-ahead and a decompressor, less its window */
 #define MAX_CHUNK_BYTES (1024 * MIB)
 
@@ -83,11 +84,11 @@ static bool send_off(chunker *self, gathered_chunk *gathered)
     return !full.rows.section_count || enqueue(self, &full.rows, full.stored_bytes);
 }
 
-/* Takes over the text. */
+/* Takes over the text, which is NULL if the worker reads the section. */
 static bool gather(chunker *self, gathered_chunk *gathered, file_section section, buffer *text,
                    uint64_t stored_bytes)
 {
-    bool ok = gather_has_room(gathered, text->size, self->settings.chunk_bytes) || send_off(self, gathered);
+    bool ok = gather_has_room(gathered, text, self->settings.chunk_bytes) || send_off(self, gathered);
     gather_add(gathered, section, text, stored_bytes, self->settings.chunk_bytes);
     return ok;
 }
@@ -100,14 +101,14 @@ static file_section section_at_front(const table_file *file)
                           .first_line = file->front.line};
 }
 
-static bool give_range(chunker *self, const table_file *file, const listed_file *listed)
+/* All the file's rows, for a worker to read. */
+static bool give_range(chunker *self, const table_file *file, const listed_file *listed,
+                       gathered_chunk *gathered)
 {
     file_section section = section_at_front(file);
-    section.size = listed->size - file->stored->offset;
-    if (!section.size)
-        return true;
-    chunk range = chunk_of(section, NULL);
-    return enqueue(self, &range, listed->size);
+    section.is_packed = file->is_packed;
+    section.size = listed->size - (file->is_packed ? 0 : file->stored->offset);
+    return !section.size || gather(self, gathered, section, NULL, listed->size);
 }
 
 static bool give_chunks(chunker *self, table_file *file, const listed_file *listed, gathered_chunk *gathered,
@@ -141,12 +142,20 @@ static bool give_chunks(chunker *self, table_file *file, const listed_file *list
 /* If so, it is now described for workers. */
 static bool can_be_range(const chunker *self, const table_file *file, const listed_file *listed)
 {
-    stored_file *description = &file_state_at(self->input, file->index)->description.stored;
     /* Even a small Parquet file may be much work, and the master could only cut it by decoding it. */
     uint64_t size = file->parquet ? ONLY_PARQUET_AS_RANGES : listed->size;
-    return table_file_is_plain(file) && listed->size && size >= self->settings.ranges_from_bytes &&
-           (description->path.size ||
-            (listed->calls->describe && listed->calls->describe(listed, description)));
+    return table_file_is_plain(file) && size >= self->settings.ranges_from_bytes &&
+           direct_is_worthwhile(self->input, file->index) && direct_describe(self->input, file->index);
+}
+
+/* Likewise. Text that is converted or mended on its way has a stream above the decompressor. */
+static bool can_be_unpacked_there(const chunker *self, const table_file *file, const listed_file *listed,
+                                  size_t window_bytes)
+{
+    return file->is_packed && file->front.text->below == file->stored &&
+           listed->size <= self->settings.packed_up_to_bytes &&
+           window_bytes <= self->settings.packed_window_bytes &&
+           direct_is_worthwhile(self->input, file->index) && direct_describe(self->input, file->index);
 }
 
 typedef struct {
@@ -160,13 +169,7 @@ static bool take_section(void *context, file_section section, buffer *text, uint
     const section_taker *taker = context;
     chunker *self = taker->chunks;
     gathered_chunk *gathered = taker->gathered;
-    bool ok = !text == !gathered->rows.text || send_off(self, gathered);
-    if (text) {
-        ok &= gather(self, gathered, section, text, stored_bytes);
-    } else {
-        APPEND(gathered->rows.sections, gathered->rows.section_count) = section;
-        gathered->stored_bytes += stored_bytes;
-    }
+    bool ok = gather(self, gathered, section, text, stored_bytes);
     /* Only files with few rows share a chunk. */
     bool is_full = section.rows > self->settings.range_bytes / 8 / MAX_SECTIONS ||
                    gathered->rows.section_count == MAX_SECTIONS;
@@ -196,13 +199,18 @@ static bool read_file(chunker *self, size_t index, gathered_chunk *gathered, boo
     listing_expect(&self->input->files->list, index,
                    is_read_here ? self->settings.chunk_bytes * CHUNKS_AHEAD : 1);
     table_file file;
-    bool ok = table_file_open(&file, self->input, index, &self->windows, self->stop_bell, why);
+    size_t window_bytes = 0;
+    window_budget windows = self->windows;
+    windows.largest_bytes = &window_bytes;
+    bool ok = table_file_open(&file, self->input, index, &windows, self->stop_bell, why);
     self->skipped_rows += file.front.skipped;
     if (ok && file.parquet)
         ok = give_row_groups(&(section_taker){self, gathered, is_alone}, &file, listed, why);
+    else if (ok &&
+             (can_be_range(self, &file, listed) || can_be_unpacked_there(self, &file, listed, window_bytes)))
+        ok = give_range(self, &file, listed, gathered);
     else if (ok)
-        ok = can_be_range(self, &file, listed) ? give_range(self, &file, listed)
-                                               : give_chunks(self, &file, listed, gathered, is_alone, why);
+        ok = give_chunks(self, &file, listed, gathered, is_alone, why);
     table_file_close(&file);
     return ok;
 }
@@ -219,7 +227,7 @@ static void stop_readers(chunker *self)
 /* Takes the next file, or a chunk's worth of small ones. The runs are the same whoever takes them. */
 static bool claim_files(chunker *self, size_t *first, size_t *end)
 {
-    uint64_t small_bytes = size_min(self->settings.chunk_bytes / 4, self->settings.ranges_from_bytes);
+    uint64_t small_bytes = self->settings.chunk_bytes / 4;
     pthread_mutex_lock(&self->lock);
     *first = self->next_file;
     self->next_file = *end =
@@ -261,7 +269,7 @@ static void share_memory(chunker *self)
         size_max(1, size_min(size_min(self->settings.threads, input->file_count), memory / 2 / each));
     size_t windows_bytes = input->may_be_packed ? memory / 4 : 0;
     self->windows = (window_budget){input->files->request->memory_bytes, windows_bytes / self->thread_count,
-                                    &self->large_window_lock};
+                                    &self->large_window_lock, NULL};
     self->queue_limit_bytes = memory - size_min(memory, windows_bytes + self->thread_count * each);
 }
 

@@ -19,6 +19,10 @@ typedef struct {
     /* A plain file of at least this size is not read: all its rows come as one range, for the caller to cut.
      * UINT64_MAX for never. */
     uint64_t ranges_from_bytes;
+    /* Nor is a compressed file of up to this size, whose decompressor needs no more than that: it comes
+     * whole. */
+    uint64_t packed_up_to_bytes;
+    size_t packed_window_bytes;
     int bell; /* rung when chunker_next() may have something new to say */
 
     /* Parquet is cut by what the job needs of it, and its ranges come ready cut. */

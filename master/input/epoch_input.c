@@ -52,7 +52,7 @@ chunker_result epoch_input_next(epoch_input *chunks, chunk *next, failure *why)
         }
         if (result != CHUNKER_CHUNK)
             return result;
-        if (next->text || next->sections[0].rows) {
+        if (next->text || next->section_count > 1 || next->sections[0].rows || next->sections[0].is_packed) {
             for (size_t i = 0; i < next->section_count; i++)
                 chunks->taken_bytes += next->sections[i].size;
             return result;

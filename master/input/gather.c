@@ -11,10 +11,10 @@ size_t gather_run_end(const listing *list, size_t first, uint64_t small_bytes, s
     return end;
 }
 
-bool gather_has_room(const gathered_chunk *gathered, size_t size, size_t chunk_bytes)
+bool gather_has_room(const gathered_chunk *gathered, const buffer *text, size_t chunk_bytes)
 {
-    return gathered->rows.section_count < MAX_SECTIONS &&
-           buffer_span(gathered->rows.text).size + size <= chunk_bytes;
+    return gathered->rows.section_count < MAX_SECTIONS && !text == !gathered->rows.text &&
+           buffer_span(gathered->rows.text).size + buffer_span(text).size <= chunk_bytes;
 }
 
 void gather_add(gathered_chunk *gathered, file_section section, buffer *text, uint64_t stored_bytes,

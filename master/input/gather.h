@@ -15,7 +15,8 @@ typedef struct {
     uint64_t stored_bytes; /* its share of the table's progress */
 } gathered_chunk;
 
-bool gather_has_room(const gathered_chunk *gathered, size_t size, size_t chunk_bytes);
+/* Either all of a chunk's sections have their text, or none has. */
+bool gather_has_room(const gathered_chunk *gathered, const buffer *text, size_t chunk_bytes);
 /* Takes over the text. */
 void gather_add(gathered_chunk *gathered, file_section section, buffer *text, uint64_t stored_bytes,
                 size_t chunk_bytes);

@@ -2,6 +2,7 @@
  * units. */
 #include "master/plan/budget.h"
 
+#include "master/input/table_files.h"
 #include "storage/local/output_file.h"
 
 #include <math.h>
@@ -12,6 +13,11 @@
 #define MOST_OUTPUT_OF_A_CHUNK_BYTES (32 * MIB)
 /* Each range that is written to shared storage is a file, so those are long. */
 #define SHARED_RANGE_BYTES (64 * MIB)
+/* The master holds the output of any other until it is whole. */
+#define WORKERS_RANGE_BYTES (8 * MIB)
+/* One lane reads all of a compressed file. Where this much is most of a table, the master is quicker to
+ * spread it. */
+#define LONG_PACKED_BYTES (64 * MIB)
 #define EMBEDDED_RANGE_BYTES (4 * MIB)
 /* A chunk runs on to the end of its last row, and should still fit its buffer. */
 #define OVERRUN_BYTES (8 * KIB)
@@ -125,7 +131,7 @@ size_t budget_window_bytes(const resources *means, capacity room)
 }
 
 input_settings budget_input(const resources *means, const placement *where, const table *input,
-                            bool is_scanned, int bell)
+                            bool is_scanned, bool workers_read, int bell)
 {
     /* Every lane should get several chunks, and no chunk should make a great deal of output. */
     size_t share = size_max(input->estimated_bytes / where->room.lanes, SMALL_CHUNK_BYTES);
@@ -137,7 +143,9 @@ input_settings budget_input(const resources *means, const placement *where, cons
     size_t chunk_bytes =
         buffer_fit(size_clamp(affordable, SMALL_CHUNK_BYTES, USUAL_CHUNK_BYTES)) - OVERRUN_BYTES;
     bool is_embedded = !means->has_workers;
-    size_t range_bytes = is_embedded ? EMBEDDED_RANGE_BYTES : SHARED_RANGE_BYTES;
+    size_t range_bytes = is_embedded             ? EMBEDDED_RANGE_BYTES
+                         : means->shared_storage ? SHARED_RANGE_BYTES
+                                                 : WORKERS_RANGE_BYTES;
     /* A worker keeps each range of an object from its survey on, and a lane has about six at a time. */
     bool is_distant = path_is_url(input->name);
     if (is_distant && !is_embedded)
@@ -148,7 +156,11 @@ input_settings budget_input(const resources *means, const placement *where, cons
         chunk_bytes = size_min(size_min(chunker_bytes, where->room.smallest.transit_bytes), MAX_ROW_BYTES);
         range_bytes = most = means->chunk_bytes;
     }
-    uint64_t ranges_from_bytes = means->shared_storage ? 0 : UINT64_MAX;
+    uint64_t ranges_from_bytes = workers_read ? 0 : UINT64_MAX;
+    uint64_t packed_bytes =
+        means->shared_storage
+            ? UINT64_MAX
+            : size_max(LONG_PACKED_BYTES, 2 * input->files->stored_bytes / where->room.lanes);
     /* An object's text is best fetched as one stream, which needs no surveys. */
     uint64_t embedded_from_bytes = is_distant ? ONLY_PARQUET_AS_RANGES : 2 * EMBEDDED_RANGE_BYTES;
     return (input_settings){
@@ -156,6 +168,8 @@ input_settings budget_input(const resources *means, const placement *where, cons
                     .memory_bytes = size_min(chunker_bytes, means->threads * (8 * MIB)),
                     .threads = means->threads,
                     .ranges_from_bytes = is_embedded ? embedded_from_bytes : ranges_from_bytes,
+                    .packed_up_to_bytes = workers_read ? packed_bytes : 0,
+                    .packed_window_bytes = where->room.smallest.table_bytes,
                     .bell = bell},
         .range_bytes = size_min(range_bytes, most),
     };

@@ -34,4 +34,4 @@ size_t budget_hold_bytes(const resources *means);
 /* The bytes that may be on their way to one worker, or from it. */
 size_t budget_window_bytes(const resources *means, capacity room);
 input_settings budget_input(const resources *means, const placement *where, const table *input,
-                            bool is_scanned, int bell);
+                            bool is_scanned, bool workers_read, int bell);

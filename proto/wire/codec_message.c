@@ -1,14 +1,28 @@
 /* The wire form of every message. */
 #include "proto/wire/codec.h"
 
+static void codec_stored(codec *wire, stored_file *file)
+{
+    codec_bytes(wire, &file->name);
+    codec_bytes(wire, &file->path);
+    CODEC_UP_TO(wire, file->size, (uint64_t)1 << POSITION_OFFSET_BITS);
+    CODEC(wire, file->modified_ns);
+    CODEC(wire, file->fingerprint);
+    codec_bytes(wire, &file->version);
+}
+
+static void codec_reach(codec *wire, reach_message *reach)
+{
+    CODEC(wire, reach->table);
+    CODEC_FLAG(wire, reach->can_read);
+    CODEC_ARRAY(wire, reach->files, reach->file_count, MAX_REACH_FILES);
+    for (size_t i = 0; i < reach->file_count; i++)
+        codec_stored(wire, &reach->files[i]);
+}
+
 static void codec_file(codec *wire, input_file *file)
 {
-    codec_bytes(wire, &file->stored.name);
-    codec_bytes(wire, &file->stored.path);
-    CODEC_UP_TO(wire, file->stored.size, (uint64_t)1 << POSITION_OFFSET_BITS);
-    CODEC(wire, file->stored.modified_ns);
-    CODEC(wire, file->stored.fingerprint);
-    codec_bytes(wire, &file->stored.version);
+    codec_stored(wire, &file->stored);
     CODEC(wire, file->most_fields);
     CODEC(wire, file->text.header.hash);
     CODEC(wire, file->text.header.name_start);
@@ -37,6 +51,7 @@ static void codec_sections(codec *wire, task_message *task)
         CODEC_FLAG(wire, section->ends_file);
         CODEC(wire, section->rows);
         codec_bytes(wire, &section->layout);
+        CODEC_FLAG(wire, section->is_packed);
     }
 }
 
@@ -93,6 +108,7 @@ static void codec_worker(codec *wire, worker_facts *worker)
     CODEC(wire, worker->jobs);
     CODEC(wire, worker->unicode_version);
     CODEC_UP_TO(wire, worker->milli_cpus, UINT32_MAX);
+    CODEC_UP_TO(wire, worker->reads_files, 1);
 }
 
 static void codec_survey(codec *wire, survey *range)
@@ -144,6 +160,9 @@ static void codec_from_master(codec *wire, message *content)
         codec_bytes(wire, &content->begin.poll);
         CODEC(wire, content->begin.filter_words);
         break;
+    case MESSAGE_REACH:
+        codec_reach(wire, &content->reach);
+        break;
     case MESSAGE_SURVEY:
         codec_file(wire, &content->survey.file);
         codec_survey(wire, &content->survey.range);
@@ -175,6 +194,9 @@ static void codec_to_master(codec *wire, message *content)
         break;
     case MESSAGE_GRANT:
         CODEC(wire, content->bytes);
+        break;
+    case MESSAGE_REACHED:
+        codec_reach(wire, &content->reach);
         break;
     case MESSAGE_SURVEYED:
         codec_survey(wire, &content->survey.range);

@@ -29,9 +29,16 @@ message *message_decode(span header, buffer *payload)
     return NULL;
 }
 
+static void free_stored(stored_file *file)
+{
+    bytes_free(&file->name);
+    bytes_free(&file->path);
+    bytes_free(&file->version);
+}
+
 static void free_file(input_file *file)
 {
-    bytes_free(&file->stored.name);
+    free_stored(&file->stored);
     input_file_free(file);
 }
 
@@ -49,6 +56,12 @@ static void free_body(message *content)
         sample_free(&content->begin.keys);
         division_free(&content->begin.terms);
         bytes_free(&content->begin.poll);
+        break;
+    case MESSAGE_REACH:
+    case MESSAGE_REACHED:
+        for (size_t i = 0; i < content->reach.file_count; i++)
+            free_stored(&content->reach.files[i]);
+        free(content->reach.files);
         break;
     case MESSAGE_SURVEY:
         free_file(&content->survey.file);

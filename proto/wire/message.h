@@ -20,6 +20,7 @@ typedef enum {
     MESSAGE_RESERVE,   /* bytes */
     MESSAGE_START,     /* start */
     MESSAGE_BEGIN,     /* begin */
+    MESSAGE_REACH,     /* reach */
     MESSAGE_SURVEY,    /* survey */
     MESSAGE_CHUNK,     /* task; a payload, unless the worker reads the sections itself */
     MESSAGE_PARTITION, /* task, with no sections */
@@ -31,6 +32,7 @@ typedef enum {
     MESSAGE_WELCOME, /* worker */
     MESSAGE_GRANT,   /* bytes */
     MESSAGE_READY,
+    MESSAGE_REACHED,       /* reach, with no files */
     MESSAGE_SURVEYED,      /* survey, with no file */
     MESSAGE_OUTPUT,        /* output; a payload */
     MESSAGE_DONE,          /* done */
@@ -69,7 +71,8 @@ typedef struct {
     uint64_t memory_bytes, free_bytes;
     uint32_t threads, jobs;
     uint64_t unicode_version;
-    uint64_t milli_cpus; /* thousandths of a CPU that its threads may use */
+    uint64_t milli_cpus;  /* thousandths of a CPU that its threads may use */
+    uint64_t reads_files; /* 1 if it is allowed any */
 } worker_facts;
 
 typedef struct {
@@ -92,6 +95,15 @@ typedef struct {
     bytes poll;            /* for PHASE_LOAD: see proto/plan/key_poll.h */
     uint32_t filter_words; /* for each partition of the join, once that is decided */
 } begin_message;
+
+enum { MAX_REACH_FILES = 256 };
+
+typedef struct {
+    uint32_t table;
+    bool can_read; /* in the answer: all of them */
+    stored_file *files;
+    size_t file_count;
+} reach_message;
 
 typedef struct {
     input_file file;
@@ -157,6 +169,7 @@ typedef struct {
         exit_status status;
         worker_facts worker;
         begin_message begin;
+        reach_message reach;
         survey_message survey;
         task_message task;
         output_message output;

@@ -34,6 +34,8 @@ bool window_claim_grow(window_claim *claim, const byte_stream *input, const char
                        failure *why)
 {
     const window_budget *budget = &claim->budget;
+    if (budget->largest_bytes)
+        *budget->largest_bytes = size_max(*budget->largest_bytes, size);
     if (size > budget->most_bytes)
         return fail(why, STATUS_SYSTEM,
                     "%s: its %s window takes %zu KiB, and there is room for %zu KiB; raise --memory, or "

@@ -15,6 +15,7 @@ typedef struct {
     size_t most_bytes;
     size_t share_bytes;          /* a larger window is had by one reader at a time, */
     pthread_mutex_t *large_lock; /* who holds this; NULL for a lone reader */
+    size_t *largest_bytes;       /* or NULL: raised to each size that is asked for */
 } window_budget;
 
 /* One reader's part of that. Zeroed but for `budget`, it has none. */

@@ -1,11 +1,14 @@
 """Workers that read the tables and write the parts themselves."""
 
+import bz2
 import gzip
+import os
+import random
 
 import pytest
 from cases import Case, each, two
 from harness import addresses
-from samples import assert_same
+from samples import assert_same, zstd
 
 RIGHT = "id,y\n1,q\n2,r\n"
 
@@ -116,3 +119,76 @@ def test_a_worker_without_a_data_folder_reads_nothing(master, workers):
     assert (
         "--data-dir" in master.run(f"--on id b.csv b.csv --workers {addresses(workers)} --shared-storage", exit=3).err
     )
+
+
+@pytest.fixture
+def allowed(shared):
+    """The same, but the master is not told."""
+    shared.flags.remove("--shared-storage")
+    return shared
+
+
+def write_parts(master, folder, pack, count, rows):
+    """Returns their size. The values hardly compress, and only the last row of each part has a match."""
+    noise = random.Random(1)
+    texts = (f"id,x\n{''.join(f'9,{noise.randbytes(50).hex()}{chr(10)}' for _ in range(rows))}1,p{n}\n" for n in range(count))
+    parts = {f"{folder}/{n:03}": pack(text.encode()) for n, text in enumerate(texts)}
+    master.write(parts)
+    return sum(map(len, parts.values()))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstd, bz2.compress], ids=["plain", "gzip", "zstd", "bzip2"])
+def test_workers_that_can_read_the_input_do_so_unasked(allowed, pack):
+    size = write_parts(allowed, "t", pack, count=6, rows=8_000)
+    result = allowed.run("--on id t b.csv --order input --report report.json")
+    assert result.lines == ["id,x,y", *(f"1,p{n},q" for n in range(6))]
+    report = allowed.report()
+    assert report["tables"][0]["rows"] == 6 * 8_001
+    assert report["master"]["bytes_sent"] + report["master"]["bytes_received"] < size / 100
+
+
+def test_small_files_share_a_task(allowed):
+    size = write_parts(allowed, "t", gzip.compress, count=200, rows=100)
+    result = allowed.run("--on id t b.csv --order input --report report.json")
+    assert result.lines == ["id,x,y", *(f"1,p{n},q" for n in range(200))]
+    moved = allowed.report()["master"]
+    assert moved["bytes_sent"] < size / 5
+    assert moved["bytes_received"] < 200 * 100  # less than a DONE for each
+
+
+def test_the_summary_says_which_way_the_data_went(allowed):
+    assert "input read by the workers\n  output sent through the master" in allowed.run("--on id b.csv b.csv -v").err
+    assert "input partly read by the workers" in allowed.run("--on id ../data-private/a.csv b.csv -v").err
+    assert "input sent through the master" in allowed.run("--on id - ../data-private/a.csv -v", stdin=RIGHT).err
+    assert "output written by the workers" in allowed.run("--on id b.csv b.csv -o out/ --shared-storage -v").err
+
+
+def test_one_file_out_of_reach_sends_its_table_through_the_master(allowed, tmp_path):
+    write_parts(allowed, "t", gzip.compress, count=300, rows=1)
+    os.symlink(tmp_path / "data-private/a.csv", allowed.folder / "t/zz")
+    result = allowed.run("--on id t b.csv --order input")
+    assert (result.lines[-1], len(result.lines), result.err) == ("1,private,q", 302, "")
+
+
+LONG = "id,x\n" + '2,"p\np"\n' * 100_000
+
+
+@each(
+    Case("a bad row", "--on id a.gz b.csv", {"a.gz": gzip.compress(f"{LONG}3\n".encode())}, None, exit=1, says=["a.gz:200002: "]),
+    Case("a file cut short", "--on id a.gz b.csv", {"a.gz": gzip.compress(LONG.encode())[:-20]}, None, exit=1, says=["a.gz"]),
+    Case(
+        "a mark, a title and a last Ctrl-Z",
+        "--on id a.gz b.csv",
+        {"a.gz": gzip.compress("\ufeff# title\nid,x\n1,p\n\x1a".encode())},
+        ["id,x,y", "1,p,q"],
+    ),
+    Case("UTF-16", "--on id a.gz b.csv", {"a.gz": gzip.compress("id,x\n1,p\n".encode("utf-16"))}, ["id,x,y", "1,p,q"]),
+    Case(
+        "JSON Lines",
+        "--on id a.gz b.csv --out-format csv",
+        {"a.gz": gzip.compress(b'{"id": 1, "x": "p"}\n{"id": 3}')},
+        ["id,x,y", "1,p,q"],
+    ),
+)
+def test_compressed_inputs(allowed, case):
+    case.check(allowed)

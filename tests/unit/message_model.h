@@ -166,19 +166,25 @@ static inline message example_body(message_kind kind)
     case MESSAGE_BEGIN:
         return (message){.begin = {4, ON_HEAP(part_size, {400, 3}), 1, TEXT("\1"), example_sample(),
                                    MAX_PARTITIONS, example_division(), TEXT("hashes"), 70000}};
+    case MESSAGE_REACH:
+    case MESSAGE_REACHED:
+        return (message){
+            .reach = {63, true,
+                      ON_HEAP(stored_file, {TEXT("a.csv"), TEXT("/data/a.csv"), 1, 2, .fingerprint = 3}), 1}};
     case MESSAGE_SURVEY:
         return (message){.survey = {example_file(), {1, 2, 3, 0, true}}};
     case MESSAGE_CHUNK:
-        return (message){.task = {1, true,
-                                  ON_HEAP(file_section, {example_file(), 1, 2, 3, true, 0, {0}},
-                                          {example_file(), 4, 5, 6, false, 7, bytes_copy(span_of("layout"))}),
-                                  2}};
+        return (message){
+            .task = {1, true,
+                     ON_HEAP(file_section, {example_file(), 1, 2, 3, true, 0, {0}, true},
+                             {example_file(), 4, 5, 6, false, 7, bytes_copy(span_of("layout")), false}),
+                     2}};
     case MESSAGE_PARTITION:
         return (message){.task = {.unit = 1, .muted = true}};
     case MESSAGE_GOODBYE:
         return (message){.status = STATUS_SYSTEM};
     case MESSAGE_WELCOME:
-        return (message){.worker = {1, 2, 3, 4, 5, 6, 7}};
+        return (message){.worker = {1, 2, 3, 4, 5, 6, 7, 1}};
     case MESSAGE_SURVEYED:
         return (message){.survey.range = {1, NO_OFFSET, 3, 4, false}};
     case MESSAGE_OUTPUT:
@@ -375,8 +381,17 @@ static inline bool tasks_equal(const task_message *a, const task_message *b)
     bool same = SAME(unit) && SAME(muted) && SAME(section_count);
     for (size_t i = 0; same && i < a->section_count; i++)
         same = SAME_BY(files_equal, sections[i].file) && SAME(sections[i].position) &&
-               SAME(sections[i].first_line) && SAME(sections[i].size) && SAME(sections[i].rows) &&
+               SAME(sections[i].first_line) && SAME(sections[i].is_packed) && SAME(sections[i].size) &&
+               SAME(sections[i].rows) &&
                span_equal(bytes_span(&a->sections[i].layout), bytes_span(&b->sections[i].layout));
+    return same;
+}
+
+static inline bool reaches_equal(const reach_message *a, const reach_message *b)
+{
+    bool same = SAME(table) && SAME(can_read) && SAME(file_count);
+    for (size_t i = 0; same && i < a->file_count; i++)
+        same = files_equal(&(input_file){.stored = a->files[i]}, &(input_file){.stored = b->files[i]});
     return same;
 }
 
@@ -398,6 +413,8 @@ static inline bool bodies_from_master_equal(const message *a, const message *b)
         return SAME(begin.phase) && SAME_ARRAY(begin.sizes, begin.size_count) &&
                SAME_TEXT(begin.replicated) && SAME_BY(samples_equal, begin.keys) && SAME(begin.ranges) &&
                SAME_BY(divisions_equal, begin.terms) && SAME_TEXT(begin.poll) && SAME(begin.filter_words);
+    case MESSAGE_REACH:
+        return SAME_BY(reaches_equal, reach);
     case MESSAGE_SURVEY:
         return SAME_BY(files_equal, survey.file) && SAME_BY(surveys_equal, survey.range);
     case MESSAGE_CHUNK:
@@ -418,6 +435,8 @@ static inline bool bodies_from_workers_equal(const message *a, const message *b)
     case MESSAGE_GRANT:
     case MESSAGE_CREDIT:
         return SAME(bytes);
+    case MESSAGE_REACHED:
+        return SAME_BY(reaches_equal, reach);
     case MESSAGE_SURVEYED:
         return SAME_BY(surveys_equal, survey.range);
     case MESSAGE_OUTPUT:

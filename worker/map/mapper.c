@@ -1,9 +1,11 @@
 #include "worker/map/mapper.h"
 
+#include "format/columnar.h"
 #include "format/value/render.h"
 #include "worker/map/filter.h"
 #include "worker/map/made_slots.h"
 #include "worker/map/ordinal_slots.h"
+#include "worker/map/unpacker.h"
 
 #include <assert.h>
 
@@ -180,11 +182,25 @@ bool mapper_accepts(const table_format *table, const chunk *rows)
     size_t left = buffer_span(rows->text).size;
     for (const file_section *section = rows->sections; section < rows->sections + rows->section_count;
          section++) {
-        if ((rows->text && section->size > left) || !format_file_is_sound(table, &section->file))
+        if ((section->is_packed && (rows->text || format_is_columnar(table->kind))) ||
+            (rows->text && section->size > left) || !format_file_is_sound(table, &section->file))
             return false;
         left -= rows->text ? section->size : 0;
     }
     return !left;
+}
+
+static bool map_packed(mapper *self, const file_section *packed, record_sink out)
+{
+    stage_context *context = self->context;
+    unpacker file;
+    bool ok = unpacker_open(&file, context, self->files, &context->plan->tables[self->table].format, packed);
+    while (ok && (ok = unpacker_next(&file, &context->why)) && file.text) {
+        self->reader->begin(self->reader, &file.section, buffer_span(file.text));
+        ok = map_section(self, out) && !stage_is_cancelled(context);
+    }
+    unpacker_close(&file);
+    return ok;
 }
 
 bool mapper_read(mapper *self, map_input input, const chunk *rows, record_sink out)
@@ -193,12 +209,21 @@ bool mapper_read(mapper *self, map_input input, const chunk *rows, record_sink o
     size_t offset = 0;
     for (const file_section *section = rows->sections; section < rows->sections + rows->section_count;
          offset += section++->size) {
-        reader->begin(reader, section,
-                      rows->text ? (span){rows->text->data + offset, section->size} : (span){0});
-        if (!map_section(self, out))
+        if (!section->is_packed)
+            reader->begin(reader, section,
+                          rows->text ? (span){rows->text->data + offset, section->size} : (span){0});
+        if (!(section->is_packed ? map_packed(self, section, out) : map_section(self, out)))
             return false;
     }
     return true;
+}
+
+bool mapper_can_read(mapper *self, const stored_file *file)
+{
+    buffer *first_byte = NULL;
+    bool can_read = self->files->read(self->files, file, 0, 1, &first_byte, &(failure){0});
+    buffer_release(first_byte);
+    return can_read;
 }
 
 bool mapper_survey(mapper *self, map_input input, const input_file *file, survey *range)

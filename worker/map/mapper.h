@@ -31,5 +31,7 @@ typedef struct {
 /* Whether the counts and sizes in a chunk from the network suit the table and the text. */
 bool mapper_accepts(const table_format *table, const chunk *rows);
 bool mapper_read(mapper *self, map_input input, const chunk *rows, record_sink out);
+/* Whether this worker may open the file, and finds it as the master does. */
+bool mapper_can_read(mapper *self, const stored_file *file);
 bool mapper_survey(mapper *self, map_input input, const input_file *file, survey *range);
 void mapper_free(mapper *self); /* it can still be used */

@@ -27,6 +27,7 @@ void lane_init(lane *self, run_state *run)
                    .shuffles = allocate(joins + 1, sizeof(shuffler))};
     stage_context *context = &self->context;
     stage_context_init(context, run->plan, &run->limits, &run->cancelled, &run->long_row_turn);
+    tally_init(&self->reported, run->plan->table_count, 0);
 
     output_writer *writers[STREAM_COUNT];
     for (int which = 0; which < STREAM_COUNT; which++)
@@ -65,6 +66,7 @@ void lane_free(lane *self)
     sorter_free(&self->sort);
     emitter_free(&self->emit);
     stage_context_free(&self->context);
+    tally_free(&self->reported);
     free(self->joins);
     free(self->shuffles);
 }

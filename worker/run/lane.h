@@ -13,6 +13,8 @@ typedef struct {
     shuffler *shuffles; /* one for each exchange */
     sorter sort;
     emitter emit;
+    tally reported;      /* what its units' DONEs have counted */
+    uint64_t read_bytes; /* of chunks that came without their text */
 } lane;
 
 void lane_init(lane *self, run_state *run);

@@ -2,6 +2,7 @@
 
 #include "worker/join/join.h"
 #include "worker/join/range_router.h"
+#include "worker/run/totals.h"
 
 static exchange *current_exchange(const run_state *run)
 {
@@ -58,6 +59,8 @@ static bool map_chunk(lane *self, const message *task)
 {
     const run_state *run = self->run;
     chunk rows = chunk_in(task);
+    for (size_t i = 0; !rows.text && i < rows.section_count; i++)
+        self->read_bytes += rows.sections[i].size;
     return mapper_read(&self->map, current_input(run), &rows,
                        join_sink(&self->joins[run->step.join], phase_side(run->plan, run->step)));
 }
@@ -234,6 +237,8 @@ bool phases_accepts(const run_state *run, const message *task)
 {
     if (!steps[run->step.kind].do_unit || phase_reads_table(run->step) == (task->kind == MESSAGE_PARTITION))
         return false;
+    if (task->kind == MESSAGE_REACH)
+        return true;
     if (task->kind == MESSAGE_PARTITION)
         return task->task.unit < current_exchange(run)->owners.partitions &&
                home_of(run, task->task.unit).owner == run->member;
@@ -244,6 +249,19 @@ bool phases_accepts(const run_state *run, const message *task)
     return mapper_accepts(table, &rows);
 }
 
+static bool answer_reach(lane *self, const reach_message *question)
+{
+    reach_message answer = {question->table, .can_read = true};
+    for (size_t i = 0; answer.can_read && i < question->file_count && !self->run->cancelled; i++) {
+        const stored_file *file = &question->files[i];
+        /* Trying an object takes a round trip, and all who can reach its server see the same. */
+        answer.can_read = i && stored_file_is_object(file) ? data_urls_allow(&self->run->settings->files.urls,
+                                                                             (const char *)file->path.data)
+                                                           : mapper_can_read(&self->map, file);
+    }
+    return outbox_send(self->run->box, TO_MASTER, (message){.kind = MESSAGE_REACHED, .reach = answer});
+}
+
 static bool answer_survey(lane *self, const survey_message *question)
 {
     message answer = {.kind = MESSAGE_SURVEYED, .survey.range = question->range};
@@ -251,20 +269,10 @@ static bool answer_survey(lane *self, const survey_message *question)
            outbox_send(self->run->box, TO_MASTER, answer);
 }
 
-/* The master keeps them for as long as a later epoch would skip the unit. */
-static tally take_unit_counts(lane *self)
-{
-    tally counts = {0};
-    if (self->run->members > 1) {
-        tally_init(&counts, self->context.counts.table_count, 0);
-        tally_add(&counts, &self->context.counts);
-        tally_clear(&self->context.counts);
-    }
-    return counts;
-}
-
 bool phases_do_task(lane *self, const message *task)
 {
+    if (task->kind == MESSAGE_REACH)
+        return answer_reach(self, &task->reach);
     if (task->kind == MESSAGE_SURVEY)
         return answer_survey(self, &task->survey);
     stage_context *context = &self->context;
@@ -277,7 +285,7 @@ bool phases_do_task(lane *self, const message *task)
         return outbox_send(self->run->box, TO_MASTER,
                            (message){.kind = MESSAGE_DONE,
                                      .done = {context->unit, context->rows_mapped, context->rows_out, receipt,
-                                              take_unit_counts(self)}});
+                                              totals_take_unit(self)}});
     bytes_free(&receipt.part_name);
     return false;
 }

@@ -96,7 +96,7 @@ static void *lane_main(void *context)
         own->is_busy = true;
         if (task) {
             if (!phases_do_task(self, task))
-                report_failure(run, task->kind == MESSAGE_SURVEY ? NO_UNIT : task->task.unit,
+                report_failure(run, task->kind <= MESSAGE_SURVEY ? NO_UNIT : task->task.unit,
                                &self->context.why);
             message_free(task);
             lane_rest(self);
@@ -223,6 +223,7 @@ static queue *sort_message(job_run *run, const message *content, bool *ok)
         run->phase_ending |= takes_tasks;
         pthread_cond_broadcast(&run->work);
         return NULL;
+    case MESSAGE_REACH:
     case MESSAGE_SURVEY:
     case MESSAGE_CHUNK:
     case MESSAGE_PARTITION:
@@ -231,7 +232,7 @@ static queue *sort_message(job_run *run, const message *content, bool *ok)
             run_objects_expect(run->state.objects,
                                &run->state.plan->tables[phase_table(run->state.plan, run->state.step)].format,
                                content);
-        return content->kind == MESSAGE_SURVEY ? &run->surveys : &run->tasks;
+        return content->kind <= MESSAGE_SURVEY ? &run->surveys : &run->tasks;
     case MESSAGE_TICKET:
         *ok = run_objects_take_ticket(run->state.objects, &content->ticket) || run->state.cancelled;
         return NULL;

@@ -34,6 +34,7 @@ client *client_new(worker_state *worker, const link_route *route, const message 
     /* A limit can change while the worker runs. */
     uint64_t allowed = worker->settings->embedded ? UINT64_MAX : machine_allowance().milli_cpus;
     worker->facts.milli_cpus = size_min(allowed, 1000 * (uint64_t)worker->facts.threads);
+    worker->facts.reads_files = worker->settings->files.data_dir_count || worker->settings->files.urls.count;
     self->process_us = clock_process_us();
     tell_master(self, &(message){.kind = MESSAGE_WELCOME, .worker = worker->facts});
     return self;

@@ -222,8 +222,8 @@ static bool search_files(search *shared, member_list *names)
                    size_min(files->list.count, files->stored_bytes / READ_BYTES + 1);
     size_t count =
         size_clamp(size_min(steps, request->memory_bytes / THREAD_BYTES), 1, size_max(request->threads, 1));
-    shared->windows =
-        (window_budget){request->memory_bytes, request->memory_bytes / count, &shared->large_window_lock};
+    shared->windows = (window_budget){request->memory_bytes, request->memory_bytes / count,
+                                      &shared->large_window_lock, NULL};
     searcher *searchers = allocate(count, sizeof *searchers);
     for (size_t i = count; i-- > 0;) {
         searchers[i] = (searcher){shared, .permit = {&shared->long_line_turn, 4 * READ_BYTES},

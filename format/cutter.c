@@ -1,4 +1,4 @@
-#include "master/input/cutter.h"
+#include "format/cutter.h"
 
 #include "format/text/furniture.h"
 #include "format/text/scanner.h"
@@ -27,6 +27,8 @@ static size_t find_cut(cutter *state, span text, bool more)
 static bool fill(cutter *state, buffer **block, size_t least, bool *more, failure *why)
 {
     while (*more && (*block)->size < least) {
+        if (state->permit)
+            long_row_permit_take(state->permit, least);
         if ((*block)->size == (*block)->capacity)
             buffer_grow(block, least > state->chunk_bytes ? least + OVERSHOOT_BYTES : least);
         buffer *text = *block;
