@@ -16,7 +16,9 @@ ALWAYS_INLINE span fields_of(const good_rows *rows, const uint8_t *text, size_t 
 ALWAYS_INLINE span column_of(const good_rows *rows, size_t row, size_t column)
 {
     size_t field = rows->order ? rows->order[column] : column;
-    return field < rows->fields[row] ? fields_of(rows, rows->text, row, field, field) : (span){rows->text, 0};
+    if (LIKELY(field < rows->fields[row]))
+        return fields_of(rows, rows->text, row, field, field);
+    return field == NO_FIELD ? input_file_constant(rows->file, column) : (span){rows->text, 0};
 }
 
 /* Fields `first` to `last` of every row, when all have them. */
@@ -38,7 +40,7 @@ static field_value read_field(const good_rows *rows, span raw)
 ALWAYS_INLINE bool has_bare_escape(const good_rows *rows, span raw)
 {
     uint8_t escape = rows->format->escape;
-    return find_mark(raw.data, raw.data + raw.size, (byte_marks){{escape, escape, escape, escape, escape}}) <
+    return find_mark(raw.data, raw.data + raw.size, marks_of(escape, escape, escape, escape, escape)) <
            raw.data + raw.size;
 }
 
@@ -110,7 +112,10 @@ static span write_columns(const good_rows *rows, const dialect *out, size_t row,
     uint8_t *start = arena_room(made, bound + longest), *to = start;
     for (size_t i = column; i < column + count; i++) {
         span raw = column_of(rows, row, i);
-        to = keeps_bytes ? copy_with_slack(to, raw) : field_convert(in, out, raw, start + bound, to);
+        if (UNLIKELY(rows->order && rows->order[i] == NO_FIELD))
+            to = field_write(out, raw, to);
+        else
+            to = keeps_bytes ? copy_with_slack(to, raw) : field_convert(in, out, raw, start + bound, to);
         *to++ = out->separator;
     }
     made->next = to;
@@ -156,29 +161,77 @@ static bool are_in_order(const good_rows *rows, size_t column, size_t count)
     return count;
 }
 
+/* Writes neighbouring fields, which the row has. Only those with a mark are converted; the rest is copied
+ * from `plain`, which is the text with the output's separators, less its first `origin` bytes. */
+ALWAYS_INLINE span mend_fields(const good_rows *rows, const dialect *in, const dialect *out,
+                               const byte_marks *marks, size_t row, size_t first, size_t last,
+                               const uint8_t *plain, size_t origin)
+{
+    const uint8_t *text = rows->text;
+    const uint32_t *ends = rows->ends + rows->first[row];
+    span raw = fields_of(rows, text, row, first, last);
+    const uint8_t *at = raw.data, *end = at + raw.size, *mark = copy_to_mark(at, end, &marks[0], NULL);
+    if (mark == end)
+        return (span){plain + ((size_t)(at - text) - origin), raw.size};
+    size_t bound = field_write_bound(raw.size) + 2 * (last - first);
+    uint8_t *start = arena_room(rows->made, bound + raw.size + SLACK_BYTES), *to = start;
+    for (size_t field = first;; mark = copy_to_mark(at, end, &marks[0], NULL)) {
+        while (field < last && text + ends[field] <= mark)
+            field++;
+        span one = mark == end ? (span){end, 0} : fields_of(rows, text, row, field, field);
+        to = copy_with_slack(to, (span){plain + ((size_t)(at - text) - origin), (size_t)(one.data - at)});
+        if (mark == end)
+            break;
+        uint8_t *written = can_requote(in, out) ? field_requote(in, out, &marks[1], one, to) : NULL;
+        to = written ? written : field_convert(in, out, one, start + bound + SLACK_BYTES, to);
+        at = one.data + one.size;
+    }
+    rows->made->next = to;
+    return (span){start, (size_t)(to - start)};
+}
+
+ROW_LOOP static void mend_rows(const good_rows *rows, const dialect *given, size_t column, size_t count,
+                               bool keeps_bytes, span *slots)
+{
+    const dialect in = *rows->format, out = *given;
+    size_t first = rows->order ? rows->order[column] : column, last = first + count - 1;
+    /* A line feed is only ever in a field that has one of these. */
+    const byte_marks marks[] = {
+        marks_of(in.quote, out.quote, in.escape ? in.escape : in.quote, clashing_separator(&in, &out), '\r'),
+        requote_marks(&in, &out)};
+    const uint8_t *plain = in.separator == out.separator ? rows->text : rows->converted;
+    size_t origin = in.separator == out.separator ? 0 : rows->start[0];
+    for (size_t row = 0; row < rows->count; row++) {
+        if (UNLIKELY(last >= rows->fields[row]))
+            slots[row] = write_columns(rows, given, row, column, count);
+        else if (keeps_bytes && !rows->irregular[row])
+            slots[row] = fields_of(rows, rows->text, row, first, last);
+        else
+            slots[row] = mend_fields(rows, &in, &out, marks, row, first, last, plain, origin);
+    }
+}
+
 void fields_render(good_rows *rows, const dialect *out, size_t column, size_t count, span *slots)
 {
     const dialect *in = rows->format;
     bool keeps_bytes = out == in || dialect_keeps_bytes(in, out),
          in_order = are_in_order(rows, column, count);
     size_t first = in_order && rows->order ? rows->order[column] : column, last = first + count - 1;
-    if (keeps_bytes && in_order && !rows->any_irregular) {
-        fill_fields(rows, first, last, slots);
+    if (!in_order || (out == in && in->escape)) {
+        for (size_t row = 0; row < rows->count; row++)
+            slots[row] = write_columns(rows, out, row, column, count);
         return;
     }
-    if (!keeps_bytes && in_order && !rows->converted)
+    if (in->separator != out->separator && !rows->converted)
         convert_rows(rows, out);
-    for (size_t row = 0; row < rows->count; row++) {
-        bool is_whole = in_order && !rows->irregular[row];
-        span raw = is_whole ? fields_of(rows, rows->text, row, first, last) : (span){0};
-        if (is_whole && keeps_bytes)
-            slots[row] = raw;
-        else if (is_whole &&
-                 (rows->converted_is_clean || !has_marks(raw, in, out, clashing_separator(in, out))))
-            slots[row] = (span){rows->converted + (raw.data - rows->text - rows->start[0]), raw.size};
-        else
-            slots[row] = write_columns(rows, out, row, column, count);
+    bool is_converted = in->separator != out->separator && rows->converted_is_clean;
+    if (rows->any_irregular || !(keeps_bytes || is_converted)) {
+        mend_rows(rows, out, column, count, keeps_bytes, slots);
+        return;
     }
+    fill_fields(rows, first, last, slots);
+    for (size_t row = 0; is_converted && row < rows->count; row++)
+        slots[row].data = rows->converted + (slots[row].data - rows->text - rows->start[0]);
 }
 
 /* True if each field in it is its own value, and is UTF-8. */

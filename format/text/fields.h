@@ -6,7 +6,8 @@
 
 typedef struct {
     const dialect *format;
-    const uint32_t *order; /* as in input_file */
+    const input_file *file;
+    const uint32_t *order; /* the file's */
     arena *made;
     const uint8_t *text;
     const uint32_t *ends;

@@ -12,6 +12,7 @@ typedef struct {
     byte_stream base;
     long_dialect format;
     dialect result;
+    byte_marks marks; /* that may end a field, or make it need quotes */
     size_t row_limit_bytes;
     uint64_t line;
     bool after_return;
@@ -94,7 +95,7 @@ ALWAYS_INLINE void copy_bare(const separator_source *self, row_cursor *row)
     const uint8_t *at = row->at;
     bool needs_quotes = false;
     for (;; at++) {
-        at = find_mark(at, row->end, (byte_marks){{separator->text[0], ',', '"', '\n', '\r'}});
+        at = find_mark(at, row->end, self->marks);
         if (LIKELY(ends_field(separator, at, row->end)))
             break;
         needs_quotes |= *at == ',' || *at == '"';
@@ -129,7 +130,7 @@ ALWAYS_INLINE void copy_fields(const separator_source *self, row_cursor *row)
 /* Comments and a count of rows keep their bytes, so that they are still known. */
 static bool copy_furniture(const separator_source *self, row_cursor *row)
 {
-    const uint8_t *end = find_mark(row->at, row->end, (byte_marks){{'\n', '\r', '\r', '\r', '\r'}});
+    const uint8_t *end = find_mark(row->at, row->end, marks_of('\n', '\r', '\r', '\r', '\r'));
     span line = {row->at, (size_t)(end - row->at)};
     if (!dialect_is_comment(&self->result, line) && !furniture_is_count(line))
         return false;
@@ -217,5 +218,6 @@ byte_stream *long_separator_open(byte_stream *below, const long_dialect *format,
     self->result = long_separator_result(format);
     self->row_limit_bytes = row_limit_bytes;
     self->line = line;
+    self->marks = marks_of(format->separator.text[0], ',', '"', '\n', '\r');
     return &self->base;
 }

@@ -81,6 +81,7 @@ static void begin(row_reader *base, const file_section *section, span text)
     const table_format *table = self->settings.table;
     uint64_t size = section->file.stored.size;
     self->file = &section->file;
+    self->good.file = self->file;
     self->good.order = section->file.order;
     uint32_t width = input_file_width(self->file, table->columns);
     self->width = (row_width){width, (uint32_t)size_max(section->file.most_fields, width), table->pad};

@@ -184,20 +184,6 @@ bool row_fail_too_long(const char *what, size_t limit_bytes, const char *advice,
                 advice);
 }
 
-/* What an escape and `byte` stand for, or -1 if both stand for themselves. */
-static int escaped_value(const dialect *format, uint8_t byte)
-{
-    static const uint8_t controls[UINT8_MAX + 1] = {
-        ['b'] = '\b', ['f'] = '\f', ['n'] = '\n', ['r'] = '\r', ['t'] = '\t', ['v'] = '\v'};
-    if (byte == format->escape || byte == format->quote || is_line_end(byte))
-        return byte;
-    if (format->quoting == QUOTING_RFC)
-        return -1;
-    if (byte == format->separator || byte == '\'')
-        return byte;
-    return controls[byte] ? controls[byte] : byte == '0' ? 0 : -1;
-}
-
 span field_unescape(const dialect *format, span text, uint8_t *scratch)
 {
     uint8_t *to = scratch, escape = format->escape ? format->escape : format->quote;
@@ -205,7 +191,7 @@ span field_unescape(const dialect *format, span text, uint8_t *scratch)
     for (size_t at = 0; at < text.size; at++) {
         uint8_t byte = text.data[at];
         if (UNLIKELY(byte == escape || byte == quote) && at + 1 < text.size) {
-            int value = byte == format->escape ? escaped_value(format, text.data[at + 1]) : byte;
+            int value = byte == format->escape ? dialect_escaped_value(format, text.data[at + 1]) : byte;
             at += value >= 0;
             byte = value >= 0 ? (uint8_t)value : byte;
         }

@@ -109,6 +109,20 @@ typedef struct {
  * bytes. */
 field_value field_read(const dialect *format, span raw, uint8_t *scratch);
 
+/* What an escape and `byte` stand for, or -1 if both stand for themselves. */
+static inline int dialect_escaped_value(const dialect *format, uint8_t byte)
+{
+    static const uint8_t controls[UINT8_MAX + 1] = {
+        ['b'] = '\b', ['f'] = '\f', ['n'] = '\n', ['r'] = '\r', ['t'] = '\t', ['v'] = '\v'};
+    if (byte == format->escape || byte == format->quote || is_line_end(byte))
+        return byte;
+    if (format->quoting == QUOTING_RFC)
+        return -1;
+    if (byte == format->separator || byte == '\'')
+        return byte;
+    return controls[byte] ? controls[byte] : byte == '0' ? 0 : -1;
+}
+
 /* Undoes the escapes of a field's text and, where it was in quotes, its doubled quotes. */
 span field_unescape(const dialect *format, span text, uint8_t *scratch);
 

@@ -240,7 +240,7 @@ def test_the_report_is_json_whatever_the_names_and_keys(near_and_far):
         pytest.param(f"id\nk{AWKWARD}\n", "--on id -v", 0, id="a sample key"),
         pytest.param(f"id\nk{AWKWARD}\nk{AWKWARD}\n", "--on id --validate 1:1", 1, id="a repeated key"),
         pytest.param(f"k{AWKWARD}\n1\n", "--on id", 2, id="a column"),
-        pytest.param(f"k{AWKWARD}\n1\n", "--on 1", 2, id="a first line"),
+        pytest.param(f"k{AWKWARD}\np\n", "--on 1", 2, id="a first line"),
         pytest.param(f"title{AWKWARD}\nid,x\n1,p\n", "--on id", 0, id="a title"),
         pytest.param(f"id,x\n{AWKWARD}\n", "--on id", 1, id="a bad row"),
         pytest.param("id\n1\n", f"--on id --how {AWKWARD}", 2, id="an option's value"),
