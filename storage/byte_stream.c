@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#define FIRST_LOOK_BYTES (8 * KIB)
 #define MOST_LOOK_BYTES (128 * KIB)
 
 static ssize_t produce(byte_stream *input, uint8_t *to, size_t size, failure *why)
@@ -28,7 +27,8 @@ bool byte_stream_look(byte_stream *input, size_t least, failure *why)
     while (!input->ended && byte_stream_ahead(input).size < least) {
         drop_taken(input);
         /* Steps grow with the text, so that a small file takes little memory. */
-        size_t step = size_clamp(input->offset + input->ahead.size, FIRST_LOOK_BYTES, MOST_LOOK_BYTES);
+        size_t step =
+            size_clamp(input->offset + input->ahead.size, BYTE_STREAM_FIRST_LOOK_BYTES, MOST_LOOK_BYTES);
         step = size_max(step, least - input->ahead.size);
         ssize_t got = produce(input, bytes_reserve(&input->ahead, step), step, why);
         if (got < 0)

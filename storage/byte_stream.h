@@ -5,6 +5,8 @@
 
 #include <sys/types.h>
 
+#define BYTE_STREAM_FIRST_LOOK_BYTES (8 * KIB)
+
 typedef struct byte_stream byte_stream;
 
 /* The first member of each kind of stream, which is one allocation. */

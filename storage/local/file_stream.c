@@ -28,6 +28,8 @@ static bool check_unchanged(const file_source *self, failure *why)
 static ssize_t read_file(byte_stream *base, uint8_t *to, size_t size, failure *why)
 {
     file_source *self = (file_source *)base;
+    if (self->at && self->at == self->file->size)
+        return 0;
     /* Files in /proc hold text though their size is 0. */
     size_t left = self->file->size ? self->file->size - self->at : size;
     ssize_t got = file_read_at(self->fd, to, size_min(size, left), self->at);
@@ -37,7 +39,7 @@ static ssize_t read_file(byte_stream *base, uint8_t *to, size_t size, failure *w
     }
     self->at += (size_t)got;
     /* A file that was cut short is caught before its last, partial row can be taken for a bad one. */
-    bool is_last = got == 0 || (size_t)got < size_min(size, left);
+    bool is_last = got == 0 || self->at == self->file->size || (size_t)got < size_min(size, left);
     return is_last && !check_unchanged(self, why) ? -1 : got;
 }
 
@@ -65,7 +67,8 @@ byte_stream *file_stream_open(const listed_file *file, failure *why)
     file_source *self = allocate(1, sizeof *self);
     *self = (file_source){
         {.produce = read_file, .release = close_file, .name = file->path, .read_at = read_at}, file, fd, 0};
-    if (check_unchanged(self, why))
+    /* A small file is checked once, by the read that takes it all. */
+    if ((file->size && file->size <= BYTE_STREAM_FIRST_LOOK_BYTES) || check_unchanged(self, why))
         return &self->base;
     byte_stream_free(&self->base);
     return NULL;
