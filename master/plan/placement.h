@@ -5,10 +5,10 @@
  * Each choice is made once, and holds for every epoch. */
 #pragma once
 
-#include "master/plan/filter_choice.h"
 #include "master/plan/planner.h"
 #include "master/plan/resources.h"
 #include "proto/plan/grant.h"
+#include "proto/plan/key_poll.h"
 
 /* The workers as they were when the job began. */
 typedef struct {

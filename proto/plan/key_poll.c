@@ -1,4 +1,4 @@
-#include "master/plan/filter_choice.h"
+#include "proto/plan/key_poll.h"
 
 #include <stdlib.h>
 
