@@ -83,7 +83,10 @@ class Store(contextlib.ExitStack):
         for bucket in "lake", "public":
             while True:
                 try:
-                    client.create_bucket(Bucket=bucket)
+                    with contextlib.suppress(client.exceptions.BucketAlreadyOwnedByYou, client.exceptions.BucketAlreadyExists):
+                        client.create_bucket(Bucket=bucket)
+                    # It answers some time before it has anywhere to store.
+                    client.put_object(Bucket=bucket, Key="first", Body=bytes(1 << 20))
                     break
                 except (botocore.exceptions.BotoCoreError, botocore.exceptions.ClientError):
                     if self.process.poll() is not None or time.monotonic() > deadline:

@@ -23,7 +23,7 @@ def test_a_bucket_is_joined_into_a_bucket_and_each_byte_is_fetched_once(either, 
     assert sum(get["sent"] for get in proxy.of_kind("get", f"orders{ending}")) < stored * 1.02 + MIB * 0.7
     assert proxy.requests[-1]["name"].endswith("/out/_SUCCESS")
     if either.flags:
-        report = either.report()
+        report = either.report()["master"]
         assert report["bytes_sent"] + report["bytes_received"] < stored / 100 + 100_000
 
 
@@ -61,10 +61,10 @@ def test_side_files_and_an_empty_result_are_objects_too(either, lake):
 def test_workers_that_may_read_the_bucket_do_so_with_no_option_and_others_get_the_bytes(master, enlist, tables):
     workers = enlist(2, master_flags="")
     assert rows_of(master.run(f"{tables.join()} --report report.json").out) == tables.rows
-    assert master.report()["bytes_sent"] < MIB / 4
+    assert master.report()["master"]["bytes_sent"] < MIB / 4
     assert enlist(1, "--data-url s3://lake/elsewhere/", master_flags="") == workers
     assert rows_of(master.run(f"{tables.join()} --report report.json").out) == tables.rows
-    assert master.report()["bytes_sent"] > len(tables.objects["orders.csv"]) / 4
+    assert master.report()["master"]["bytes_sent"] > len(tables.objects["orders.csv"]) / 4
 
 
 TREE = ["a.csv", "b.tsv.csv", "a b+c.csv", "é%41&=.csv", "x/c.csv", "x/y/d.csv", "xy/e.csv", "[1].csv", "z.txt"]
@@ -136,7 +136,7 @@ def test_a_web_url_is_read_through_redirects_and_its_query_is_never_shown(master
     proxy.rule = lambda exchange: exchange.answer(302, headers={"Location": signed("customers.csv")})
     join = f"--on customer '{signed('few.parquet')}' '{proxy.url}/moved.csv?X-Amz-Token=1' -v --report report.json"
     assert rows_of(master.run(join).out) == tables.few_rows
-    assert f"{proxy.url}/moved.csv" in master.run(f"{join} --select missing", exit=2).err
+    assert f"{proxy.url}/moved.csv" in master.run(join.replace("--on customer", "--on id"), exit=2).err
     enlist(1, f"--data-url {proxy.url}/ --data-url {store.url}/lake/")
     assert rows_of(master.run(join).out) == tables.few_rows
 
