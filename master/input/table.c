@@ -104,6 +104,8 @@ static bool read_first_file(table *input, first_file *first, failure *why)
     const window_budget windows = {.most_bytes = input->files->request->memory_bytes};
     bool ok = true, unites = input->files->request->options->unite;
     for (size_t i = 0; ok && (first->index == SIZE_MAX || unites) && i < input->file_count; i++) {
+        if (unites || i)
+            listing_expect(&input->files->list, i, 1);
         table_file file;
         ok = table_file_open(&file, input, i, &windows, -1, why);
         input->files->has_text |= file.has_text;
@@ -137,14 +139,15 @@ static void estimate_size(table *input, const first_file *first)
     input->is_sized = true;
     input->is_plain = !files->has_pipe && !files->request->options->encoding && !first->is_rewritten;
     size_t stride = input->file_count / FILES_TO_INSPECT + 1;
-    bool packed = false;
+    /* To look at each object would take a round trip. */
+    bool packed = false, is_distant = path_is_url(input->name);
     for (size_t i = 0; i < input->file_count; i++) {
         const listed_file *file = &files->list.files[i];
         const pipe_state *stream = file_pipe_at(input, i);
         bool is_first = i == first->index;
         /* Of many files, most are taken to be like the one before. */
         if (is_first || i % stride == 0)
-            packed = is_first ? first->is_compressed : is_compressed(file);
+            packed = is_first || is_distant ? first->is_compressed : is_compressed(file);
         double usual_ratio = packed ? USUAL_COMPRESSION_RATIO : 1;
         double ratio = packed == first->is_compressed ? seen_ratio : usual_ratio;
         input->estimated_bytes += is_first && (stream || first->has_ended)
@@ -153,7 +156,7 @@ static void estimate_size(table *input, const first_file *first)
         input->is_sized &= !stream || (is_first ? first->has_ended : stream->ended);
         input->is_plain &= !packed;
     }
-    input->may_be_packed = !input->is_plain || stride > 1;
+    input->may_be_packed = !input->is_plain || stride > 1 || (is_distant && input->file_count > 1);
 }
 
 static bool fail_without_header(const table *input, failure *why)

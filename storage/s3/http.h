@@ -53,7 +53,8 @@ struct http_call {
     bytes text;               /* any other body */
     bytes etag, region, mark; /* from headers; the last is UPLOAD_MARK_HEADER */
     unsigned attempts;
-    char *trouble; /* never holds the URL */
+    unsigned sendings; /* libcurl repeats a request by itself if a reused connection breaks */
+    char *trouble;     /* never holds the URL */
 
     struct http_transfer *transfer;
 };

@@ -176,6 +176,14 @@ static int note_progress(void *context, curl_off_t to_get, curl_off_t got, curl_
     return 0;
 }
 
+static int count_sending(void *context, char *ip, char *own_ip, int port,
+                         int own_port) // NOLINT: libcurl's type
+{
+    (void)ip, (void)own_ip, (void)port, (void)own_port;
+    ((http_call *)context)->sendings++;
+    return CURL_PREREQFUNC_OK;
+}
+
 static void add_header(http_transfer *self, const char *line)
 {
     struct curl_slist *longer;
@@ -262,6 +270,8 @@ bool transfer_begin(http_transfer *self)
     SET(NOPROGRESS, 0L);
     SET(XFERINFOFUNCTION, note_progress);
     SET(XFERINFODATA, self);
+    SET(PREREQFUNCTION, count_sending);
+    SET(PREREQDATA, call);
     set_method(self);
     set_headers(self);
     return true;

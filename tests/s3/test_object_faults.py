@@ -134,10 +134,10 @@ def test_a_worker_that_is_killed_while_it_uploads_loses_and_repeats_no_row(maste
 
     # With five parts held, each of three workers with two lanes has one.
     held = proxy.spoil("part", hold, when=lambda _: len(proxy.of_kind("part")) > 2)
-    job = master.start(f"{tables.join()} --plan {plan} --chunk-size 400K -o {lake}/out/ --report report.json")
+    job = master.start(f"{tables.join('few')} --plan {plan} --chunk-size 12K -o {lake}/out/ --report report.json")
     wait_until(lambda: len(held) >= 5, "uploads from every worker")
     workers[1].kill()
     killed.set()
     job.finish()
-    assert rows_of(*lake.parts("out/")) == tables.rows
+    assert rows_of(*lake.parts("out/")) == tables.few_rows
     assert master.report()["epochs"] > 1 and proxy.of_kind("abort")

@@ -8,7 +8,7 @@
 #include <xxhash.h>
 
 #define LONGEST_REQUEST_BYTES (8 * MIB)
-enum { MOST_BLOCKS = 512, REQUESTS_AHEAD = 6 };
+enum { MOST_BLOCKS = 512, REQUESTS_AHEAD = 4 };
 
 /* One request's worth of an object: a range in memory, or all of it in a temporary file. */
 typedef struct {
@@ -44,7 +44,10 @@ const object_cache_settings *object_cache_limits(const object_cache *cache)
 
 size_t object_request_bytes(size_t ahead_bytes)
 {
-    return buffer_fit(size_clamp(ahead_bytes / REQUESTS_AHEAD, 2 * OBJECT_HEAD_BYTES, LONGEST_REQUEST_BYTES));
+    size_t size = LONGEST_REQUEST_BYTES;
+    while (size > OBJECT_HEAD_BYTES && size * REQUESTS_AHEAD > ahead_bytes)
+        size /= 2;
+    return size;
 }
 
 uint64_t object_fingerprint(const char *path, span version)
@@ -172,7 +175,7 @@ uint64_t object_cache_fetch(object_cache *cache, const stored_file *file, uint64
         return offset;
     pthread_mutex_lock(&cache->lock);
     for (end = size_min(end, file->size); offset < end;) {
-        uint64_t stop = size_min(end, offset + request_bytes);
+        uint64_t stop = size_min(end, object_request_end(offset, request_bytes));
         block *known = find(cache, file, offset, &stop);
         if (known) {
             known->is_read_out = false;

@@ -21,6 +21,12 @@ const object_cache_settings *object_cache_limits(const object_cache *cache);
 /* The length of a request that keeps several in flight within `ahead_bytes`. */
 size_t object_request_bytes(size_t ahead_bytes);
 
+/* Servers keep an object in the parts that it was uploaded in, and a request that spans two costs more. */
+static inline uint64_t object_request_end(uint64_t offset, size_t request_bytes)
+{
+    return (offset / request_bytes + 1) * request_bytes;
+}
+
 /* Starts to fetch what it lacks of a range, as far as it has room, and returns how far that is. It never
  * waits, and a failure is left for the reader to meet. */
 uint64_t object_cache_fetch(object_cache *cache, const stored_file *file, uint64_t offset, uint64_t end,

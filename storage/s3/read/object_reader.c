@@ -4,7 +4,8 @@
 
 #define MOST_AHEAD_BYTES (64 * MIB)
 /* Most streams are opened only to see how a table starts, so they run ahead only from here on. */
-#define STREAM_START_BYTES (640 * KIB)
+#define STREAM_START_BYTES (512 * KIB)
+#define PIECE_BYTES (4 * MIB)
 
 typedef struct {
     uint64_t fingerprint;
@@ -27,7 +28,7 @@ static void run_ahead(object_reader *self, const stored_file *file, expected_ran
     range->fetched = size_max(range->fetched, range->passed);
     while (range->fetched < range->end &&
            (range->fetched <= reached || range->fetched + step <= reached + ahead)) {
-        uint64_t wanted = size_min(range->end, range->fetched + step);
+        uint64_t wanted = size_min(range->end, object_request_end(range->fetched, step));
         range->fetched = object_cache_fetch(self->cache, file, range->fetched, wanted, step);
         if (range->fetched < wanted)
             return;
@@ -118,9 +119,11 @@ static ssize_t read_at(byte_stream *base, uint8_t *to, size_t size, uint64_t off
 {
     object_stream *self = (object_stream *)base;
     size = size_within(&self->file, offset, size);
-    return object_cache_read(self->reader.cache, &self->file, offset, size, to, self->reader.limit, why)
-               ? (ssize_t)size
-               : -1;
+    /* A footer is read each time that its file is opened, and a long range is best fetched in pieces. */
+    if (size <= OBJECT_HEAD_BYTES || size > 2 * PIECE_BYTES)
+        object_cache_fetch(self->reader.cache, &self->file, offset, offset + size, PIECE_BYTES);
+    bool ok = object_cache_read(self->reader.cache, &self->file, offset, size, to, self->reader.limit, why);
+    return ok ? (ssize_t)size : -1;
 }
 
 static ssize_t produce(byte_stream *base, uint8_t *to, size_t size, failure *why)

@@ -51,6 +51,9 @@ static void fetch_starts(const listed_file *files, size_t count, uint64_t bytes_
         uint64_t end = size_min(size_min(size_max(bytes_each, OBJECT_HEAD_BYTES), stored.size), room);
         if (object_cache_fetch(cache, &stored, 0, end, step) < end)
             return;
+        if (path_ends_with(span_of(files[i].path), ".parquet"))
+            object_cache_fetch(cache, &stored, stored.size - size_min(stored.size, OBJECT_HEAD_BYTES),
+                               stored.size, step);
         room -= end;
     }
 }

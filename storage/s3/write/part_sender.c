@@ -79,7 +79,7 @@ static bool open_part(part_sender *self, failure *why)
         if (!await_oldest(self, why))
             return false;
     self->open = allocate(1, sizeof *self->open);
-    *self->open = (part){.limit_bytes = buffer_fit(size), .file.folder = self->settings.temp_dir};
+    *self->open = (part){.limit_bytes = size, .file.folder = self->settings.temp_dir};
     if (fitting >= 2)
         self->open->text = buffer_new(self->open->limit_bytes);
     self->begun++;

@@ -29,7 +29,7 @@ bool upload_await(upload *self, patience limit, failure *why)
         return true;
     if (!http_wait(self->creation, limit))
         return request_fail_cancelled(why);
-    self->may_have_twin = self->creation->attempts > 1;
+    self->may_have_twin = self->creation->sendings > (self->creation->outcome == HTTP_ANSWERED);
     if (!request_check(self->creation, TO_WRITE, self->name, why))
         return false;
     self->id = xml_find(bytes_span(&self->creation->text), "/InitiateMultipartUploadResult/UploadId");
