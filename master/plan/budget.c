@@ -9,6 +9,7 @@
 
 #define USUAL_CHUNK_BYTES MIB
 #define WORTHWHILE_CHUNK_BYTES (120 * KIB) /* passing on a shorter one costs as much as joining it */
+#define WORTHWHILE_REQUEST_BYTES (4 * MIB) /* for a shorter range of an object, the round trips cost more */
 #define SMALL_CHUNK_BYTES (32 * KIB)
 #define MOST_OUTPUT_OF_A_CHUNK_BYTES (32 * MIB)
 /* Each range that is written to shared storage is a file, so those are long. */
@@ -136,6 +137,9 @@ input_settings budget_input(const resources *means, const placement *where, cons
     /* Every lane should get several chunks, and no chunk should make a great deal of output. */
     size_t share = size_max(input->estimated_bytes / where->room.lanes, SMALL_CHUNK_BYTES);
     size_t most = input->is_sized ? size_max(share / 8, size_min(share, WORTHWHILE_CHUNK_BYTES)) : SIZE_MAX;
+    bool is_distant = path_is_url(input->name);
+    if (is_distant && means->has_workers && workers_read)
+        most = size_max(most, WORTHWHILE_REQUEST_BYTES);
     if (is_scanned && where->fan_out > 1)
         most = size_min(most, (size_t)fmax(1, (double)MOST_OUTPUT_OF_A_CHUNK_BYTES / where->fan_out));
     size_t affordable =
@@ -147,7 +151,6 @@ input_settings budget_input(const resources *means, const placement *where, cons
                          : means->shared_storage ? SHARED_RANGE_BYTES
                                                  : WORKERS_RANGE_BYTES;
     /* A worker keeps each range of an object from its survey on, and a lane has about six at a time. */
-    bool is_distant = path_is_url(input->name);
     if (is_distant && !is_embedded)
         range_bytes = size_clamp(where->room.smallest.fetch_bytes / where->room.smallest.lanes / 6, 128 * KIB,
                                  range_bytes);

@@ -5,6 +5,7 @@ examples:
   tests/bench/run width growth diagnostics      every feature, growth, and the cost of diagnostics
   tests/bench/run scale-out unequal recovery    more workers and unequal ones (as root), and a lost one
   tests/bench/run memory serial                 tight memory, a hot key, and work on single threads (as root)
+  tests/bench/run objects                       from a bucket to a bucket, on SeaweedFS
   tests/bench/run main -w fact --reuse-peers    one workload, against stored timings of the peers
   tests/bench/run --command fact                make the data, and print mtjoin's command line
 
@@ -28,6 +29,7 @@ import report
 import suite_cluster
 import suite_headline
 import suite_memory
+import suite_objects
 import suite_serial
 import suite_width
 from bench import TIMED_ONCE_OVER_SECONDS, Bench, Suite
@@ -46,6 +48,7 @@ SUITES: dict[str, Suite] = {
     "growth": suite_width.growth,
     "memory": suite_memory.suite,
     "serial": suite_serial.suite,
+    "objects": suite_objects.suite,
     "scale-out": suite_cluster.scale_out,
     "unequal": suite_cluster.unequal,
     "recovery": suite_cluster.recovery,

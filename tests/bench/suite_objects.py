@@ -78,7 +78,9 @@ class BucketRunner(Runner):
         self.server_seconds = 0.0
 
     def _outputs(self) -> list[str]:
-        return [entry["Key"] for entry in self.store.client.list_objects_v2(Bucket="lake", Prefix="out").get("Contents", [])]
+        return [
+            entry["Key"] for entry in self.store.client.list_objects_v2(Bucket="lake", Prefix="out").get("Contents", [])
+        ]
 
     def _server_cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.store.process.pid}/stat").read_text().split()
@@ -125,7 +127,16 @@ def environment(variables: dict[str, str]) -> Iterator[None]:
 def find_server() -> str | None:
     own = CACHE / "seaweedfs/bin/weed"
     if not (shutil.which("weed") or own.exists()) and shutil.which("micromamba"):
-        create = ["micromamba", "create", "--quiet", "--yes", "--prefix", str(own.parents[1]), "--channel", "conda-forge"]
+        create = [
+            "micromamba",
+            "create",
+            "--quiet",
+            "--yes",
+            "--prefix",
+            str(own.parents[1]),
+            "--channel",
+            "conda-forge",
+        ]
         subprocess.run([*create, "seaweedfs"], stdout=subprocess.DEVNULL, check=False)
     return shutil.which("weed") or (str(own) if own.exists() else None)
 
@@ -139,7 +150,12 @@ def measure(bench: Bench, store: Store, workload: Workload, section: Section) ->
         near, far = (stack.enter_context(relay(store.port, delay)) for delay in (0, DELAY_SECONDS))
         stack.enter_context(environment({**store.keyless, "PATH": os.environ["PATH"]}))
         allowed = replace(bench.mtjoin, worker_options=[*bench.mtjoin.worker_options, "--data-url", "s3://lake/"])
-        options = [*stack.enter_context(allowed.workers(2, insecure=False)), "--shared-storage", "--report", "report.json"]
+        options = [
+            *stack.enter_context(allowed.workers(2, insecure=False)),
+            "--shared-storage",
+            "--report",
+            "report.json",
+        ]
         os.environ.update(store.environment)
         commands = [in_bucket(each, workload, each.setup, store.url) for each in peers.polars(workload)]
         commands += [
@@ -153,7 +169,9 @@ def measure(bench: Bench, store: Store, workload: Workload, section: Section) ->
             require_same_rows(timing, timings[0])
             runner.repeat([(command, timing)], bench.repeats or REPEATS)
             bench.record(workload, [timing])
-            cells = [f"{seconds:.2f} s" for seconds in (timing.seconds, timing.cpu_seconds, runner.server_seconds / CPUS)]
+            cells = [
+                f"{seconds:.2f} s" for seconds in (timing.seconds, timing.cpu_seconds, runner.server_seconds / CPUS)
+            ]
             section.rows.append([f"{timing.tool}, {timing.setup}", *cells])
     moved: dict[str, Any] = json.loads((runner.folder / "report.json").read_text())["master"]
     all_bytes = timings[0].output_bytes + sum(table.path.stat().st_size for table in workload.tables)
@@ -166,7 +184,9 @@ def suite(bench: Bench) -> list[Section]:
     if not weed:
         say("The objects suite is left out: it needs mtjoin and SeaweedFS.")
         return []
-    note = "fact, as CSV, on SeaweedFS on loopback and the same cores. The server's floor is its CPU time over the number"
+    note = (
+        "fact, as CSV, on SeaweedFS on loopback and the same cores. The server's floor is its CPU time over the number"
+    )
     note += " of cores. DuckDB is left out, since PyPI has its httpfs extension only for older versions."
     section = Section("From a bucket to a bucket", note, ["Tool", "Time", "Own CPU", "Server's floor"])
     workload = bench.catalogue.main()["fact"]

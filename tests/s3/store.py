@@ -59,6 +59,10 @@ class Store(contextlib.ExitStack):
             self.process = subprocess.Popen(
                 command, cwd=folder, env=clean_environment(folder), stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
+        for socket_file in (
+            Path(f"/tmp/seaweedfs-{name.split('.')[0]}-grpc-{port}.sock") for name, port in ports.items()
+        ):
+            self.callback(socket_file.unlink, missing_ok=True)  # no option moves these
         self.callback(self.process.wait)
         self.callback(self.process.kill)
         try:
@@ -83,9 +87,11 @@ class Store(contextlib.ExitStack):
         for bucket in "lake", "public":
             while True:
                 try:
-                    with contextlib.suppress(client.exceptions.BucketAlreadyOwnedByYou, client.exceptions.BucketAlreadyExists):
+                    with contextlib.suppress(
+                        client.exceptions.BucketAlreadyOwnedByYou, client.exceptions.BucketAlreadyExists
+                    ):
                         client.create_bucket(Bucket=bucket)
-                    # It answers some time before it has anywhere to store.
+                    # It answers 15 seconds before it has anywhere to store.
                     client.put_object(Bucket=bucket, Key="first", Body=bytes(1 << 20))
                     break
                 except (botocore.exceptions.BotoCoreError, botocore.exceptions.ClientError):

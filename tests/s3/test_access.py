@@ -66,7 +66,9 @@ def test_signatures_equal_botocores_on_random_requests(master, proxy):
         master.run(["--on", "k", *names[:2], *outputs], env={**env, "AWS_SESSION_TOKEN": keys.token or ""})
         assert {name.removeprefix("s3:/") for name in names[:2]} <= {request["name"] for request in proxy.requests}
         for request in proxy.requests:
-            assert request["target"].endswith(f"&X-Amz-Signature={botocore_signature(request, proxy.url, keys, region)}")
+            assert request["target"].endswith(
+                f"&X-Amz-Signature={botocore_signature(request, proxy.url, keys, region)}"
+            )
             seen.add(request["kind"])
     assert seen == {"get", "head", "list", "create", "part", "complete", "put", "delete"}
 

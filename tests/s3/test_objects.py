@@ -69,7 +69,20 @@ def test_workers_that_may_read_the_bucket_do_so_with_no_option_and_others_get_th
 
 TREE = ["a.csv", "b.tsv.csv", "a b+c.csv", "é%41&=.csv", "x/c.csv", "x/y/d.csv", "xy/e.csv", "[1].csv", "z.txt"]
 HIDDEN = ["_SUCCESS", ".f.csv", "_tmp/g.csv", "x/_h.csv"]
-PATTERNS = ["", "x", "x/", "*.csv", "*/", "**/*.csv", "x*/*.csv", "{a,x/c,a}.csv", "?.csv", "[1].csv", "_*/*", "a b+c.csv"]
+PATTERNS = [
+    "",
+    "x",
+    "x/",
+    "*.csv",
+    "*/",
+    "**/*.csv",
+    "x*/*.csv",
+    "{a,x/c,a}.csv",
+    "?.csv",
+    "[1].csv",
+    "_*/*",
+    "a b+c.csv",
+]
 
 
 def test_prefixes_and_globs_name_the_objects_that_they_would_name_as_files(either, lake):
@@ -131,7 +144,9 @@ def test_workers_and_globs_work_with_a_server_that_ignores_ranges(either, tables
 
 def test_a_web_url_is_read_through_redirects_and_its_query_is_never_shown(master, enlist, store, tables, proxy):
     def signed(name):
-        return store.client.generate_presigned_url("get_object", {"Bucket": "lake", "Key": f"{tables.prefix.key}/{name}"})
+        return store.client.generate_presigned_url(
+            "get_object", {"Bucket": "lake", "Key": f"{tables.prefix.key}/{name}"}
+        )
 
     proxy.rule = lambda exchange: exchange.answer(302, headers={"Location": signed("customers.csv")})
     join = f"--on customer '{signed('few.parquet')}' '{proxy.url}/moved.csv?X-Amz-Token=1' -v --report report.json"
