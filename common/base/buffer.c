@@ -118,6 +118,7 @@ static buffer *map_blocks(size_t size, size_t fresh_bytes)
         pthread_mutex_unlock(&spares_lock);
         return NULL;
     }
+    shortage_note_growth(fresh_bytes);
     for (size_t at = size; at < fresh_bytes; at += size)
         add_spare(buffer_wrap(pages + at, size - SLACK_BYTES, NULL, NULL));
     return buffer_wrap(pages, size - SLACK_BYTES, NULL, NULL);

@@ -19,7 +19,7 @@
 
 typedef enum { CALL_NONE, CALL_WRITE, CALL_RENAME, CALL_OPEN, CALL_THREAD, CALL_MEMORY } call_kind;
 
-enum { LARGE_BYTES = 32 << 10, RELIEF_BYTES = 32 << 20 };
+enum { LARGE_BYTES = 32 << 10, RELIEF_BYTES = 8 << 20 };
 
 static struct {
     atomic_int kind, calls_left;

@@ -110,13 +110,14 @@ def test_a_call_fails_in_a_worker_that_serves_on(master, fleet, saboteur, tmp_pa
     [victim] = fleet.start(1, flags, env=saboteur.env)
     # Alone, it is sure to get each kind of work. It then has neither a receiver nor links to others.
     team = [victim, *fleet.start(call in ("thread", "memory"), flags)]
+    plan = "repartition" if len(team) > 1 else "auto"
     job = SmallJob(master, "new/parts/")
     master.run(f"--status --workers {victim.address}")
     wait_until(lambda: len(open_sockets(victim.process.pid)) == 1, "the caller to leave")
     idle_files = len(open_files(victim.process.pid))
 
     def run():
-        error = job.run(f"--workers {addresses(team)} --shared-storage --plan repartition")
+        error = job.run(f"--workers {addresses(team)} --shared-storage --plan {plan}")
         assert error is None or f"worker {victim.address}: " in error
         return error
 
@@ -134,6 +135,31 @@ def test_a_call_fails_in_a_worker_that_spills(master, fleet, saboteur, call):
     flags = f"--workers {victim.address} --plan repartition --order key"
     assert sweep(saboteur, call, True, lambda: job.run(flags), step=7 if call == "memory" else 1)
     assert master.report()["joins"][0]["spilled_bytes"] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("where", ["master", "worker"])
+def test_memory_is_refused_to_a_job_in_other_formats(master, fleet, saboteur, where):
+    master.write({"t.csv": "id,n\n" + "".join(f"{n % 50},{n}\n" for n in range(5_000))})
+    for name in "t.parquet", "t.jsonl.zst":
+        master.run(f"--on n --how semi t.csv t.csv -o {name}")
+    workers = addresses(fleet.start(1, "--threads 2", env=saboteur.env)) if where == "worker" else "local"
+    args = f"--on id,n>=n --pick first t.parquet t.jsonl.zst --order input --threads 2 --workers {workers}"
+
+    def rows():
+        return master.run("--on n --how semi out.parquet t.csv --order input").out
+
+    def run():
+        (master.folder / "out.parquet").unlink(missing_ok=True)
+        result = master.run(f"{args} -o out.parquet", exit=None, env=saboteur.env if where == "master" else {})
+        assert result.exit in (0, 3), result.err
+        assert rows() == expected if result.exit == 0 else "out.parquet" not in master.listing()
+        return result.err if result.exit else None
+
+    master.run(f"{args} -o out.parquet")
+    expected = rows()
+    assert expected.count(b"\n") == 5_001
+    assert sweep(saboteur, "memory", True, run)
 
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer maps terabytes")

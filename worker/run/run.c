@@ -179,7 +179,7 @@ job_run *run_start(message *start, keepsake *kept, size_t granted_bytes, const w
     job_run *run = allocate(1, sizeof *run);
     *run = (job_run){.start = start,
                      .bell = bell,
-                     .shortage = {false, &run->state.cancelled, bell},
+                     .shortage = {.cancelled = &run->state.cancelled, .bell = bell},
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .work = PTHREAD_COND_INITIALIZER,
                      .arrival = PTHREAD_COND_INITIALIZER};
@@ -189,6 +189,7 @@ job_run *run_start(message *start, keepsake *kept, size_t granted_bytes, const w
     run->lanes = allocate(run->state.limits.lanes, sizeof *run->lanes);
     for (size_t i = 0; i < run->state.limits.lanes; i++)
         lane_init(&run->lanes[i], &run->state);
+    shortage_enlist(&run->shortage);
     start_threads(run);
     return run;
 }
@@ -330,6 +331,7 @@ void run_free(job_run *run)
         pthread_join(run->threads[i], NULL);
     for (size_t i = 0; i < run->state.limits.lanes; i++)
         lane_free(&run->lanes[i]);
+    shortage_delist(&run->shortage);
     run_state_free(&run->state);
     message_queue_clear(&run->surveys);
     message_queue_clear(&run->tasks);

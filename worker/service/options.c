@@ -2,6 +2,7 @@
 
 #include "common/base/buffer.h"
 #include "common/base/machine.h"
+#include "common/base/shortage.h"
 #include "storage/local/file.h"
 
 #include <errno.h>
@@ -77,6 +78,7 @@ void shared_options_settle(shared_options *options)
 void shared_options_enforce(const shared_options *options)
 {
     buffer_allow(options->memory_bytes);
+    shortage_cover_cpp();
     temp_files_limit(options->temp_limit_bytes);
 }
 
