@@ -1,4 +1,5 @@
 #include "master/plan/key_profile.h"
+#include "master/input/typed/parquet_table.h"
 
 #include "common/key/key_hash.h"
 #include "format/row_keys.h"
@@ -92,6 +93,8 @@ static uint64_t *take_profile(const job *plan, table *const *tables, const key_o
                   : input->is_sized
                       ? size_clamp(input->estimated_bytes / 64, LEAST_SAMPLE_BYTES, MOST_SAMPLE_BYTES)
                       : MOST_SAMPLE_BYTES;
+    if (input->types && parquet_table_is_dear_to_sample(input))
+        size = 0;
     sampled_rows sampled;
     sampled_rows_open(&sampled, (sample_request){plan, origin->table, input, origin->columns, parts, size});
     uint64_t *hashes = hash_keys(plan, origin, parts, &sampled, profile, count);

@@ -121,6 +121,20 @@ def test_a_rejected_row_is_text(every_mode):
     assert every_mode.read("bad").endswith(b": 2,five\n")
 
 
+@pytest.mark.parametrize(("tables", "built"), [("large small", "right"), ("small large", "left")])
+def test_the_smaller_table_is_the_one_that_is_indexed(master, tables, built):
+    master.write({"large/1": numbers(9000), "large/2": numbers(9000), "small": numbers(10_000)})
+    master.run(f"--on id {tables} --report report.json")
+    assert master.report()["joins"][0]["build"] == built
+
+
+def test_times_are_compared_by_value(every_mode):
+    times = pa.array([1_000, 5_000], pa.timestamp("ms"))
+    every_mode.write({"a": gzip.compress(parquet({"t": times})), "b": "t,v\n1970-01-01 00:00:02,x\n1970-01-01,y\n"})
+    lines = every_mode.run("--on t>=t a b --pick closest --select v --order input").lines
+    assert lines == ["v", "y", "x"]
+
+
 def test_only_needed_columns_are_read(every_mode):
     every_mode.write({"a": scribbled(numbers(4), 1, [0]), "b": NAMES})
     assert sorted(every_mode.run("--on id a b --drop twice").lines) == ["1,Ann", "2,Bo", "3,Cy", "id,name"]

@@ -267,10 +267,12 @@ chunk parquet_cut_sample(parquet_file *file, const table_plan *plan, const uint3
     const table_format *table = &plan->format;
     while (ok && (!self.group.rows || parquet_bounds_rule_out(file, plan)))
         ok = file->footer.groups_left && next_group(&self);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = add_column(&self, table, columns[i]);
+    bool *is_added = allocate(table->columns, sizeof *is_added);
+    for (size_t i = 0; ok && i < count; is_added[columns[i++]] = true)
+        ok = is_added[columns[i]] || add_column(&self, table, columns[i]);
+    free(is_added);
     chunk rows = {0};
-    if (ok && self.group.column_count == count) {
+    if (ok) {
         scratch_file none = {.append = refuse_room, .clear = keep_nothing};
         long_row_permit alone = {0};
         file_section whole;
