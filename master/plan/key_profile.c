@@ -93,8 +93,11 @@ static uint64_t *take_profile(const job *plan, table *const *tables, const key_o
                   : input->is_sized
                       ? size_clamp(input->estimated_bytes / 64, LEAST_SAMPLE_BYTES, MOST_SAMPLE_BYTES)
                       : MOST_SAMPLE_BYTES;
-    if (input->types && parquet_table_is_dear_to_sample(input))
-        size = 0;
+    if (input->types && parquet_table_is_dear_to_sample(input)) {
+        profile->rows = input->estimated_rows;
+        profile->bytes = (double)input->estimated_bytes;
+        return NULL;
+    }
     sampled_rows sampled;
     sampled_rows_open(&sampled, (sample_request){plan, origin->table, input, origin->columns, parts, size});
     uint64_t *hashes = hash_keys(plan, origin, parts, &sampled, profile, count);

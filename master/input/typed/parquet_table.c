@@ -64,7 +64,7 @@ chunk parquet_table_sample(table *input, const table_plan *planned, const uint32
     failure later; /* the chunker meets it again */
     table_file file = {0};
     chunk rows = {0};
-    if (size && input->estimated_rows > 0 &&
+    if (input->estimated_rows > 0 &&
         table_file_open(&file, input, input->files->sampled_file, &windows, -1, &later))
         rows = parquet_cut_sample(file.parquet, planned, columns, count, size);
     table_file_close(&file);
