@@ -7,6 +7,8 @@
 #include "storage/local/walk.h"
 #include "storage/s3/read/object_source.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <search.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -134,11 +136,19 @@ static bool add_glob(lister *state, const char *pattern, failure *why)
     path_list matches;
     bool ok = pattern_expand(pattern, &matches, why);
     state->is_in_glob = true;
-    for (size_t i = 0; ok && i < matches.count; i++) {
-        const char *path = matches.paths[i];
-        struct stat status;
-        ok = stat(path, &status) == 0 ? add_found(state, path, &status, why) : fail_to_read(path, why);
+    file_status *some = allocate(size_min(matches.count, STATUSES_AT_ONCE) + 1, sizeof *some);
+    for (size_t first = 0; ok && first < matches.count; first += STATUSES_AT_ONCE) {
+        size_t count = size_min(matches.count - first, STATUSES_AT_ONCE);
+        for (size_t i = 0; i < count; i++)
+            some[i].path = matches.paths[first + i];
+        statuses_fill(AT_FDCWD, some, count);
+        for (const file_status *file = some; ok && file < some + count; file++) {
+            errno = file->error;
+            ok = file->error ? fail_to_read(file->path, why)
+                             : add_found(state, file->path, &file->status, why);
+        }
     }
+    free(some);
     state->is_in_glob = false;
     tdestroy(state->matched, free);
     state->matched = NULL;
