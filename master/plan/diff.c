@@ -15,11 +15,10 @@ static void add_compared(const schema *layout, const uint32_t columns[2], diff_p
     else
         APPEND(diff->runs, diff->run_count) =
             (diff_run){{columns[SIDE_LEFT], columns[SIDE_RIGHT]}, .count = 1};
-    span name = span_trim_spaces(schema_own_name(layout, (column_ref){0, columns[SIDE_LEFT]}));
-    APPEND(diff->columns, diff->column_count) =
-        (diff_column){.name = bytes_copy(name),
-                      .form = typing_form_of_pair(layout, (column_ref){0, columns[SIDE_LEFT]},
-                                                  (column_ref){1, columns[SIDE_RIGHT]})};
+    column_ref left = {0, columns[SIDE_LEFT]}, right = {1, columns[SIDE_RIGHT]};
+    APPEND(diff->columns, diff->column_count) = (diff_column){
+        bytes_copy(span_trim_spaces(schema_own_name(layout, left))), typing_form_of_pair(layout, left, right),
+        typing_is_boolean(layout, left) || typing_is_boolean(layout, right)};
 }
 
 static void mark_run(schema_table *entry, uint32_t first, uint32_t count)

@@ -111,7 +111,17 @@ static void locate_merged(shaper *state, const value sides[2], piece *copy)
         preferred.slot.kind = SLOT_TEXT_UNLESS_NULL;
     copy->field = field_of(state, preferred);
     copy->has_fallback = true;
-    copy->fallback = field_of(state, sides[side_other(copy->from)]);
+    copy->fallback_from = side_other(copy->from);
+    copy->fallback = field_of(state, sides[copy->fallback_from]);
+}
+
+/* A diff stores every row and writes few, so it does not hold a key's text beside a key that is the same. */
+static bool takes_text_from_key(const shaper *state, value wanted)
+{
+    const schema_join *join = &state->layout->joins[state->join];
+    return state->layout->diff_partners && !format_is_typed(state->output->format.kind) &&
+           wanted.slot.kind == SLOT_TEXT && wanted.slot.count == 1 && join->parts == 1 &&
+           column_ref_equal(join->keys[side_of(state, wanted)][0], first_column(wanted));
 }
 
 /* Finds the field of this join's records that holds a value. False if its side is missing. */
@@ -134,6 +144,11 @@ static bool locate(shaper *state, value wanted, piece *copy)
     if (!state->present[side_of(state, wanted)])
         return false;
     copy->from = side_of(state, wanted);
+    if (takes_text_from_key(state, wanted)) {
+        wanted.slot.kind = SLOT_TEXT_UNLESS_KEY;
+        copy->has_fallback = true;
+        copy->fallback_from = copy->from;
+    }
     copy->field = field_of(state, wanted);
     return true;
 }

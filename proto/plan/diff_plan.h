@@ -12,7 +12,8 @@ typedef struct {
 
 typedef struct {
     bytes name;
-    key_form form; /* by value, where either table gives the column such a type */
+    key_form form;     /* by value, where either table gives the column such a type */
+    bool ignores_case; /* either table has it as a boolean, which programs spell in all cases */
 } diff_column;
 
 /* Zeroed for any other job. */

@@ -58,6 +58,7 @@ static bool slot_is_sound(const slot_plan *slot, uint32_t columns)
     switch (slot->kind) {
     case SLOT_TEXT:
     case SLOT_TEXT_UNLESS_NULL:
+    case SLOT_TEXT_UNLESS_KEY:
     case SLOT_FIELDS:
         return slot->column < columns && slot->count && slot->count <= columns - slot->column;
     case SLOT_ORDINAL:
@@ -73,7 +74,8 @@ static bool slot_is_sound(const slot_plan *slot, uint32_t columns)
 
 static bool slot_fits_output(const slot_plan *slot, const output_format *output)
 {
-    return (slot->kind != SLOT_TEXT && slot->kind != SLOT_TEXT_UNLESS_NULL) ||
+    return (slot->kind != SLOT_TEXT && slot->kind != SLOT_TEXT_UNLESS_NULL &&
+            slot->kind != SLOT_TEXT_UNLESS_KEY) ||
            !format_is_typed(output->kind) || (uint64_t)slot->output + slot->count <= output->columns;
 }
 
@@ -97,7 +99,8 @@ static bool table_is_sound(const table_plan *input, size_t key_parts, const outp
 /* `fields` has, by side, how many the piece may copy from: none of a side that is missing. */
 static bool piece_is_sound(const job *plan, const piece *part, bool in_key, const size_t fields[2])
 {
-    if (!is_side(part->from) || (part->has_fallback && part->fallback >= fields[side_other(part->from)]))
+    if (!is_side(part->from) || !is_side(part->fallback_from) ||
+        (part->has_fallback && part->fallback >= fields[part->fallback_from]))
         return false;
     switch (part->kind) {
     case PIECE_LITERAL:

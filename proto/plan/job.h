@@ -27,6 +27,7 @@ typedef enum {
     SLOT_POSITION,         /* the row's place in its table, which memcmp orders, and is never all 0xff */
     SLOT_ROW,              /* every column, in the table's own dialect */
     SLOT_TEXT_UNLESS_NULL, /* as SLOT_TEXT of one column, but empty where the value is null */
+    SLOT_TEXT_UNLESS_KEY,  /* the same, but empty where it has the very bytes of the key */
     SLOT_FIELDS,           /* `count` columns from `column` on, in diff_dialect() */
     SLOT_ORDINAL,          /* `column` as a compared value */
     SLOT_KIND_COUNT
@@ -75,7 +76,8 @@ typedef struct {
     side from; /* with `field`, what the two copying kinds copy */
     uint32_t field;
     bytes literal;
-    bool has_fallback; /* where `field` is empty, the other side's field `fallback` is copied */
+    bool has_fallback; /* where `field` is empty, field `fallback` of `fallback_from` is copied */
+    side fallback_from;
     uint32_t fallback;
 } piece;
 

@@ -96,6 +96,7 @@ static void codec_field(codec *wire, field_plan *field)
             CODEC_UP_TO(wire, part->from, SIDE_RIGHT);
             CODEC(wire, part->field);
             CODEC_FLAG(wire, part->has_fallback);
+            CODEC_UP_TO(wire, part->fallback_from, SIDE_RIGHT);
             CODEC(wire, part->fallback);
         }
     }
@@ -170,6 +171,7 @@ static void codec_diff(codec *wire, diff_plan *diff)
     for (size_t i = 0; i < diff->column_count; i++) {
         codec_bytes(wire, &diff->columns[i].name);
         CODEC_UP_TO(wire, diff->columns[i].form, KEY_AS_TIME);
+        CODEC_FLAG(wire, diff->columns[i].ignores_case);
     }
     CODEC(wire, diff->changed_output);
 }

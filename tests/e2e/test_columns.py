@@ -30,7 +30,7 @@ DIFF = "--on id --how diff"
         TRIPS,
         "trip,code_3 / 1,A",
     ),
-    join("one key for tables with prefixes", "--on k --for 1 --prefix a_", ["k,x / 1,p"] * 3, "a_k,a_x,x,x_3 / 1,p,p,p"),
+    join("one key for tables with prefixes", "--on k --how inner --for 1 --prefix a_", ["k,x / 1,p"] * 3, "a_k,a_x,x,x_3 / 1,p,p,p"),
     join(
         "new names and a wildcard",
         f"{BOTH_ENDS} --select '1.*,start=2.name,end=c.name'",
@@ -63,7 +63,7 @@ DIFF = "--on id --how diff"
     join("an indicator of a semi join", "--on id --how semi --indicator in --select id", OLD_NEW, "id,in / 1,both / 2,both"),
     join(
         "an indicator is of the last join",
-        "--on id --how full --how left --indicator in",
+        "-q --on id --how full --how left --indicator in",
         ["id / 1", "id / 2", "id / 2"],
         "id,in / 1,left_only / 2,both",
     ),
@@ -236,7 +236,7 @@ def test_filters(every_mode, case):
         "_diff,_changed,old_id,old_v,new_v / changed,v,1,a,b",
     ),
     join("of diffs", DIFF, ["id,_diff / 1,a", "id,_diff / 1,b"], "_diff,_changed,id,_diff_1,_diff_2 / changed,_diff,1,a,b"),
-    join("null keys", f"{DIFF} --fill -", ["id,v / ,a / ,a", "id,v / ,a"], "_diff,_changed,id,v,v_2 / removed,,,a,- / removed,,,a,- / added,,,-,a"),
+    join("null keys", f"-q {DIFF} --fill -", ["id,v / ,a / ,a", "id,v / ,a"], "_diff,_changed,id,v,v_2 / removed,,,a,- / removed,,,a,- / added,,,-,a"),
     join("only keys", DIFF, ["id / 1 / 2", "id / 2"], "_diff,_changed,id / removed,,1", report={"diff.same": 1}),
     *(
         join(f"a key repeated in {path}, {fate}", DIFF, tables, exit=1, says=[path, "'twice'", "diff"])

@@ -87,7 +87,7 @@ static inline job example_job(void)
                   COMPRESSION_ZSTD,
                   TEXT("a,b,c\n")},
                  .diff = {false, ON_HEAP(diff_run, {{1, 0}, {1, 2}, 1}), 1,
-                          ON_HEAP(diff_column, {TEXT("b"), KEY_AS_TIME}), 1, 2},
+                          ON_HEAP(diff_column, {TEXT("b"), KEY_AS_TIME, true}), 1, 2},
                  .keep_rejects = true,
                  .sample_keys = true,
                  .seed = UINT64_MAX,
@@ -273,7 +273,8 @@ static inline bool fields_equal(const field_plan *a, const field_plan *b)
     bool same = SAME(piece_count);
     for (size_t i = 0; same && i < a->piece_count; i++)
         same = SAME(pieces[i].kind) && SAME(pieces[i].from) && SAME(pieces[i].field) &&
-               SAME_TEXT(pieces[i].literal) && SAME(pieces[i].has_fallback) && SAME(pieces[i].fallback);
+               SAME_TEXT(pieces[i].literal) && SAME(pieces[i].has_fallback) && SAME(pieces[i].fallback) &&
+               SAME(pieces[i].fallback_from);
     return same;
 }
 
@@ -318,7 +319,8 @@ static inline bool jobs_equal(const job *a, const job *b)
     same = same && SAME(diff.is_on) && SAME_ARRAY(diff.runs, diff.run_count) && SAME(diff.column_count) &&
            SAME(diff.changed_output);
     for (size_t i = 0; same && i < a->diff.column_count; i++)
-        same = SAME_TEXT(diff.columns[i].name) && SAME(diff.columns[i].form);
+        same = SAME_TEXT(diff.columns[i].name) && SAME(diff.columns[i].form) &&
+               SAME(diff.columns[i].ignores_case);
     for (size_t i = 0; same && i < a->output.format.described_count; i++)
         same = SAME_BY(columns_equal, output.format.described[i]);
     for (size_t i = 0; same && i < a->table_count; i++)

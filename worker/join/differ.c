@@ -83,7 +83,9 @@ static bool fields_differ(differ *self, const job *plan, size_t column, const sp
     arena_clear(&self->scratch);
     for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++)
         values[which] = field_read(&format, raw[which], take_room(&self->scratch, raw[which].size)).value;
-    return values_differ(self, &plan->keys, plan->diff.columns[column].form, values);
+    key_rules rules = plan->keys;
+    rules.ignore_case |= plan->diff.columns[column].ignores_case;
+    return values_differ(self, &rules, plan->diff.columns[column].form, values);
 }
 
 /* Counts the columns of one run that differ, and adds their names. Returns how many they are. */

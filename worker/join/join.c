@@ -24,7 +24,7 @@ static bool filter_and_send(joiner *self, side which, selection records)
 static bool probe_or_send(joiner *self, side which, selection records)
 {
     const replica *copies = &self->shared->copies;
-    probing with = {side_other(which), copies->tables, copies->partitions, false};
+    probing with = {side_other(which), copies->tables, .partitions = copies->partitions};
     if (copies->is_whole)
         return matcher_for(self->shared->plan)->probe(self, &with, records);
     if (copies->is_empty)

@@ -150,6 +150,9 @@ bool probe_records(joiner *self, const probing *with, selection records)
     selection hits = {records.records, found.hits, found.hit_count};
     selection misses = {records.records, found.misses, found.miss_count};
     side which = side_other(with->build);
+    span repeated;
+    if (with->watch && !repeat_watch_take(with->watch, records.records, &found, &repeated))
+        return probe_fail_repeated(self, which, repeated);
     if (!observe_null_words(&self->observer, records.records, &found, with->is_repeat))
         return false;
     observe_hits(&self->observer, with->build, records.records, &found);

@@ -2,13 +2,15 @@
  * differ only in which shapes they have, and either side can be the one that is built. */
 #pragma once
 
+#include "worker/join/repeat_watch.h"
 #include "worker/join/state.h"
 
 typedef struct {
     side build;
     const hash_table *tables; /* by partition */
     size_t partitions;
-    bool is_repeat; /* these probe records have already been counted, and given alone */
+    bool is_repeat;      /* these probe records have already been counted, and given alone */
+    repeat_watch *watch; /* or NULL; only for a table that one thread probes */
 } probing;
 
 /* Indexes one side's records, and checks that their keys are unique if they must be. */

@@ -56,19 +56,31 @@ static bool build_whole(joiner *self, const task *work, side which, bool is_prob
                                                                               count, buckets);
 }
 
-static bool join_in_memory(joiner *self, const task *work, side build)
+/* Building a side is what checks it for repeats. */
+static bool check_unique(joiner *self, const task *work, side which)
 {
     hash_table table = {0};
-    probing with = {build, &table, 1, false};
-    side other = side_other(build);
-    /* Building a side is what checks it for repeats. */
-    bool ok = !self->shared->plan->unique[other] || build_whole(self, work, other, false, &table);
-    hash_table_free(&table);
-    ok = ok && build_whole(self, work, build, true, &table) &&
-         visit_side(self, work, other, probe_group, &(probe_pass){self, &with}) &&
-         matcher_for(self->shared->plan)->tail(self, build, &table);
+    bool ok = build_whole(self, work, which, false, &table);
     hash_table_free(&table);
     return ok;
+}
+
+static bool join_in_memory(joiner *self, const task *work, side build)
+{
+    const join_plan *plan = self->shared->plan;
+    side other = side_other(build);
+    bool is_watched = plan->unique[other] && !conditions_exist(&plan->conditions);
+    if (plan->unique[other] && !is_watched && !check_unique(self, work, other))
+        return false;
+    hash_table table = {0};
+    repeat_watch watch =
+        is_watched ? repeat_watch_new(partition_size(work->sides[other]).records) : (repeat_watch){0};
+    probing with = {build, &table, 1, .watch = is_watched ? &watch : NULL};
+    bool ok = build_whole(self, work, build, true, &table) &&
+              visit_side(self, work, other, probe_group, &(probe_pass){self, &with}) &&
+              matcher_for(plan)->tail(self, build, &table);
+    hash_table_free(&table);
+    return repeat_watch_finish(&watch) ? ok : ok && check_unique(self, work, other);
 }
 
 static bool join_block(joiner *self, const task *work, probing with, span block, uint64_t count)
@@ -97,7 +109,7 @@ static bool join_in_blocks(joiner *self, const task *work, side build)
     observe_heavy_key(&self->observer, build, work->only_key, partition_size(stored).records,
                       partition_size(work->sides[side_other(build)]).records);
     partition_reader reader = partition_open(self->context, store_open(stored.records, stored.part), half);
-    probing with = {build, NULL, 1, false};
+    probing with = {build, .partitions = 1};
     bool ok = true;
     for (uint64_t count = 1; ok && count; with.is_repeat = true) {
         span block;

@@ -37,6 +37,7 @@ static void field_writer_init(field_writer *writer, const field_plan *field)
                               .from = part->from,
                               .field = part->field,
                               .has_fallback = part->has_fallback,
+                              .fallback_from = part->fallback_from,
                               .fallback = part->fallback};
             writer->has_fallbacks |= part->has_fallback;
             writer->has_escapes |= is_escaped;
@@ -93,8 +94,8 @@ ALWAYS_INLINE step_source source_of(const writer_step *step, const pairing *rows
         from.picks = rows->sides[step->from].picks;
     }
     if (step->has_fallback) {
-        from.fallbacks = group_field(rows->sides[side_other(step->from)].records, step->fallback);
-        from.fallback_picks = rows->sides[side_other(step->from)].picks;
+        from.fallbacks = group_field(rows->sides[step->fallback_from].records, step->fallback);
+        from.fallback_picks = rows->sides[step->fallback_from].picks;
     }
     return from;
 }

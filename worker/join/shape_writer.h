@@ -6,7 +6,7 @@
 /* One copy, and the short literal that follows it. */
 typedef struct {
     bool is_literal, is_changed, is_key_part, is_escaped, has_fallback;
-    side from;
+    side from, fallback_from;
     uint32_t field, fallback; /* as in a piece */
     span literal;
     uint8_t tail_size;

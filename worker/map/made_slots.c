@@ -18,6 +18,16 @@ void made_slots_unless_null(const key_maker *keys, row_reader *reader, column_ru
     }
 }
 
+void made_slots_unless_key(const group *keyed, row_reader *reader, column_run run, span *slots)
+{
+    const span *keys = group_field(keyed, 0);
+    reader->render(reader, run, slots);
+    for (size_t row = 0, count = keyed->count; row < count; row++)
+        if (slots[row].data == keys[row].data ? slots[row].size == keys[row].size
+                                              : span_equal(slots[row], keys[row]))
+            slots[row].size = 0;
+}
+
 /* A vector of text has a null for \N too, which a diff tells from an empty field. */
 static void spell_nulls(row_reader *reader, size_t column, size_t count, span *values)
 {

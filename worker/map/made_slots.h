@@ -1,4 +1,4 @@
-/* The slots that --merge and a diff need, made from what every reader gives. Both are for `count` rows of the
+/* The slots that --merge and a diff need, made from what every reader gives. They are for the rows of the
  * reader's last next(). */
 #pragma once
 
@@ -7,5 +7,6 @@
 
 void made_slots_unless_null(const key_maker *keys, row_reader *reader, column_run run, size_t count,
                             span *slots);
+void made_slots_unless_key(const group *keyed, row_reader *reader, column_run run, span *slots);
 void made_slots_fields(const output_format *output, row_reader *reader, column_run run, size_t count,
                        arena *made, span *slots);

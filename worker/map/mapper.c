@@ -111,6 +111,8 @@ static bool fill_slots(mapper *self, const table_plan *table)
             reader->render(reader, slot_run(slot), slots);
         else if (slot->kind == SLOT_TEXT_UNLESS_NULL)
             made_slots_unless_null(&self->keys, reader, slot_run(slot), self->records.count, slots);
+        else if (slot->kind == SLOT_TEXT_UNLESS_KEY)
+            made_slots_unless_key(&self->records, reader, slot_run(slot), slots);
         else if (slot->kind == SLOT_FIELDS)
             made_slots_fields(&self->context->plan->output.format, reader, slot_run(slot),
                               self->records.count, &self->made, slots);

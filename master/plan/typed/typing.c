@@ -24,6 +24,11 @@ key_form typing_form_of_pair(const schema *layout, column_ref left, column_ref r
     return form != KEY_AS_TEXT ? form : form_of(type_of(layout, right));
 }
 
+bool typing_is_boolean(const schema *layout, column_ref column)
+{
+    return type_of(layout, column).kind == TYPE_BOOL;
+}
+
 static table_column describe(span name, column_type type, format_kind kind)
 {
     table_column column = {.name = bytes_copy(name), .type = type};

@@ -5,6 +5,7 @@
 
 /* How the values of two columns are told to be equal. */
 key_form typing_form_of_pair(const schema *layout, column_ref left, column_ref right);
+bool typing_is_boolean(const schema *layout, column_ref column);
 /* For a job that has its tables and its output's format, and no shapes yet. */
 bool typing_describe(const schema *layout, job *plan, failure *why);
 /* Once all that a job reads is known. */
