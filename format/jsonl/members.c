@@ -89,7 +89,7 @@ static const uint8_t *learn_lead(member_list *self, uint32_t place, const uint8_
     before->lead_size = size <= LEAD_BYTES ? (uint8_t)size : 0;
     before->lead_is_compact = size == name.size + strlen(",\"\":");
     before->is_lead_short = size <= sizeof(json_bytes);
-    before->past_lead = (uint16_t)(UINT16_MAX << size_min(size, sizeof(json_bytes)));
+    before->past_lead = (uint16_t)(UINT32_MAX << size_min(size, sizeof(json_bytes)));
     before->follower = follower;
     return value;
 }

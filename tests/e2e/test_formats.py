@@ -8,7 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from cases import Case, each
+from harness import MIB, addresses
 from samples import zstd
+from tripwire import InPhase, Tripwire
 
 USERS = "id,name\n1,Ann\n2,Bo\n"
 LOG = '{"id":1,"x":"p"}\n{"id":2,"x":"s"}\n'
@@ -283,3 +285,24 @@ def test_a_float_is_spelled_as_python_has_it(master):
     master.write({"a.csv": "id,v\n" + "".join(f"1,{number:.17g}\n" for number in numbers), "u.csv": USERS})
     result = master.run(f"a.csv u.csv --on id --select v --types v=float --order input {AS_JSON}")
     assert result.out.decode().split() == [f'{{"v":{repr(number).removesuffix(".0")}}}' for number in numbers]
+
+
+def test_workers_read_and_write_json_themselves_though_one_is_lost(master, fleet, tmp_path):
+    lost, kept = fleet.start(2, f"--insecure --data-dir {tmp_path}")
+    wire = master.enter_context(Tripwire(lost.port, InPhase(3, 9), lost.kill))
+    lines = [f'{{"id":{n % 2 + 1},"n":{n}}}' for n in range(20_000)]
+    master.write({"log/a": "\n".join(lines[:15_000]), "log/b": zstd("\n".join(lines[15_000:]).encode()), "u.csv": USERS})
+    cluster = f"--workers {addresses([wire, kept])} --insecure --shared-storage --chunk-size 4K"
+    master.run(f"log u.csv --on id --drop name -o out/ {cluster}")
+    assert wire.struck.is_set()
+    parts = (master.folder / "out").glob("part-*.jsonl")
+    assert sorted(line for part in parts for line in part.read_text().split()) == sorted(lines)
+
+
+@pytest.mark.memory
+def test_short_lines_that_make_long_rows_fit_the_least_memory(master):
+    master.write({"log": "".join(f'{{"id":1,"{n:0200}":0}}\n' for n in range(2000)), "u.csv": USERS})
+    job = "log u.csv --on id --memory 32M --threads 4 -o /dev/null --report report.json"
+    master.run(job, prefix="/usr/bin/time --format %M --output peak")
+    assert master.report()["rows_out"] == 2000
+    assert int(master.read("peak")) * 1024 < (32 + 32) * MIB
