@@ -92,10 +92,16 @@ ALWAYS_INLINE uint8_t *copy_with_slack(uint8_t *to, span from)
     enum { HALF = SLACK_BYTES / 2 };
     if (UNLIKELY(from.size > SLACK_BYTES))
         return mempcpy(to, from.data, from.size);
+#ifdef __SANITIZE_ADDRESS__
+    /* In an arena, the slack of one text may be where the next goes. That is harmless, but ASan would object.
+     */
+    memmove(to, from.data, size_max(from.size, HALF));
+#else
     /* The halves overlap, so as not to read a cache line that was not prefetched. */
     size_t second = size_max(from.size, HALF) - HALF;
     memcpy(to, from.data, HALF);
     memcpy(to + second, from.data + second, HALF);
+#endif
     return to + from.size;
 }
 
