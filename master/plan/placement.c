@@ -20,6 +20,16 @@ typedef struct {
     double bytes, cost; /* infinite for a pipe */
 } side_estimate;
 
+/* Each row of JSON output has all names, which its table may have once, or in few of its lines. */
+static double label_bytes(const job *plan, const table_plan *input)
+{
+    size_t size = 0;
+    for (size_t i = 0; plan->output.format.kind == FORMAT_JSONL && i < input->slot_count; i++)
+        for (size_t k = 0; input->slots[i].kind == SLOT_TEXT && k < input->slots[i].count; k++)
+            size += plan->output.format.described[input->slots[i].output + k].label.size + strlen("null,");
+    return (double)size;
+}
+
 static side_estimate estimate_side(const placement *where, const job *plan, table *const *tables, size_t join,
                                    side which, key_profile keys)
 {
@@ -27,6 +37,7 @@ static side_estimate estimate_side(const placement *where, const job *plan, tabl
     side_estimate side = {.keys = keys};
     side.bytes = plan->tables[own].format.kind == FORMAT_TAGGED ? side.keys.bytes
                                                                 : (double)tables[own]->estimated_bytes;
+    side.bytes = fmax(side.bytes, side.keys.rows * label_bytes(plan, &plan->tables[own]));
     /* A side with no slots keeps only its keys. */
     double kept = plan->tables[own].slot_count ? side.bytes : fmin(side.bytes, 16 * side.keys.rows);
     side.cost = kept + side.keys.rows * (double)grant_join_cost(&plan->joins[join], (part_size){8, 1});
