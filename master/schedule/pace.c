@@ -3,10 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { ROUND_MS = 350, CHUNKS_TO_COMPARE = 4 };
+enum { ROUND_MS = 350, CHUNKS_TO_COMPARE = 4, WORK_TO_COMPARE_US = 10000 };
 /* How many rounds must agree: beside others that work too, and against what they did earlier. */
 enum { ROUNDS_BESIDE = 3, ROUNDS_ALONE = 8 };
 static const double LAGGING = 0.6, FAR_SLOWER = 1.0 / 6;
+/* No busy machine leaves a thread so little of a CPU. */
+static const double STARVED = 0.05;
 /* Caches and page faults make processors that are alike differ by less than the first. */
 static const double SLOWER_PROCESSOR = 0.7, SLOWEST_PROCESSOR = 1.0 / 3;
 
@@ -30,8 +32,10 @@ typedef struct {
     tenure unheard; /* since its last heartbeat */
     round_sums round;
 
-    double speed, processor; /* in the last round that showed them */
-    bool is_fresh, is_blocked;
+    /* In the last round that showed them: parts of the CPU time that it could use, and of its lanes' time. */
+    double used, blocked;
+    double processor; /* against the best */
+    bool is_fresh;
     unsigned streak;
     double last_ratio, factor;
     bool was_far, is_far;
@@ -109,15 +113,21 @@ static void measure_speed(worker_pace *one, uint64_t round_ms)
     one->is_fresh = round->spent.work_us && round->held.any_ms >= (double)round_ms / 2;
     if (!one->is_fresh)
         return;
-    double blocked = (double)round->spent.blocked_us / 1000 / round->held.lane_ms;
-    one->is_blocked = blocked > 0.5;
-    one->speed = fmin(1, (double)round->spent.cpu_us / 1000 / round->held.cpu_ms / (1 - fmin(blocked, 0.75)));
+    one->blocked = (double)round->spent.blocked_us / 1000 / round->held.lane_ms;
+    one->used = (double)round->spent.cpu_us / 1000 / round->held.cpu_ms;
+}
+
+/* What it would have used had it not waited for other workers. That flatters one that mostly waits, since a
+ * thread that has slept is the first to run, so only this much of the waiting is allowed for. */
+static double speed_of(const worker_pace *one, double most_excused)
+{
+    return fmin(1, one->used / (1 - fmin(one->blocked, most_excused)));
 }
 
 static double bytes_for_cpu(const worker_pace *one)
 {
     const round_sums *round = &one->round;
-    return one->is_fresh && round->chunks >= CHUNKS_TO_COMPARE
+    return one->is_fresh && round->chunks >= CHUNKS_TO_COMPARE && round->spent.work_us >= WORK_TO_COMPARE_US
                ? (double)round->chunk_bytes / (double)round->spent.work_us
                : 0;
 }
@@ -155,13 +165,15 @@ static witnesses hear_others(const pace_book *book, const worker_pace *judged)
     witnesses others = {0};
     for (size_t i = 0; i < book->member_count; i++)
         others.are_beside |= member_at(book, i) != judged && member_at(book, i)->is_fresh;
+    bool is_starved = judged->used < STARVED;
     double promised = 0;
     for (size_t i = 0; i < book->member_count; i++) {
         const worker_pace *other = member_at(book, i);
-        if (other == judged || !(others.are_beside ? other->is_fresh : other->speed > 0))
+        if (other == judged || !(others.are_beside ? other->is_fresh : other->used > 0))
             continue;
-        others.speed += other->speed * other->processor;
-        others.most_done = fmax(others.most_done, work_done(other));
+        others.speed += speed_of(other, is_starved ? 0.9 : 0.75) * other->processor;
+        others.most_done =
+            fmax(others.most_done, work_done(other) / (is_starved ? 1 - fmin(other->blocked, 0.9) : 1));
         promised += other->factor;
     }
     others.speed = promised > 0 ? others.speed / promised : 0;
@@ -171,9 +183,9 @@ static witnesses hear_others(const pace_book *book, const worker_pace *judged)
 static void judge(pace_book *book, worker_pace *one)
 {
     witnesses others = hear_others(book, one);
-    if (!one->is_fresh || one->is_blocked || others.speed <= 0)
+    if (!one->is_fresh || one->blocked > 0.5 || others.speed <= 0)
         return;
-    double ratio = one->speed * one->processor / others.speed, recent = fmax(ratio, one->last_ratio);
+    double ratio = speed_of(one, 0.5) * one->processor / others.speed, recent = fmax(ratio, one->last_ratio);
     /* Workers that are fed alike do alike, however large one of them is. */
     bool lags = others.are_beside
                     ? ratio < LAGGING * one->factor && work_done(one) < LAGGING * others.most_done
