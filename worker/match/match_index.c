@@ -349,7 +349,7 @@ ROW_LOOP size_t match_index_next_pairs(const match_probes *asked, match_result *
     pairs.count = 0;
     pairs.rows = rows;
     pairs.keys = keys;
-    uint16_t matched[GROUP_ROWS];
+    uint16_t matched[GROUP_ROWS] = {0};
     size_t count = 0, done = 0;
     for (size_t i = found->next; i < asked->probes.count; i++) {
         matched[count] = (uint16_t)i;
