@@ -95,8 +95,7 @@ enum { LISTEN, DATA_DIR, DATA_URL, NEW_SECRET };
 
 static const flag service_table[] = {
     [LISTEN] = {"listen", "[HOST:]PORT", "default: 7437 on all addresses; 0 picks a port", .kind = FLAG_TEXT},
-    [DATA_DIR] = {"data-dir", "DIR", "allow --shared-storage jobs the files under DIR", .kind = FLAG_FOLDER,
-                  .repeats = true},
+    [DATA_DIR] = {"data-dir", "DIR", "allow jobs the files under DIR", .kind = FLAG_FOLDER, .repeats = true},
     [DATA_URL] = {"data-url", "PREFIX", "allow jobs the objects under it, as in s3://lake/",
                   .kind = FLAG_TEXT, .repeats = true},
     [NEW_SECRET] = {"new-secret", NULL, "make the secret unless there is one, and exit", .kind = FLAG_SWITCH},
