@@ -3,6 +3,8 @@
 import re
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from deployment import ROOT
@@ -21,7 +23,7 @@ def shell(command, folder, environment):
     done = subprocess.run(
         ["bash", "-c", command],
         cwd=folder,
-        env={**environment, "PATH": f"{BUILD}:{environment['PATH']}", "LC_ALL": "C.UTF-8"},
+        env={**environment, "PATH": f"{BUILD}:{Path(sys.executable).parent}:{environment['PATH']}", "LC_ALL": "C.UTF-8"},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -152,12 +152,16 @@ static void prepare(differ *self, stage_context *context)
 
 size_t differ_find(differ *self, stage_context *context, const pairing *rows, pairing *changed)
 {
-    bool is_suspect[GROUP_ROWS] = {0};
+    bool is_suspect[GROUP_ROWS + 1] = {0};
     size_t row = 0, count = 0;
     prepare(self, context);
     find_suspects(&context->plan->diff, rows, is_suspect);
-    for (; row < rows->count && self->written.size < WRITTEN_BYTES; row++) {
-        if (LIKELY(!is_suspect[row]) || !compare_row(self, context, rows, row))
+    is_suspect[rows->count] = true;
+    for (; self->written.size < WRITTEN_BYTES; row++) {
+        row = (size_t)((const bool *)rawmemchr(is_suspect + row, true) - is_suspect);
+        if (row == rows->count)
+            break;
+        if (!compare_row(self, context, rows, row))
             continue;
         for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++)
             self->picks[which][count] = rows->sides[which].picks[row];
