@@ -18,7 +18,8 @@ parquet_codec parquet_codec_of(compression packing)
 }
 
 /* libsnappy is slowest on what it can barely shorten, such as random digits, so a piece is tried first. */
-static bool is_worth_snappy(span plain, parquet_encoding encoding, uint8_t *to, size_t room)
+static bool is_worth_snappy(page_writer *self, span plain, parquet_encoding encoding, uint8_t *to,
+                            size_t room)
 {
     if (plain.size < 8 * TRIAL_BYTES)
         return true;
@@ -29,7 +30,13 @@ static bool is_worth_snappy(span plain, parquet_encoding encoding, uint8_t *to, 
         saved += TRIAL_BYTES - size_min(size, TRIAL_BYTES);
     }
     /* Packing strings' lengths apart has saved some already. */
-    return saved > 2 * TRIAL_BYTES / (encoding == PARQUET_DELTA_LENGTH_BYTE_ARRAY ? 6 : 16);
+    if (saved <= 2 * TRIAL_BYTES / (encoding == PARQUET_DELTA_LENGTH_BYTE_ARRAY ? 6 : 16))
+        return false;
+    size_t whole_saved = plain.size / (2 * TRIAL_BYTES) * saved;
+    if (whole_saved > size_min(plain.size / 3, self->spare_bytes))
+        return true;
+    self->spare_bytes -= whole_saved;
+    return false;
 }
 
 static size_t put_snappy_literal(span plain, uint8_t *start)
@@ -50,7 +57,7 @@ static size_t packed_bound(size_t size)
 static size_t pack(page_writer *self, span plain, parquet_encoding encoding, uint8_t *to, size_t room)
 {
     if (self->codec == CODEC_SNAPPY) {
-        if (!is_worth_snappy(plain, encoding, to, room))
+        if (!is_worth_snappy(self, plain, encoding, to, room))
             return put_snappy_literal(plain, to);
         snappy_compress((const char *)plain.data, plain.size, (char *)to, &room);
         return room;

@@ -10,6 +10,7 @@ typedef struct {
     parquet_codec codec;
     buffer *out;
     uint64_t plain_bytes; /* of the pages so far, with their headers, before compression */
+    size_t spare_bytes;   /* that may be spent on leaving pages as they are, where snappy gains little */
     bytes header;
     compressor *packer;
 } page_writer;

@@ -90,6 +90,7 @@ buffer *row_group_finish(row_group *self)
 {
     buffer **frame = &self->writer.pages.out;
     buffer_room(frame, self->last_frame_bytes + self->last_frame_bytes / 4);
+    self->writer.pages.spare_bytes = self->last_frame_bytes / 12;
     bytes summaries = {0};
     for (size_t column = 0; column < self->output->columns; column++) {
         chunk_summary one = chunk_writer_add(&self->writer, &self->columns[column]);
