@@ -7,7 +7,7 @@
 
 /* Values that were made to collide only cost the column its dictionary. */
 enum { MOST_PROBES = 64, TRIAL_VALUES = 4096, TRIAL_REPEATS = TRIAL_VALUES / 25 };
-enum { BATCH = 64, COVERED_BYTES = 24, SIZE_SHIFT = 56 };
+enum { BATCH = 128, COVERED_BYTES = 24, SIZE_SHIFT = 56 };
 
 /* Where a string was first seen. Its words are its first 16 bytes and its last 8, so that most strings are
  * compared with no branch on their length. */
@@ -38,12 +38,16 @@ ALWAYS_INLINE first_string string_at(const uint8_t *data, size_t start, uint32_t
     return (first_string){{head.words[0], head.words[1], tail}, (uint32_t)start, size};
 }
 
+ALWAYS_INLINE bool look_alike(const first_string *a, const first_string *b)
+{
+    return !((a->words[0] ^ b->words[0]) | (a->words[1] ^ b->words[1]) | (a->words[2] ^ b->words[2]) |
+             (a->size ^ b->size));
+}
+
 ALWAYS_INLINE bool is_same(const uint8_t *data, const first_string *a, const first_string *b)
 {
-    if ((a->words[0] ^ b->words[0]) | (a->words[1] ^ b->words[1]) | (a->words[2] ^ b->words[2]) |
-        (a->size ^ b->size))
-        return false;
-    return a->size <= COVERED_BYTES || memcmp(data + a->start, data + b->start, a->size) == 0;
+    return look_alike(a, b) &&
+           (a->size <= COVERED_BYTES || memcmp(data + a->start, data + b->start, a->size) == 0);
 }
 
 ALWAYS_INLINE uint64_t mix(uint64_t hash, uint64_t word)
@@ -51,43 +55,76 @@ ALWAYS_INLINE uint64_t mix(uint64_t hash, uint64_t word)
     return ((hash ^ hash >> 32) + word) * HASH_MIXER;
 }
 
-/* A join repeats values, and a long one costs more to hash than to compare. */
-#define SAME_AS_LAST UINT32_MAX
+/* A join repeats values, so a batch is first cut into runs, with no branch that the data decides. */
+typedef struct {
+    first_string values[BATCH + 1];
+    uint8_t run_of[BATCH];
+    size_t count, end;
+} string_runs;
 
-/* Takes up to BATCH values, whose slots are fetched side by side. `width` is 0 where `sizes` has them. */
+/* `width` is 0 where `sizes` has them. False if it joined long strings that only look alike. */
+ALWAYS_INLINE bool find_runs(const finder *table, const uint32_t *sizes, uint32_t width, size_t count,
+                             bool joins, string_runs *runs)
+{
+    const uint8_t *data = table->data;
+    size_t start = table->next_start, found = 0, doubts = 0;
+    struct {
+        uint32_t start, size;
+    } doubted[BATCH];
+    first_string last = {.size = UINT32_MAX};
+    for (size_t i = 0; i < count; i++) {
+        first_string value = string_at(data, start, width ? width : sizes[i]);
+        bool repeats = joins & look_alike(&value, &last);
+        runs->values[found] = last = value;
+        found += !repeats;
+        runs->run_of[i] = (uint8_t)(found - 1);
+        doubted[doubts].start = value.start;
+        doubted[doubts].size = value.size;
+        doubts += repeats & (value.size > COVERED_BYTES);
+        start += value.size;
+    }
+    runs->count = found;
+    runs->end = start;
+    for (size_t i = 0; i < doubts; i++)
+        if (memcmp(data + doubted[i].start - doubted[i].size, data + doubted[i].start, doubted[i].size) != 0)
+            return false;
+    return true;
+}
+
+/* Takes up to BATCH values, whose slots are fetched side by side. */
 ALWAYS_INLINE bool index_strings(finder *shared, const uint32_t *sizes, uint32_t width, uint32_t *indexes,
                                  size_t count)
 {
     finder table = *shared;
-    first_string values[BATCH];
-    uint32_t slots[BATCH], index = 0, mask = (uint32_t)(UINT64_MAX >> table.shift);
-    for (size_t i = 0; i < count; i++) {
-        first_string value = values[i] = string_at(table.data, table.next_start, width ? width : sizes[i]);
-        table.next_start += value.size;
-        uint64_t hash = mix(mix(value.words[0] * HASH_MIXER, value.words[1]), value.words[2]);
-        slots[i] = SAME_AS_LAST;
-        if (value.size > COVERED_BYTES && i && is_same(table.data, &values[i - 1], &value))
-            continue;
-        if (value.size > COVERED_BYTES)
-            hash = key_hash((span){table.data + value.start, value.size}, 0);
+    string_runs runs;
+    for (bool joins = true; !find_runs(&table, sizes, width, count, joins, &runs);)
+        joins = false;
+    table.next_start = runs.end;
+    uint32_t slots[BATCH], mask = (uint32_t)(UINT64_MAX >> table.shift);
+    for (size_t i = 0; i < runs.count; i++) {
+        const first_string *value = &runs.values[i];
+        uint64_t hash = value->size > COVERED_BYTES
+                            ? key_hash((span){table.data + value->start, value->size}, 0)
+                            : mix(mix(value->words[0] * HASH_MIXER, value->words[1]), value->words[2]);
         __builtin_prefetch(&table.slots[slots[i] = (uint32_t)(hash >> table.shift)]);
     }
-    for (size_t i = 0; i < count; indexes[i++] = index - 1) {
-        uint32_t slot = slots[i];
-        if (slot == SAME_AS_LAST)
-            continue;
+    for (size_t i = 0; i < runs.count; i++) {
+        uint32_t slot = slots[i], index;
         for (unsigned probes = 0;
-             (index = table.slots[slot]) && !is_same(table.data, &table.strings[index], &values[i]);
+             (index = table.slots[slot]) && !is_same(table.data, &table.strings[index], &runs.values[i]);
              slot = (slot + 1) & mask)
             if (++probes == MOST_PROBES)
                 return false;
-        if (UNLIKELY(!index)) {
+        if (!index) {
             if (table.count == table.most)
                 return false;
             table.slots[slot] = index = ++table.count;
-            table.strings[index] = values[i];
+            table.strings[index] = runs.values[i];
         }
+        slots[i] = index - 1;
     }
+    for (size_t i = 0; i < count; i++)
+        indexes[i] = slots[runs.run_of[i]];
     *shared = table;
     return true;
 }
@@ -97,33 +134,58 @@ ALWAYS_INLINE bool index_words(finder *shared, const uint32_t *sizes, uint32_t w
                                size_t count)
 {
     finder table = *shared;
-    uint64_t values[BATCH];
-    uint32_t slots[BATCH], mask = (uint32_t)(UINT64_MAX >> table.shift);
+    uint64_t values[BATCH + 1], last = 0;
+    uint8_t run_of[BATCH];
+    size_t runs = 0;
     for (size_t i = 0; i < count; i++) {
         size_t size = width ? width : sizes[i];
         uint64_t value = load_u64(table.data + table.next_start) &
                          (width ? word_inside(width) : ((uint64_t)1 << 8 * size) - 1);
-        values[i] = value |= width ? 0 : size << SIZE_SHIFT;
+        values[runs] = value |= width ? 0 : size << SIZE_SHIFT;
         table.next_start += size;
-        slots[i] =
-            (uint32_t)(table.is_direct ? value - table.least : mix(value * HASH_MIXER, 0) >> table.shift);
-        __builtin_prefetch(&table.slots[slots[i]]);
+        runs += (value != last) | !i;
+        run_of[i] = (uint8_t)(runs - 1);
+        last = value;
     }
-    for (size_t i = 0; i < count; i++) {
+    uint32_t slots[BATCH], mask = (uint32_t)(UINT64_MAX >> table.shift);
+    for (size_t i = 0; i < runs; i++)
+        __builtin_prefetch(
+            &table.slots[slots[i] = (uint32_t)(mix(values[i] * HASH_MIXER, 0) >> table.shift)]);
+    for (size_t i = 0; i < runs; i++) {
         uint32_t slot = slots[i], index;
         for (unsigned probes = 0; (index = table.slots[slot]) && table.words[index] != values[i];
              slot = (slot + 1) & mask)
             if (++probes == MOST_PROBES)
                 return false;
-        if (UNLIKELY(!index)) {
+        if (!index) {
             if (table.count == table.most)
                 return false;
             table.slots[slot] = index = ++table.count;
             table.words[index] = values[i];
         }
-        indexes[i] = index - 1;
+        slots[i] = index - 1;
     }
+    for (size_t i = 0; i < count; i++)
+        indexes[i] = slots[run_of[i]];
     *shared = table;
+    return true;
+}
+
+/* For integers that each have a slot of their own. */
+ALWAYS_INLINE bool index_close_integers(finder *table, size_t width, uint32_t *indexes, size_t count)
+{
+    const uint8_t *from = table->data + table->next_start;
+    uint32_t *slots = table->slots, least = (uint32_t)table->least;
+    table->next_start += count * width;
+    for (size_t i = 0; i < count; i++, from += width) {
+        uint32_t *slot = &slots[(uint32_t)load_u64(from) - least];
+        if (UNLIKELY(!*slot)) {
+            if (table->count == table->most)
+                return false;
+            table->words[ *slot = ++table->count] = load_u64(from);
+        }
+        indexes[i] = *slot - 1;
+    }
     return true;
 }
 
@@ -140,6 +202,8 @@ ROW_LOOP static bool index_some(finder *table, const column_values *column, uint
                                 size_t end)
 {
     uint32_t width = column->type->width;
+    if (table->is_direct)
+        return index_close_integers(table, width, indexes + start, end - start);
     bool ok = true;
     for (; ok && start < end; start += BATCH) {
         size_t count = size_min(end - start, BATCH);
