@@ -115,7 +115,7 @@ static bool read_older_levels(column_reader *self, uint32_t *levels, size_t coun
         if (!page_bytes_copy(self->walk.source, page_bytes_part(self->older_levels, self->older_level / 8, 1),
                              &byte))
             return false;
-        levels[i] = byte >> (7 - self->older_level % 8) & 1U;
+        levels[i] = (unsigned)byte >> (7 - self->older_level % 8) & 1U;
     }
     return true;
 }

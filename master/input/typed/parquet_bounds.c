@@ -36,7 +36,7 @@ static bool lies_outside(const column_range *range, span text)
     if (type_is_bytes(range->kind))
         return span_compare(text, range->least) < 0 || span_compare(text, range->most) > 0;
     bool is_outside = !text.size;
-    for (uint8_t way = TEST_BELOW; !is_outside && way <= TEST_ABOVE; way <<= 2) {
+    for (uint8_t way = TEST_BELOW; !is_outside && way <= TEST_ABOVE; way = (uint8_t)(way << 2)) {
         value_test reaches;
         is_outside = value_test_make(range->rules, way | TEST_EQUAL, text, &reaches, &(failure){0}) &&
                      order_rules_out(range, &reaches);
