@@ -152,8 +152,10 @@ input_settings budget_input(const resources *means, const placement *where, cons
                                                  : WORKERS_RANGE_BYTES;
     /* A worker keeps each range of an object from its survey on, and a lane has about six at a time. */
     if (is_distant && !is_embedded)
-        range_bytes = size_clamp(where->room.smallest.fetch_bytes / where->room.smallest.lanes / 6, 128 * KIB,
-                                 range_bytes);
+        range_bytes = size_min(
+            size_max(where->room.smallest.fetch_bytes / where->room.smallest.lanes, GRANT_LEAST_FETCH_BYTES) /
+                6,
+            range_bytes);
     size_t chunker_bytes = budget_master_bytes(means) / 8;
     if (means->chunk_bytes) {
         chunk_bytes = size_min(size_min(chunker_bytes, where->room.smallest.transit_bytes), MAX_ROW_BYTES);

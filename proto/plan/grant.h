@@ -5,6 +5,7 @@
 #include "proto/plan/partition.h"
 
 #define SMALLEST_GRANT_BYTES (16 * MIB)
+#define GRANT_LEAST_FETCH_BYTES (32 * MIB) /* for each lane; on disk if `fetch_bytes` is less */
 
 typedef struct {
     unsigned lanes;       /* threads that work on the job */

@@ -32,10 +32,11 @@ struct http_call {
     span body;
     bytes own_body;             /* a place for `body` to point to */
     const temp_file *body_file; /* in place of `body` */
-    /* An object's bytes go to one of these. A range is resumed where it broke off. */
-    uint8_t *range;
+    /* An object's bytes go to one of these. */
+    uint8_t *memory;
+    temp_file *file;
+    /* A range is resumed where it broke off. With no size, the whole object is wanted, in a file. */
     uint64_t offset, size;
-    temp_file *whole;
     bool (*should_repeat)(const http_call *call); /* for faults that only an answer's text shows; or NULL */
     bool is_hurried;                              /* gives up sooner */
     bool is_slow;                                 /* the server may rightly be silent for long */

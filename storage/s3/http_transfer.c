@@ -91,17 +91,19 @@ static void judge_headers(http_transfer *self)
     keep_header(self, "ETag", &call->etag);
     keep_header(self, "x-amz-bucket-region", &call->region);
     keep_header(self, UPLOAD_MARK_HEADER, &call->mark);
-    self->takes_object = (call->range || call->whole) && call->status / 100 == 2;
+    self->takes_object = (call->memory || call->file) && call->status / 100 == 2;
     if (!self->takes_object)
         return;
     curl_off_t length = -1;
     GET(CONTENT_LENGTH_DOWNLOAD_T, &length);
     uint64_t total_bytes = length < 0 ? UNKNOWN_SIZE : (uint64_t)length;
-    bool is_as_asked = call->whole || call->status != 206
-                           ? call->whole || (!call->offset && total_bytes <= call->size)
-                           : read_content_range(self, &total_bytes);
-    if (call->status != 206)
+    bool is_as_asked = !call->size || (call->status == 206 ? read_content_range(self, &total_bytes)
+                                                           : !call->offset && total_bytes <= call->size);
+    if (call->status != 206) {
         self->received_before = call->received_bytes = 0;
+        if (call->file)
+            temp_file_close(call->file);
+    }
     if (!is_as_asked)
         call->outcome = HTTP_RANGE_IGNORED;
     else if (!agrees_on_object(self, total_bytes))
@@ -115,18 +117,16 @@ static bool store(http_transfer *self, span data)
         bytes_append(&call->text, data);
         return call->text.size <= MOST_TEXT_BYTES;
     }
-    if (call->whole) {
-        failure why;
-        if (temp_file_append(call->whole, data, &why))
-            return true;
+    failure why;
+    if (call->size && data.size > call->size - call->received_bytes) {
+        call->outcome = HTTP_RANGE_IGNORED;
+    } else if (call->memory) {
+        memcpy(call->memory + call->received_bytes, data.data, data.size);
+    } else if (!temp_file_append(call->file, data, &why)) {
         call->trouble = string_printf("%s", why.text);
         call->outcome = HTTP_FAILED;
-    } else if (data.size > call->size - call->received_bytes) {
-        call->outcome = HTTP_RANGE_IGNORED;
-    } else {
-        memcpy(call->range + call->received_bytes, data.data, data.size);
-        call->received_bytes += data.size;
     }
+    call->received_bytes += data.size;
     return call->outcome == HTTP_ANSWERED;
 }
 
@@ -201,7 +201,7 @@ static void set_headers(http_transfer *self)
     add_header(self, "Expect:"); /* it would cost a round trip */
     char *range = string_printf("Range: bytes=%" PRIu64 "-%" PRIu64, call->offset + call->received_bytes,
                                 call->offset + call->size - 1);
-    if (call->range)
+    if (call->size)
         add_header(self, range);
     free(range);
     /* A weak ETag never matches, and a redirect's own is another. The answer's is compared in any case. */
@@ -252,8 +252,6 @@ bool transfer_begin(http_transfer *self)
     self->moved_bytes = call->status = 0;
     self->received_before = call->received_bytes;
     self->due_ms = clock_ms() + stall_ms(self);
-    if (call->whole)
-        temp_file_close(call->whole);
     SET(URL, call->url);
     SET(PRIVATE, self);
     SET(PROTOCOLS_STR, "http,https");
@@ -264,7 +262,7 @@ bool transfer_begin(http_transfer *self)
     SET(CAPATH, NULL); /* with a folder too, libcurl would parse the bundle again for each connection */
     if (aws_settings_of_process()->ca_bundle)
         SET(CAINFO, aws_settings_of_process()->ca_bundle);
-    SET(BUFFERSIZE, (long)size_clamp(call->whole ? SIZE_MAX : call->size / 8, 16 * KIB, MOST_BUFFER_BYTES));
+    SET(BUFFERSIZE, (long)size_clamp(call->file ? SIZE_MAX : call->size / 8, 16 * KIB, MOST_BUFFER_BYTES));
     SET(WRITEFUNCTION, receive);
     SET(WRITEDATA, self);
     SET(NOPROGRESS, 0L);
@@ -333,11 +331,11 @@ static bool judge_answer(http_transfer *self)
     http_call *call = self->call;
     const char *target = NULL;
     GET(REDIRECT_URL, &target);
-    if (target && call->status / 100 == 3 && (call->range || call->whole))
+    if (target && call->status / 100 == 3 && (call->memory || call->file))
         return follow_redirect(self, target);
-    if (self->takes_object && call->whole && !agrees_on_object(self, call->whole->size))
+    if (self->takes_object && !call->size && !agrees_on_object(self, call->received_bytes))
         call->outcome = HTTP_CHANGED;
-    if (self->takes_object && call->range &&
+    if (self->takes_object && call->size &&
         call->received_bytes <
             size_min(call->size, call->total_bytes - size_min(call->offset, call->total_bytes)))
         return judge_break(self, CURLE_PARTIAL_FILE);
@@ -354,7 +352,7 @@ bool transfer_end(http_transfer *self, CURLcode result)
     if (result == CURLE_OK && !self->has_judged_headers)
         judge_headers(self);
     /* A break after the range's last byte loses nothing. */
-    if (self->takes_object && call->range && call->received_bytes == call->size)
+    if (self->takes_object && call->size && call->received_bytes == call->size)
         result = CURLE_OK;
     bool goes_on = call->outcome == HTTP_ANSWERED &&
                    (result == CURLE_OK ? judge_answer(self) : judge_break(self, result));

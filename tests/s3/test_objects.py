@@ -166,7 +166,7 @@ def test_a_web_server_that_gives_no_size_or_version(master, tables, proxy):
 
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer's own memory is resident too")
-def test_memory_holds_from_a_bucket_to_a_bucket(master, enlist, tables, lake):
+def test_memory_holds_from_a_bucket_to_a_bucket(master, enlist, tables, lake, proxy):
     body = tables.objects["orders.csv"]
     lake.write({"large.csv": body + body.partition(b"\n")[2] * 7})
     join = f"--memory 32M --on customer {lake}/large.csv {tables.prefix}/customers.csv"
@@ -175,6 +175,7 @@ def test_memory_holds_from_a_bucket_to_a_bucket(master, enlist, tables, lake):
     (worker,) = enlist(1, "--data-url s3://lake/ --memory 32M")
     master.run(f"{join} -o {lake}/out/")
     assert worker.peak_resident_bytes < 64 * MIB
+    assert sum(get["sent"] for get in proxy.of_kind("get", "large.csv")) < 2 * 8 * len(body) * 1.05
     size = 8 * sum(len(row) + 1 for row in tables.rows)
     assert len(lake.read("one.csv")) == size + len(HEADER) + 1
     assert sum(len(part) - len(HEADER) - 1 for part in lake.parts("out/")) == size

@@ -40,10 +40,10 @@ run_objects *run_objects_new(const job *plan, const worker_settings *settings, c
                           cancelled,
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .answer = PTHREAD_COND_INITIALIZER};
-    self->cache = settings->embedded
-                      ? master_share_get()->cache
-                      : object_cache_new((object_cache_settings){limits->fetch_bytes, limits->lanes,
-                                                                 settings->temp_dir, &settings->files.urls});
+    self->cache = settings->embedded ? master_share_get()->cache
+                                     : object_cache_new((object_cache_settings){
+                                           limits->fetch_bytes, limits->lanes * GRANT_LEAST_FETCH_BYTES,
+                                           limits->lanes, settings->temp_dir, &settings->files.urls});
     return self;
 }
 
@@ -116,7 +116,7 @@ output_writer *run_objects_writer(run_objects *self)
 
 static size_t lane_share_bytes(const run_objects *self)
 {
-    return object_cache_limits(self->cache)->memory_bytes / self->limits->lanes;
+    return object_cache_share(self->cache);
 }
 
 static void fetch(const run_objects *self, const stored_file *file, uint64_t offset, uint64_t end)

@@ -10,12 +10,16 @@
 #define LONGEST_REQUEST_BYTES (8 * MIB)
 enum { MOST_BLOCKS = 512, REQUESTS_AHEAD = 4 };
 
-/* One request's worth of an object: a range in memory, or all of it in a temporary file. */
+typedef enum { IN_MEMORY, ON_DISK, WHOLE_ON_DISK, PLACE_COUNT } block_place;
+
+/* One request's worth of an object. */
 typedef struct {
     uint64_t fingerprint, offset, end;
     http_call *call;
-    buffer *range;
-    temp_file whole;
+    block_place place;
+    size_t cost_bytes;
+    buffer *memory;
+    temp_file file;
     uint64_t unpassed_bytes;
     uint64_t used_at; /* the cache's `flow_bytes` then */
     bool is_read_out; /* some reader has come to its end */
@@ -26,7 +30,7 @@ struct object_cache {
     object_cache_settings settings;
     pthread_mutex_t lock;
     block *blocks[MOST_BLOCKS];
-    size_t count, held_bytes;
+    size_t count, held_bytes[PLACE_COUNT];
     uint64_t flow_bytes; /* of all requests so far, which is the clock by which blocks age */
 };
 
@@ -37,9 +41,14 @@ object_cache *object_cache_new(object_cache_settings settings)
     return cache;
 }
 
-const object_cache_settings *object_cache_limits(const object_cache *cache)
+size_t object_cache_room(const object_cache *cache)
 {
-    return &cache->settings;
+    return size_max(cache->settings.memory_bytes, cache->settings.least_bytes);
+}
+
+size_t object_cache_share(const object_cache *cache)
+{
+    return object_cache_room(cache) / cache->settings.readers;
 }
 
 size_t object_request_bytes(size_t ahead_bytes)
@@ -60,8 +69,8 @@ static void let_go(block *held)
     if (--held->holders)
         return;
     http_call_free(held->call);
-    buffer_release(held->range);
-    temp_file_close(&held->whole);
+    buffer_release(held->memory);
+    temp_file_close(&held->file);
     free(held);
 }
 
@@ -69,7 +78,7 @@ static void evict(object_cache *cache, size_t index)
 {
     block *gone = cache->blocks[index];
     cache->blocks[index] = cache->blocks[--cache->count];
-    cache->held_bytes -= gone->range ? gone->range->capacity : 0;
+    cache->held_bytes[gone->place] -= gone->cost_bytes;
     let_go(gone);
 }
 
@@ -82,18 +91,30 @@ void object_cache_free(object_cache *cache)
     free(cache);
 }
 
-/* Evicts the oldest of the blocks that were read out, or that have waited so long that their reader must have
- * gone elsewhere. */
-static bool make_room(object_cache *cache, size_t size, bool by_force)
+static block_place place_for(const object_cache *cache, size_t size)
 {
-    while (cache->count == MOST_BLOCKS || cache->held_bytes + size > cache->settings.memory_bytes) {
+    bool is_short_of_memory = cache->settings.memory_bytes < cache->settings.least_bytes;
+    return !size ? WHOLE_ON_DISK : is_short_of_memory && size > OBJECT_HEAD_BYTES ? ON_DISK : IN_MEMORY;
+}
+
+/* It was read out, or has waited so long that its reader must have gone elsewhere. */
+static bool is_spare(const object_cache *cache, const block *each)
+{
+    return each->holders == 1 &&
+           (each->is_read_out || cache->flow_bytes - each->used_at > 4 * object_cache_room(cache));
+}
+
+/* Evicts the oldest spare blocks. With no `size`, it only makes a place in the list, and never fails. */
+static bool make_room(object_cache *cache, size_t size)
+{
+    block_place place = place_for(cache, size);
+    size_t limit = place == IN_MEMORY ? cache->settings.memory_bytes : cache->settings.least_bytes;
+    for (bool is_full;
+         (is_full = cache->count == MOST_BLOCKS) || (size && cache->held_bytes[place] + size > limit);) {
         size_t oldest = SIZE_MAX;
         for (size_t i = 0; i < cache->count; i++) {
             const block *each = cache->blocks[i];
-            bool is_spare =
-                each->is_read_out || cache->flow_bytes - each->used_at > 4 * cache->settings.memory_bytes;
-            if ((by_force ||
-                 (is_spare && each->holders == 1 && (each->range || cache->count == MOST_BLOCKS))) &&
+            if ((!size || (is_spare(cache, each) && (is_full || each->place == place))) &&
                 (oldest == SIZE_MAX || each->used_at < cache->blocks[oldest]->used_at))
                 oldest = i;
         }
@@ -116,11 +137,12 @@ static http_call *new_get(const object_cache *cache, const stored_file *file)
     return call;
 }
 
-static http_call *start_range(const object_cache *cache, const stored_file *file, uint64_t offset,
-                              size_t size, uint8_t *to)
+static http_call *start_get(const object_cache *cache, const stored_file *file, uint64_t offset, size_t size,
+                            uint8_t *memory, temp_file *disk)
 {
     http_call *call = new_get(cache, file);
-    call->range = to;
+    call->memory = memory;
+    call->file = memory ? NULL : disk;
     call->offset = offset;
     call->size = size;
     http_start(call);
@@ -131,24 +153,25 @@ static http_call *start_range(const object_cache *cache, const stored_file *file
 static block *start_block(const object_cache *cache, const stored_file *file, uint64_t offset, size_t size)
 {
     block *made = allocate(1, sizeof *made);
-    *made = (block){file->fingerprint, offset, size ? offset + size : file->size,
-                    .whole.folder = cache->settings.temp_dir, .holders = 1};
-    if (size) {
-        made->range = buffer_new(size);
-        made->call = start_range(cache, file, offset, size, made->range->data);
-    } else {
-        made->call = new_get(cache, file);
-        made->call->whole = &made->whole;
-        http_start(made->call);
-    }
+    *made = (block){file->fingerprint,
+                    offset,
+                    size ? offset + size : file->size,
+                    .place = place_for(cache, size),
+                    .file.folder = cache->settings.temp_dir,
+                    .holders = 1};
+    if (made->place == IN_MEMORY)
+        made->memory = buffer_new(size);
+    /* Each on disk takes a descriptor too. */
+    made->cost_bytes = made->memory ? made->memory->capacity : size_max(size, MIB);
+    made->call = start_get(cache, file, offset, size, made->memory ? made->memory->data : NULL, &made->file);
     return made;
 }
 
 static void add(object_cache *cache, block *made)
 {
     made->unpassed_bytes = made->end - made->offset;
-    cache->held_bytes += made->range ? made->range->capacity : 0;
-    made->used_at = cache->flow_bytes += made->range ? made->range->capacity : 0;
+    cache->held_bytes[made->place] += made->cost_bytes;
+    made->used_at = cache->flow_bytes += made->cost_bytes;
     cache->blocks[cache->count++] = made;
 }
 
@@ -162,7 +185,7 @@ static block *find(const object_cache *cache, const stored_file *file, uint64_t 
             continue;
         if (each->offset > offset)
             *end = size_min(*end, each->offset);
-        else if (!found || !each->range)
+        else if (!found || each->place == WHOLE_ON_DISK)
             found = each;
     }
     return found;
@@ -180,7 +203,7 @@ uint64_t object_cache_fetch(object_cache *cache, const stored_file *file, uint64
         if (known) {
             known->is_read_out = false;
             known->used_at = cache->flow_bytes;
-        } else if (make_room(cache, stop - offset, false)) {
+        } else if (make_room(cache, stop - offset)) {
             add(cache, start_block(cache, file, offset, stop - offset));
         } else {
             break;
@@ -198,21 +221,21 @@ static void fetch_whole(object_cache *cache, const stored_file *file)
     for (size_t i = cache->count; i-- > 0;) {
         if (cache->blocks[i]->fingerprint != file->fingerprint)
             continue;
-        if (cache->blocks[i]->range)
+        if (cache->blocks[i]->place != WHOLE_ON_DISK)
             evict(cache, i);
         else
             has_whole = true;
     }
-    if (!has_whole && make_room(cache, 0, true))
+    if (!has_whole && make_room(cache, 0))
         add(cache, start_block(cache, file, 0, 0));
     pthread_mutex_unlock(&cache->lock);
 }
 
 static bool copy_out(const block *source, uint64_t offset, size_t size, uint8_t *to, failure *why)
 {
-    if (!source->range)
-        return temp_file_read(&source->whole, to, size, offset, why);
-    memcpy(to, source->range->data + (offset - source->offset), size);
+    if (!source->memory)
+        return temp_file_read(&source->file, to, size, offset - source->offset, why);
+    memcpy(to, source->memory->data + (offset - source->offset), size);
     return true;
 }
 
@@ -232,7 +255,7 @@ static bool read_some(object_cache *cache, const stored_file *file, uint64_t off
     }
     pthread_mutex_unlock(&cache->lock);
 
-    http_call *call = source ? source->call : start_range(cache, file, offset, *end - offset, to);
+    http_call *call = source ? source->call : start_get(cache, file, offset, *end - offset, to, NULL);
     bool ok = http_wait(call, limit) || request_fail_cancelled(why);
     if (ok && call->outcome == HTTP_RANGE_IGNORED) {
         fetch_whole(cache, file);
@@ -303,7 +326,7 @@ bool object_cache_look_up(object_cache *cache, stored_file *file, bool *is_missi
         object_fingerprint((const char *)file->path.data, bytes_span(&file->version));
     head->end = size_min(head->end, file->size);
     pthread_mutex_lock(&cache->lock);
-    if (make_room(cache, 0, true))
+    if (make_room(cache, 0))
         add(cache, head);
     pthread_mutex_unlock(&cache->lock);
     return true;

@@ -7,8 +7,9 @@
 /* All is borrowed. */
 typedef struct {
     size_t memory_bytes;
-    unsigned readers;         /* that may be at work at once */
-    const char *temp_dir;     /* for a copy of an object whose server ignores ranges */
+    size_t least_bytes;   /* with less memory than this, it holds this much of its longer requests on disk */
+    unsigned readers;     /* that may be at work at once */
+    const char *temp_dir; /* for what does not fit, and for an object whose server ignores ranges */
     const data_urls *allowed; /* NULL in the master, which alone signs for an s3:// path */
 } object_cache_settings;
 
@@ -17,7 +18,9 @@ typedef struct object_cache object_cache;
 /* It costs nothing until it is used. */
 object_cache *object_cache_new(object_cache_settings settings);
 void object_cache_free(object_cache *cache); /* takes NULL */
-const object_cache_settings *object_cache_limits(const object_cache *cache);
+/* How much it may hold, in all and for one reader. */
+size_t object_cache_room(const object_cache *cache);
+size_t object_cache_share(const object_cache *cache);
 /* The length of a request that keeps several in flight within `ahead_bytes`. */
 size_t object_request_bytes(size_t ahead_bytes);
 

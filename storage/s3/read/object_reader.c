@@ -22,8 +22,8 @@ typedef struct {
 
 static void run_ahead(object_reader *self, const stored_file *file, expected_range *range, uint64_t reached)
 {
-    const object_cache_settings *limits = object_cache_limits(self->cache);
-    size_t ahead = size_min(limits->memory_bytes / limits->readers, MOST_AHEAD_BYTES) / self->range_count;
+
+    size_t ahead = size_min(object_cache_share(self->cache), MOST_AHEAD_BYTES) / self->range_count;
     size_t step = object_request_bytes(ahead);
     range->fetched = size_max(range->fetched, range->passed);
     while (range->fetched < range->end &&

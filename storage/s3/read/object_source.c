@@ -45,7 +45,7 @@ static bool describe(const listed_file *file, stored_file *description)
 static void fetch_starts(const listed_file *files, size_t count, uint64_t bytes_each)
 {
     object_cache *cache = master_share_get()->cache;
-    size_t room = object_cache_limits(cache)->memory_bytes / 4, step = object_request_bytes(room);
+    size_t room = object_cache_room(cache) / 4, step = object_request_bytes(room);
     for (size_t i = 0; i < count && files[i].calls == files->calls && room; i++) {
         stored_file stored = as_stored(&files[i]);
         uint64_t end = size_min(size_min(size_max(bytes_each, OBJECT_HEAD_BYTES), stored.size), room);
