@@ -9,6 +9,7 @@ enum {
     PAUSE_MS = 500, /* a loop that watches a link turns at least every 200 ms */
     UNANSWERED_TRIES = 2,
     METER_INTERVAL_MS = 50,
+    FULL_INTERVALS = 3,
     SLOW_BYTES_PER_US = 150, /* a core compresses about twice as much */
 };
 
@@ -59,7 +60,10 @@ bool link_meter_is_slow(link_meter *meter, const link_route *route, uint64_t now
     uint64_t acked_bytes = facts.tcpi_bytes_acked - size_min(meter->acked_bytes, facts.tcpi_bytes_acked);
     /* A link that only waits for late acknowledgements is busy too, but has nothing queued. */
     bool is_full = 2 * spent_us > 1000 * elapsed_ms && facts.tcpi_notsent_bytes;
-    bool is_slow = acked_bytes < spent_us * SLOW_BYTES_PER_US && (is_full || meter->is_slow);
-    *meter = (link_meter){now_ms, facts.tcpi_bytes_acked, sending_us, is_slow};
+    /* A receiver that is held off its CPU makes a fast link look full for a moment. */
+    unsigned full_intervals = is_full ? meter->full_intervals + 1 : 0;
+    bool is_slow =
+        acked_bytes < spent_us * SLOW_BYTES_PER_US && (full_intervals >= FULL_INTERVALS || meter->is_slow);
+    *meter = (link_meter){now_ms, facts.tcpi_bytes_acked, sending_us, full_intervals, is_slow};
     return is_slow;
 }

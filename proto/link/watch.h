@@ -22,6 +22,7 @@ uint64_t link_watch_arrived_bytes(int descriptor);
 /* Zeroed, it has seen nothing. */
 typedef struct {
     uint64_t checked_ms, acked_bytes, sending_us;
+    unsigned full_intervals; /* in a row */
     bool is_slow;
 } link_meter;
 
