@@ -99,7 +99,7 @@ def test_an_address_on_which_the_worker_does_not_listen(named, workers, also):
 @pytest.mark.system
 def test_a_dead_worker_behind_a_name_for_many(named, workers):
     errors, lost = named(["127.0.0.1", "127.0.0.2"], f"--workers service:{workers[0].port} {SHORT_TIMEOUT}")
-    assert "(127.0.0.2) did not answer" in errors
+    assert "(127.0.0.2) refused the connection" in errors
     assert sorted(lost) == [False, True]
 
 
