@@ -48,7 +48,7 @@ static ssize_t read_at(byte_stream *base, uint8_t *to, size_t size, uint64_t off
     ssize_t got = file_read_at(((file_source *)base)->fd, to, size, offset);
     if (got < 0)
         fail_to_read(base->name, why);
-    return got;
+    return got < 0 || check_unchanged((file_source *)base, why) ? got : -1;
 }
 
 static void close_file(byte_stream *base)

@@ -308,3 +308,14 @@ def test_a_page_larger_than_the_memory(master, environment, codec, encoding, wor
         peaks = [int(master.read("peak")) * 1024, *(worker.peak_resident_bytes for worker in workers)]
     assert pq.read_table(master.folder / "out.parquet")["note"].to_pylist() == notes
     assert max(peaks) < (32 + 32) * MIB
+
+
+@pytest.mark.slow
+@pytest.mark.memory
+def test_many_columns_in_the_least_memory(master):
+    dice = random.Random(1)
+    values = pa.array([dice.getrandbits(60) for _ in range(20_000)])
+    master.write({"a": parquet({"id": [1] * len(values)} | {f"c{n}": values for n in range(300)}), "b": NAMES})
+    master.run("--on id a b --memory 32M --threads 2 -o out.parquet", prefix="/usr/bin/time --format %M --output peak")
+    assert pq.read_table(master.folder / "out.parquet", columns=["c299"])["c299"].sort().equals(pa.chunked_array([values.sort()]))
+    assert int(master.read("peak")) * 1024 < (32 + 32) * MIB

@@ -269,6 +269,8 @@ static bool unpack_in_pieces(page_walk *walk, const page_header *header, parquet
     }
     ok = judge(source, header, stored->checksum, ok && !stored->has_failed);
     byte_stream_free(job.stream);
+    if (source->held_bytes > source->memory_bytes / 2) /* or each of many columns would keep a piece */
+        source_release(source, &walk->stored.block);
     if (!had_permit)
         long_row_permit_return(source->permit);
     return ok;

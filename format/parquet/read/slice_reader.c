@@ -28,7 +28,7 @@ static void begin_group(slice_reader *self)
     page_source *source = &self->source;
     end_group(self);
     size_t count = rows->column_count, each = source->memory_bytes / WINDOWS_OF_A_COLUMN / (count + 1);
-    source->window_bytes = buffer_fit(size_min(each, 64 * KIB));
+    source->window_bytes = buffer_fit(size_clamp(each, size_min(4 * KIB, 2 * MIB / (count + 1)), 64 * KIB));
     self->columns = allocate(count + 1, sizeof *self->columns);
     self->column_count = count;
     for (size_t i = 0; i < count; i++) {

@@ -7,7 +7,7 @@
 
 /* Values that were made to collide only cost the column its dictionary. */
 enum { MOST_PROBES = 64, TRIAL_VALUES = 4096, TRIAL_REPEATS = TRIAL_VALUES / 25 };
-enum { BATCH = 128, COVERED_BYTES = 24, SIZE_SHIFT = 56 };
+enum { BATCH = 128, COVERED_BYTES = 24, SIZE_SHIFT = 56, AHEAD_BYTES = 2048 };
 
 /* Where a string was first seen. Its words are its first 16 bytes and its last 8, so that most strings are
  * compared with no branch on their length. */
@@ -82,6 +82,7 @@ ALWAYS_INLINE bool find_runs(const finder *table, const uint32_t *sizes, uint32_
         doubted[doubts].size = value.size;
         doubts += repeats & (value.size > COVERED_BYTES);
         start += value.size;
+        __builtin_prefetch(data + start + AHEAD_BYTES);
     }
     runs->count = found;
     runs->end = start;
