@@ -41,7 +41,7 @@ uint32_t members_find_name(const member_list *self, span name)
 
 static void make_room_for_name(member_list *self)
 {
-    if (2 * (self->name_count + FIRST_NAME) < self->bucket_count)
+    if (self->names && 2 * (self->name_count + FIRST_NAME) < self->bucket_count)
         return;
     size_t had = self->bucket_count / 2;
     self->bucket_count = size_max(2 * self->bucket_count, 32);

@@ -40,8 +40,8 @@ void members_add_name(member_list *self, span name);
 uint32_t members_find_name(const member_list *self, span name);
 span members_name(const member_list *self, uint32_t number);
 
-/* Adds a line's members. Of two with one name, the last counts. If the line is not an object it adds none, and
- * members_explain() says why. The line needs SLACK_BYTES after it. */
+/* Adds a line's members. Of two with one name, the last counts. If the line is not an object it adds none,
+ * and members_explain() says why. The line needs SLACK_BYTES after it. */
 bool members_read(member_list *self, span line);
 void members_explain(span line, failure *why);
 

@@ -113,7 +113,8 @@ static void render_members(const json_objects *rows, gap_filler gaps, span *slot
         span *pieces = arena_spans(made, (size_t)(end - first));
         for (size_t i = 0; first + i < end; i++) {
             pieces[i] = (span){first[i].data, first[i].size};
-            render_values(rows->settings->output, run.output + first[i].name - run.column, &json, &pieces[i], 1, made);
+            render_values(rows->settings->output, run.output + first[i].name - run.column, &json, &pieces[i],
+                          1, made);
         }
         slots[row] = splice(&gaps, first, end, pieces, made);
     }
@@ -136,7 +137,8 @@ bool objects_render(json_objects *rows, column_run run, span *slots)
         return false;
     if (!rows->null_starts)
         make_nulls(rows);
-    gap_filler gaps = {run, rows->nulls.data, rows->null_starts + (format_is_typed(output->kind) ? run.output : 0),
+    gap_filler gaps = {run, rows->nulls.data,
+                       rows->null_starts + (format_is_typed(output->kind) ? run.output : 0),
                        output_separator(output)};
     if (is_copy)
         copy_members(rows, gaps, is_dense, slots);

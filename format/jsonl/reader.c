@@ -50,7 +50,8 @@ static void add_paths(jsonl_reader *self, span line)
         if (members_of_line(list, path->column))
             continue;
         const json_member *parent = path->parent == NO_NAME ? NULL : members_of_line(list, path->parent);
-        span found = parent ? json_find_path((span){parent->data, parent->size}, path->rest, &list->scratch) : NULL_VALUE;
+        span found = parent ? json_find_path((span){parent->data, parent->size}, path->rest, &list->scratch)
+                            : NULL_VALUE;
         if (!found.data && (path->parent == NO_NAME || memchr(path->rest.data, '.', path->rest.size)))
             found = json_find_path(line, path->whole, &list->scratch);
         if (found.data)
@@ -71,7 +72,8 @@ static bool judge(jsonl_reader *self, size_t index, span *line, bool *is_good)
         return true;
     }
     if (!utf8_is_valid(line->data, line->size))
-        fail(lines->settings.why, STATUS_INPUT, "the line is not UTF-8, as JSON must be; --encoding converts a table");
+        fail(lines->settings.why, STATUS_INPUT,
+             "the line is not UTF-8, as JSON must be; --encoding converts a table");
     else if (!(*is_good = members_read(&self->list, *line)))
         members_explain(*line, lines->settings.why);
     return *is_good || text_reader_reject(lines, &row);

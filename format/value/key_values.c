@@ -77,11 +77,14 @@ void key_values_make(key_form form, const key_rules *rules, const null_spellings
     const key_rules trimming = {.trim = rules->trim};
     for (span *value = values; value < values + count; value++) {
         span text = span_trim_spaces(*value);
-        uint8_t *to = arena_room(made, 2 * part_room(text)), *end = to;
+        uint8_t *to = arena_room(made, 2 * part_room(text));
         if (rules->trim || nulls->count || text.data[0] == '\\')
             text = key_part(&trimming, nulls, text, to);
-        if (text.size)
-            end = form == KEY_AS_NUMBER ? put_number(rules, text, to) : put_time(rules, times, text, to);
+        if (!text.size) {
+            *value = text;
+            continue;
+        }
+        uint8_t *end = form == KEY_AS_NUMBER ? put_number(rules, text, to) : put_time(rules, times, text, to);
         if (UNLIKELY(!end)) {
             /* A second mark keeps text that starts with one from passing for a number. */
             span part = key_part(rules, nulls, text, to + part_room(text));

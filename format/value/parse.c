@@ -98,12 +98,12 @@ static bool read_number(span text, size_t scale, size_t most_digits, __int128 *n
 static bool put_integer(const column_type *type, __int128 number, uint8_t *to)
 {
     size_t bits = 8 * size_min(type->width, sizeof number);
-    bits = type->bits ? size_min(type->bits, bits) : bits;
+    bits = type->bits && type->bits < bits ? type->bits : bits;
     for (size_t i = 0; i < type->width; i++)
         to[type->is_big_endian ? type->width - 1 - i : i] = (uint8_t)(number >> size_min(8 * i, 127));
     if (type->kind == TYPE_UINT)
         return number >> bits == 0;
-    return bits && (number < 0 ? ~number : number) >> (bits - 1) == 0;
+    return bits && (uint128)(number < 0 ? ~number : number) >> (bits - 1) % 128 == 0;
 }
 
 static bool parse_bool(span text, uint8_t *to)

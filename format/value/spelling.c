@@ -216,7 +216,7 @@ ALWAYS_INLINE uint8_t *spell(type_kind kind, const column_type *type, span value
 {
     switch (kind) {
     case TYPE_BOOL:
-        memcpy(to, value.data[0] ? "true " : "false", 5);
+        memcpy(to, value.data[0] ? "true " : "false", sizeof "false");
         return to + 5 - (value.data[0] != 0);
     case TYPE_INT:
         return digits_put_signed(value_signed(value), to);

@@ -63,9 +63,19 @@ def value(spelled, text):
         "--on id --out-format csv",
     ),
     log("--columns picks", '{"y":0,"x":"p","id":1}\n{"id":2,"z":0,"x":"s"}\n', args="--on id --for 1 --columns id,x"),
-    log("no rows", "", ['{"id":"1","name":"Ann"}', '{"id":"2","name":"Bo"}'], "--on id --how right --for 1 --format jsonl"),
+    log(
+        "no rows",
+        "",
+        ['{"id":"1","name":"Ann"}', '{"id":"2","name":"Bo"}'],
+        "--on id --how right --for 1 --format jsonl",
+    ),
     log("JSON as a field of text", '{"a":1}\t1\n', ['{"a":1}\t1\tAnn'], "--on 2=id --for 1 --no-header"),
-    log("--format csv", '{"id"}\n1\n', ['"{""id""}",name', "1,Ann"], "--on '#1=id' --out-format csv --format csv --header"),
+    log(
+        "--format csv",
+        '{"id"}\n1\n',
+        ['"{""id""}",name', "1,Ann"],
+        "--on '#1=id' --out-format csv --format csv --header",
+    ),
     value('"a,\\"b\\"\\n\\/\\u00e9\\ud83d\\ude00"', '"a,""b""\n/é😀"'),
     value('"\\ud83dx"', "\ufffdx"),
     value('""', '""'),
@@ -91,8 +101,18 @@ NESTED = '{"user":{"id":1,"geo":{"city":"Oslo"}}}\n{"user":{"id":3}}\n{"user":7}
         "--on user.id=id --select city=user.geo.city,1.user.id,name --out-format csv",
     ),
     log("filtered", NESTED, ['{"name":"Bo"}'], "--on user.id=id --where user.geo.city=Rome --select name"),
-    log("picked", NESTED, ["user.id,name", "1,Ann", "2,Bo"], "--on user.id=id --out-format csv --for 1 --columns user.id"),
-    log("below a picked name", '{"user":{"id":2},"z":0}\n', ['{"user":{"id":2},"name":"Bo"}'], "--on user.id=id --for 1 --columns user"),
+    log(
+        "picked",
+        NESTED,
+        ["user.id,name", "1,Ann", "2,Bo"],
+        "--on user.id=id --out-format csv --for 1 --columns user.id",
+    ),
+    log(
+        "below a picked name",
+        '{"user":{"id":2},"z":0}\n',
+        ['{"user":{"id":2},"name":"Bo"}'],
+        "--on user.id=id --for 1 --columns user",
+    ),
     log("a name with a dot comes first", '{"a":{"b":1},"a.b":2}\n', ['{"name":"Bo"}'], "--on a.b=id --select name"),
     log(
         "a full join keeps the right's keys",
@@ -267,7 +287,11 @@ def test_names_keep_their_order_across_threads_and_in_a_pipe(near_and_far, sourc
         (pa.array([-20, 0, 9, 10, 10**18]), ["-20", "0", "9", "10", str(10**18)], "--numeric"),
         (pa.array([1e-7, 0.1, 1.5, 1e22]), ["0.0000001", ".10", "1.5", "1" + "0" * 22], ""),
         (pa.array([0, 1], pa.date32()), ["1970-01-01 00:00", "1970-01-02"], ""),
-        (pa.array([500, 3_600_000], pa.timestamp("ms", "UTC")), ["1970-01-01 00:00:00.50", "1970-01-01T02:00+01"], "-i"),
+        (
+            pa.array([500, 3_600_000], pa.timestamp("ms", "UTC")),
+            ["1970-01-01 00:00:00.50", "1970-01-01T02:00+01"],
+            "-i",
+        ),
         (pa.array([0, 1], pa.date32()), ["1/1/1970", "02/01/1970"], "--for 2 --time-format %d/%m/%Y"),
         (pa.array([0], pa.timestamp("ms", "UTC")), ["1970-01-01T02:00"], "--time-zone +02:00"),
     ],
@@ -291,7 +315,9 @@ def test_workers_read_and_write_json_themselves_though_one_is_lost(master, fleet
     lost, kept = fleet.start(2, f"--insecure --data-dir {tmp_path}")
     wire = master.enter_context(Tripwire(lost.port, InPhase(3, 9), lost.kill))
     lines = [f'{{"id":{n % 2 + 1},"n":{n}}}' for n in range(20_000)]
-    master.write({"log/a": "\n".join(lines[:15_000]), "log/b": zstd("\n".join(lines[15_000:]).encode()), "u.csv": USERS})
+    master.write(
+        {"log/a": "\n".join(lines[:15_000]), "log/b": zstd("\n".join(lines[15_000:]).encode()), "u.csv": USERS}
+    )
     cluster = f"--workers {addresses([wire, kept])} --insecure --shared-storage --chunk-size 4K"
     master.run(f"log u.csv --on id --drop name -o out/ {cluster}")
     assert wire.struck.is_set()

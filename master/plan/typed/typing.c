@@ -157,7 +157,7 @@ static bool describe_output(const schema *layout, output_format *output, failure
     name_list names = {0};
     name_output(layout, &names);
     output->described = allocate(output->described_count = output->columns, sizeof *output->described);
-    for (size_t i = 0; i < output->columns; i++) {
+    for (size_t i = 0; i < names.count; i++) {
         column_ref from = layout->columns[layout->output[i]].from;
         column_type type = output->kind == FORMAT_JSONL ? json_type : parquet_type(layout, from);
         output->described[i] = describe(bytes_span(&names.names[i]), type, output->kind);
