@@ -30,7 +30,12 @@ DIFF = "--on id --how diff"
         TRIPS,
         "trip,code_3 / 1,A",
     ),
-    join("one key for tables with prefixes", "--on k --how inner --for 1 --prefix a_", ["k,x / 1,p"] * 3, "a_k,a_x,x,x_3 / 1,p,p,p"),
+    join(
+        "one key for tables with prefixes",
+        "--on k --how inner --for 1 --prefix a_",
+        ["k,x / 1,p"] * 3,
+        "a_k,a_x,x,x_3 / 1,p,p,p",
+    ),
     join(
         "new names and a wildcard",
         f"{BOTH_ENDS} --select '1.*,start=2.name,end=c.name'",
@@ -38,8 +43,18 @@ DIFF = "--on id --how diff"
         "trip,from,to,start,end / 1,A,B,Aden,Bern",
     ),
     join("a wildcard has the key", "--on from=code --select 'b.*'", TRIPS[:2], "code,name / A,Aden"),
-    join("one new name", "--on from=code --select '*,\"a, b\"=name' --drop name,to", TRIPS[:2], 'trip,from,"a, b" / 1,A,Aden'),
-    join("an exact name first", "--on k --select 'x=y,1.*,b.z'", ["k,x=y,y,1.*,b.z / 1,2,3,4,5", "k,z / 1,6"], "x=y,1.*,b.z / 2,4,5"),
+    join(
+        "one new name",
+        "--on from=code --select '*,\"a, b\"=name' --drop name,to",
+        TRIPS[:2],
+        'trip,from,"a, b" / 1,A,Aden',
+    ),
+    join(
+        "an exact name first",
+        "--on k --select 'x=y,1.*,b.z'",
+        ["k,x=y,y,1.*,b.z / 1,2,3,4,5", "k,z / 1,6"],
+        "x=y,1.*,b.z / 2,4,5",
+    ),
     join("a quoted name after a file's", "--on k --select 'b.\"p,q\"'", ["k / 1", 'k,"p,q" / 1,6'], '"p,q" / 6'),
     Case(
         "a file's name less its extensions",
@@ -60,7 +75,12 @@ DIFF = "--on id --how diff"
         OLD_NEW,
         "in,id / both,1 / both,2 / left_only,3 / right_only,4",
     ),
-    join("an indicator of a semi join", "--on id --how semi --indicator in --select id", OLD_NEW, "id,in / 1,both / 2,both"),
+    join(
+        "an indicator of a semi join",
+        "--on id --how semi --indicator in --select id",
+        OLD_NEW,
+        "id,in / 1,both / 2,both",
+    ),
     join(
         "an indicator is of the last join",
         "-q --on id --how full --how left --indicator in",
@@ -83,7 +103,9 @@ def test_shaping(every_mode, case):
 
 
 @each(
-    join("corrections", "--on id --how left --merge right", OLD_NEW, "id,city,tel / 1,Bergen,11 / 2,Pisa,22 / 3,Lima,33"),
+    join(
+        "corrections", "--on id --how left --merge right", OLD_NEW, "id,city,tel / 1,Bergen,11 / 2,Pisa,22 / 3,Lima,33"
+    ),
     join(
         "gaps filled",
         "--on id --how full --merge left --fill -",
@@ -96,7 +118,12 @@ def test_shaping(every_mode, case):
         ["id,V / 1,a / 2,b / 3,c / 4,d / 5,NA", r'id,v / 1,\N / 2,"" / 3,NA / 4,"x,y"'],
         'id,V / 1,a / 2,b / 3,c / 4,"x,y" / 5,NA',
     ),
-    join("the right's own value", "--on id --merge left --select 'city,new=2.city'", OLD_NEW, "city,new / Oslo,Bergen / Rome,Pisa"),
+    join(
+        "the right's own value",
+        "--on id --merge left --select 'city,new=2.city'",
+        OLD_NEW,
+        "city,new / Oslo,Bergen / Rome,Pisa",
+    ),
     join(
         "layer on layer",
         "--on id --how full --merge right",
@@ -125,7 +152,12 @@ def where(name, tests, ids, **more):
 
 
 @each(
-    where("by number", "--where 'qty>9'", "24", report={"tables.0.filtered": 2, "tables.0.rows": 2, "tables.1.filtered": 0}),
+    where(
+        "by number",
+        "--where 'qty>9'",
+        "24",
+        report={"tables.0.filtered": 2, "tables.0.rows": 2, "tables.1.filtered": 0},
+    ),
     where("a null fails", "--where 'qty <= 10.0'", "12"),
     where("text is not a number", "--where qty=9.0", ""),
     where("in two tables", "--where 'state!=shut' --where 'y!=p'", "34"),
@@ -144,10 +176,20 @@ def where(name, tests, ids, **more):
     join(
         "times and addresses",
         "--on id --select id --where 'at>=2026-03-01' --where 'ip<10.0.0.10'",
-        ["id,at / 1,2026-02-28 23:59 / 2,2026-03-01T00:00:00 / 3,2027-01-01", "id,ip / 1,10.0.0.9 / 2,167772169 / 3,10.0.1.0"],
+        [
+            "id,at / 1,2026-02-28 23:59 / 2,2026-03-01T00:00:00 / 3,2027-01-01",
+            "id,ip / 1,10.0.0.9 / 2,167772169 / 3,10.0.1.0",
+        ],
         "id / 2",
     ),
-    two("a value of another kind", 'id,n\n"1\n",1\n2,soon\n', "id\n1\n", args="--on id --where 'n>0'", exit=1, says=["a.csv:4", "'soon'"]),
+    two(
+        "a value of another kind",
+        'id,n\n"1\n",1\n2,soon\n',
+        "id\n1\n",
+        args="--on id --where 'n>0'",
+        exit=1,
+        says=["a.csv:4", "'soon'"],
+    ),
     join(
         "which another test may rule out",
         "--on id --where 'n>0' --where 'n!=soon'",
@@ -174,7 +216,12 @@ def where(name, tests, ids, **more):
         },
         ["id,year,land", "1,2020,NO"],
     ),
-    Case("all folders fail", "t b.csv --on id --where y=3", {"t/y=1/p": "id\n1\n", "t/y=2/p": "id\n1\n", "b.csv": "id\n1\n"}, ["id,y"]),
+    Case(
+        "all folders fail",
+        "t b.csv --on id --where y=3",
+        {"t/y=1/p": "id\n1\n", "t/y=2/p": "id\n1\n", "b.csv": "id\n1\n"},
+        ["id,y"],
+    ),
     Case(
         "a file's own column goes before its folder",
         "t b.csv --on id --where y=2",
@@ -184,7 +231,10 @@ def where(name, tests, ids, **more):
     Case(
         "in a JSON object",
         "a.jsonl b.jsonl --on id --where 'user.age>30' --select id --out-format csv",
-        {"a.jsonl": '{"id":1,"user":{"age":31}}\n{"id":2,"user":{"age":4}}\n{"id":3}\n', "b.jsonl": '{"id":1}\n{"id":2}\n{"id":3}\n'},
+        {
+            "a.jsonl": '{"id":1,"user":{"age":31}}\n{"id":2,"user":{"age":4}}\n{"id":3}\n',
+            "b.jsonl": '{"id":1}\n{"id":2}\n{"id":3}\n',
+        },
         ["id", "1"],
     ),
 )
@@ -197,11 +247,17 @@ def test_filters(every_mode, case):
         "each fate",
         DIFF,
         DAILY,
-        "_diff,_changed,id,a,b,b_2,a_2 / changed,b,1,p,1.5,1.50,p / changed,a;b,2,p,q,r,s / removed,,4,x,y,, / added,,5,,,z,w",
+        "_diff,_changed,id,a,b,b_2,a_2 / changed,b,1,p,1.5,1.50,p / changed,a;b,2,p,q,r,s"
+        " / removed,,4,x,y,, / added,,5,,,z,w",
         report={"diff": {"added": 1, "removed": 1, "changed": 2, "same": 1, "columns": {"a": 1, "b": 2}}},
     ),
     join("by value", f"{DIFF} --numeric --select _diff,id", DAILY, "_diff,id / changed,2 / removed,4 / added,5"),
-    join("less a column", f"{DIFF} --drop b", DAILY, "_diff,_changed,id,a,a_2 / changed,a,2,p,s / removed,,4,x, / added,,5,,w"),
+    join(
+        "less a column",
+        f"{DIFF} --drop b",
+        DAILY,
+        "_diff,_changed,id,a,a_2 / changed,a,2,p,s / removed,,4,x, / added,,5,,w",
+    ),
     join(
         "exactly",
         f"{DIFF} --select id",
@@ -214,8 +270,18 @@ def test_filters(every_mode, case):
         [r'id,v,w / 1,a,1 / 2,\N,1 / 3,"x,y",1 / 4,"x,y",z', 'id,v,w / 1,a ,1 / 2,,1 / 3,"x,y","1" / 4,x,"y,z"'],
         "id / 1 / 2 / 4",
     ),
-    join("loosely", f"{DIFF} --select id -i --trim --normalize", [r"id,v / 1,a / 2,\N / 3,é", "id,v / 1,A  / 2, / 3,E\u0301"], "id / 2"),
-    join("in two dialects", f"{DIFF} --select id", ['id,v / 1,"a,b" / 2,a;b / 3,c', 'id;v / 1;a,b / 2;"a;b" / 3;d'], "id / 3"),
+    join(
+        "loosely",
+        f"{DIFF} --select id -i --trim --normalize",
+        [r"id,v / 1,a / 2,\N / 3,é", "id,v / 1,A  / 2, / 3,E\u0301"],
+        "id / 2",
+    ),
+    join(
+        "in two dialects",
+        f"{DIFF} --select id",
+        ['id,v / 1,"a,b" / 2,a;b / 3,c', 'id;v / 1;a,b / 2;"a;b" / 3;d'],
+        "id / 3",
+    ),
     join(
         "names that need quotes",
         f"{DIFF} --select _changed",
@@ -235,13 +301,26 @@ def test_filters(every_mode, case):
         ["id,v / 1,a", "id,v / 1,b"],
         "_diff,_changed,old_id,old_v,new_v / changed,v,1,a,b",
     ),
-    join("of diffs", DIFF, ["id,_diff / 1,a", "id,_diff / 1,b"], "_diff,_changed,id,_diff_1,_diff_2 / changed,_diff,1,a,b"),
-    join("null keys", f"-q {DIFF} --fill -", ["id,v / ,a / ,a", "id,v / ,a"], "_diff,_changed,id,v,v_2 / removed,,,a,- / removed,,,a,- / added,,,-,a"),
+    join(
+        "of diffs",
+        DIFF,
+        ["id,_diff / 1,a", "id,_diff / 1,b"],
+        "_diff,_changed,id,_diff_1,_diff_2 / changed,_diff,1,a,b",
+    ),
+    join(
+        "null keys",
+        f"-q {DIFF} --fill -",
+        ["id,v / ,a / ,a", "id,v / ,a"],
+        "_diff,_changed,id,v,v_2 / removed,,,a,- / removed,,,a,- / added,,,-,a",
+    ),
     join("only keys", DIFF, ["id / 1 / 2", "id / 2"], "_diff,_changed,id / removed,,1", report={"diff.same": 1}),
     *(
         join(f"a key repeated in {path}, {fate}", DIFF, tables, exit=1, says=[path, "'twice'", "diff"])
         for fate, other in (("matched", "id,a / twice,p / 2,p / 3,p / 4,p"), ("alone", "id,a / 1,p"))
-        for path, tables in (("a.csv", ["id,a / twice,p / twice,p", other]), ("b.csv", [other, "id,a / twice,p / twice,p"]))
+        for path, tables in (
+            ("a.csv", ["id,a / twice,p / twice,p", other]),
+            ("b.csv", [other, "id,a / twice,p / twice,p"]),
+        )
     ),
     join("of three tables", DIFF, ["id / 1"] * 3, exit=2, says=["two tables"]),
 )
@@ -271,13 +350,27 @@ def test_made_columns_in_typed_output(near_and_far, output):
 def test_a_diff_of_parquet_and_text_compares_values(near_and_far, output):
     master = near_and_far
     at = pa.array([0, 86_400, None, 1], pa.timestamp("s"))
-    columns = {"id": [1, 2, 3, 4], "price": [1.5, 1e6, None, 2.0], "at": at, "ok": [True, False, None, True], "code": ["7", "", None, "7"]}
+    columns = {
+        "id": [1, 2, 3, 4],
+        "price": [1.5, 1e6, None, 2.0],
+        "at": at,
+        "ok": [True, False, None, True],
+        "code": ["7", "", None, "7"],
+    }
     pq.write_table(pa.table(columns), master.folder / "a.parquet")
-    rows = ["01,1.50,1970-01-01,true,7", "2,1e6,1970-01-02 00:00:00,FALSE,", "3,,,,", "4,2.01,1970-01-01T00:00:02,false,07"]
+    rows = [
+        "01,1.50,1970-01-01,true,7",
+        "2,1e6,1970-01-02 00:00:00,FALSE,",
+        "3,,,,",
+        "4,2.01,1970-01-01T00:00:02,false,07",
+    ]
     master.write({"b.csv": "\n".join(["id,price,at,ok,code", *rows])})
     master.run(f"a.parquet b.csv {DIFF} --select _changed -o {output} --report report.json")
     assert master.report()["diff"] == {
-        **{"added": 0, "removed": 0, "changed": 1, "same": 3},
+        "added": 0,
+        "removed": 0,
+        "changed": 1,
+        "same": 3,
         "columns": {"price": 1, "at": 1, "ok": 1, "code": 1},
     }
 
@@ -303,7 +396,9 @@ def test_a_wide_diff_names_every_column(near_and_far):
 @pytest.mark.parametrize("left_rows", [3, 3000], ids=["the left is built", "the right is built"])
 def test_the_summary_names_the_key_that_multiplied_rows(near_and_far, left_rows):
     right = [0, 1, 1, 2, 2, 2, 2, *["stray"] * 9, *range(5000, 5100)]
-    near_and_far.write({"a.csv": "\n".join(map(str, ["id", *range(left_rows)])), "b.csv": "\n".join(map(str, ["id", *right]))})
+    near_and_far.write(
+        {"a.csv": "\n".join(map(str, ["id", *range(left_rows)])), "b.csv": "\n".join(map(str, ["id", *right]))}
+    )
     said = near_and_far.run("a.csv b.csv --on id --how left -v").err
     assert "4 more rows than the left had\n    '2' is in 4 right rows\n    --pick" in said
     assert "than the left" not in near_and_far.run("a.csv b.csv --on id --how left -v --pick first").err

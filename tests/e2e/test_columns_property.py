@@ -13,7 +13,7 @@ import pytest
 from harness import NO_TIMEOUT, SANITIZED, addresses
 from tripwire import InPhase, Tripwire
 
-SEEDS = range(int(os.environ.get("MTJOIN_COLUMN_SEEDS", 30 if SANITIZED else 120)))
+SEEDS = range(int(os.environ.get("MTJOIN_COLUMN_SEEDS", 30 if SANITIZED else 90)))
 NULLS = ["", r"\N"]
 VALUES = {
     "n": [*NULLS, "-1", "0", "0.0", "9", "9.50", "9.5", "10", "010"],

@@ -12,7 +12,18 @@ from harness import BUILD, PATIENCE_SECONDS
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 # Examples on the other pages need more machines than one, or measure this one.
-TOPICS = ["recipes", "input", "keys-and-joins", "conditions", "columns", "diff", "output", "formats", "unmatched", "report"]
+TOPICS = [
+    "recipes",
+    "input",
+    "keys-and-joins",
+    "conditions",
+    "columns",
+    "diff",
+    "output",
+    "formats",
+    "unmatched",
+    "report",
+]
 RUNNABLE = ["README", *(f"docs/{topic}" for topic in TOPICS)]
 CONSOLE_BLOCK = re.compile(r"^```console\n(.*?)^```", re.MULTILINE | re.DOTALL)
 EXAMPLE = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
@@ -23,7 +34,11 @@ def shell(command, folder, environment):
     done = subprocess.run(
         ["bash", "-c", command],
         cwd=folder,
-        env={**environment, "PATH": f"{BUILD}:{Path(sys.executable).parent}:{environment['PATH']}", "LC_ALL": "C.UTF-8"},
+        env={
+            **environment,
+            "PATH": f"{BUILD}:{Path(sys.executable).parent}:{environment['PATH']}",
+            "LC_ALL": "C.UTF-8",
+        },
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
