@@ -49,7 +49,8 @@ static bool set_options(void *socket, const socket_option *options, size_t count
 static void explain_abort(int number)
 {
     (void)number;
-    process_give_up(NO_THREAD_TEXT); /* NOLINT(bugprone-signal-handler): abort() raised it on this thread */
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): abort() raised it on this thread */
+    process_give_up(NO_THREAD_TEXT);
 }
 
 /* libzmq starts its threads with its first socket, and aborts if it cannot. */

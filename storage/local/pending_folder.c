@@ -176,8 +176,8 @@ static bool adopt(output_target *base, const unit_receipt *receipt, failure *why
     pending_folder *self = (pending_folder *)base;
     const char *name = (const char *)receipt->part_name.data;
     errno = EINVAL;
-    bool ok =
-        *name && !strchr(name, '/') && move(string_printf("%s/%s", self->inbox, name), staged_part(self, self->parts));
+    bool ok = *name && !strchr(name, '/') &&
+              move(string_printf("%s/%s", self->inbox, name), staged_part(self, self->parts));
     /* Opening it also makes NFS ask for its size afresh. */
     int fd = ok ? open_file(staged_part(self, self->parts++), O_RDONLY) : -1;
     struct stat part;
@@ -284,7 +284,7 @@ static bool start_staging(pending_folder *self, const char *path, failure *why)
         return check_empty(path, why) && fail_to_make(path, why);
     int marker = open_file(marker_in(self->staging), O_CREAT | O_EXCL | O_WRONLY);
     bool ok = (marker >= 0 && fstat(marker, &self->model) == 0 && mkdir(self->inbox, S_IRWXU) == 0 &&
- (self->inbox_fd = open(self->inbox, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) >= 0) ||
+               (self->inbox_fd = open(self->inbox, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) >= 0) ||
               fail_to_make(path, why);
     file_close(&marker);
     return ok;
