@@ -8,14 +8,14 @@ from conditions_model import KINDS, Join, solve
 from harness import Fleet, addresses
 
 SEEDS = range(*map(int, os.environ.get("MTJOIN_CONDITION_SEEDS", "0:120").split(":")))
-SPILLING_EVERY = 4
+SPILLING_EVERY = 3
 LEAST_MEMORY = "--memory 32M"
 HOWS = ["inner", "left", "right", "full", "semi", "anti"]
 
 
-def draw_join(dice, tables, has_distance):
+def draw_join(dice, tables, has_distance, spills):
     """`tables` are those that the left side has columns of."""
-    count = dice.choice([0, 1, 1, 1, 2, 2, 2])
+    count = dice.choice([0, 1, 1, 1, 2, 2, 2] + [2] * 4 * spills)
     picks = ["all"] * 2 * bool(count) + ["first", "last"] + ["closest"] * 3 * (count == 1)
     pick = dice.choice(picks)
     columns = dice.choice(["pp", "pq", "pq", "qp"]), dice.choice(["pp", "pq", "pq", "qp"])
@@ -55,17 +55,17 @@ def draw_table(dice, spell, count, steps, keys, padding):
 def draw_job(dice, spills):
     kind = dice.choice(list(KINDS))
     spell, measure = KINDS[kind]
-    steps = dice.choice([3, 30, 3000])
+    steps = dice.choice([3, 30, 30, 3000])
     keys = dice.choice([["a"], ["a"] * 9 + ["b", ""], ["a", "b", "c", ""]])
     joins, kept = [], [0]
     for index in range(1 if spills or dice.random() < 0.7 else 2):
-        joins.append(draw_join(dice, kept, bool(measure)))
+        joins.append(draw_join(dice, kept, bool(measure), spills))
         kept += [index + 1] * (joins[-1].how not in ("semi", "anti"))
     sizes = [dice.choice([0, 1, 20, 300, 300] if len(joins) == 1 else [5, 30]) for _ in range(len(joins) + 1)]
     # Wide rows outgrow memory while the double loop is still short. The side file makes records carry them.
     paddings = ["x" * 3000 * spills] * len(sizes)
     if spills:
-        sizes = [1500 if len(joins[0].comparisons) == 2 and joins[0].how in ("semi", "anti") else 60, 1500]
+        sizes = [1500 if len(joins[0].comparisons) == 2 and joins[0].how in ("semi", "anti") else 150, 1500]
     tables = [draw_table(dice, spell, size, steps, keys, pad) for size, pad in zip(sizes, paddings, strict=True)]
     args = [f"t{place}.csv" for place in range(len(tables))] + ["--compare", "text"] * (kind == "text")
     alone = [join for join in joins if len(join.comparisons) == 1]
