@@ -133,7 +133,7 @@ static void render(row_reader *base, column_run run, span *slots)
     else if (!part_count)
         self->inner->render(self->inner, run, slots);
     else
-        for (size_t row = 0; !parts->each && row < self->count; row++)
+        for (size_t row = 0; parts->same.data && row < self->count; row++)
             slots[row] = parts->same;
     free(parts);
 }

@@ -20,7 +20,8 @@ static bool has_extension(const char *path, const char *extension)
 /* Two of zlib's four headers are also text: "x^", and a column x before Hive's separator. */
 static bool is_zlib(span start, const char *path)
 {
-    if (start.size < 3 || start.data[0] != 'x' || !memchr("\x01\x5e\x9c\xda", start.data[1], 4))
+    static const uint8_t levels[] = {0x01, 0x5e, 0x9c, 0xda};
+    if (start.size < 3 || start.data[0] != 'x' || !memchr(levels, start.data[1], sizeof levels))
         return false;
     bool is_utf8 = start.data[1] < 0x80 || (start.data[1] == 0xda && (start.data[2] & 0xc0) == 0x80);
     return !is_utf8 || has_extension(path, ".deflate") || has_extension(path, ".zz");

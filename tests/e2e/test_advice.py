@@ -19,25 +19,60 @@ def advised(name, left, advice, rows, args="--on id", right=RIGHT, exit=1, typed
         advised("a footer", "id,x\n1,p\nEnd\n\n", "--rejects FILE", "id,x,y\n1,p,q\n"),
         advised("an open quote", 'id,x\n1,"p\n9,z\n', "--for 1 --quote none", 'id,x,y\n1,"""p",q\n'),
         advised("a quoted tab", f'id\tx\n{TABS}1\t"a\tb"\n', "--for 1 --quote '\"'", "id,x,y\n1,a\tb,q\n"),
-        advised("a quoted break", f'id\tx\tz\n{TABS.replace("z", "z" + chr(9))}1\t"a\nb"\tc\n', "--for 1 --quote '\"'", 'id,x,z,y\n1,"a\nb",c,q\n'),
+        advised(
+            "a quoted break",
+            f'id\tx\tz\n{TABS.replace("z", "z" + chr(9))}1\t"a\nb"\tc\n',
+            "--for 1 --quote '\"'",
+            'id,x,z,y\n1,"a\nb",c,q\n',
+        ),
         advised("Spark's quote", f'id,x\n{MANY}1,"a\\" b"\n', "--for 1 --escape '\\'", 'id,x,y\n1,"a"" b",q\n'),
         advised("Spark's last quote", f'id,x\n{MANY}1,"a\\""\n9,z\n', "--for 1 --escape '\\'", 'id,x,y\n1,"a""",q\n'),
-        advised("Spark's quote and comma", f'id,x\n{MANY}1,"a\\",b"\n', "--for 1 --escape '\\'", 'id,x,y\n1,"a"",b",q\n'),
+        advised(
+            "Spark's quote and comma", f'id,x\n{MANY}1,"a\\",b"\n', "--for 1 --escape '\\'", 'id,x,y\n1,"a"",b",q\n'
+        ),
         advised("MySQL's break", f"x\tid\n{TABS}a\\\nb\t1\n", "--for 1 --escape '\\'", 'x,id,y\n"a\nb",1,q\n'),
         advised("MySQL's tab", f"id\tx\n{TABS}1\ta\\\tb\n", "--for 1 --escape '\\'", "id,x,y\n1,a\tb,q\n"),
-        advised("an escaped comma", f"id,x\n{MANY}1,a\\,b\n", "--for 1 --escape '\\' --quote none", 'id,x,y\n1,"a,b",q\n'),
-        advised("an escaped key", "id\tx\na\\\\b\tp\n", "--for 1 --escape '\\'", "id,x,y\na\\b,p,q\n", right="id,y\na\\b,q\n", exit=0),
-        advised("a name short", "id,x\n1,p,t\n", "--for 1 --skip-rows 1 --columns", "id,x,z,y\n1,p,t,q\n", typed="--for 1 --skip-rows 1 --columns id,x,z"),
+        advised(
+            "an escaped comma", f"id,x\n{MANY}1,a\\,b\n", "--for 1 --escape '\\' --quote none", 'id,x,y\n1,"a,b",q\n'
+        ),
+        advised(
+            "an escaped key",
+            "id\tx\na\\\\b\tp\n",
+            "--for 1 --escape '\\'",
+            "id,x,y\na\\b,p,q\n",
+            right="id,y\na\\b,q\n",
+            exit=0,
+        ),
+        advised(
+            "a name short",
+            "id,x\n1,p,t\n",
+            "--for 1 --skip-rows 1 --columns",
+            "id,x,z,y\n1,p,t,q\n",
+            typed="--for 1 --skip-rows 1 --columns id,x,z",
+        ),
         advised("no header", "1,p\n", "--for 1 --columns", "id,x,y\n1,p,q\n", exit=2, typed="--for 1 --columns id,x"),
         advised("a full title", "a,b\n\nid,x\n1,p\n", "--for 1 --skip-rows 2", "id,x,y\n1,p,q\n", exit=2),
-        advised("a rare separator", "id:x\n1:p\n", "--for 1 --delimiter", "id,x,y\n1,p,q\n", exit=2, typed="--for 1 --delimiter :"),
+        advised(
+            "a rare separator",
+            "id:x\n1:p\n",
+            "--for 1 --delimiter",
+            "id,x,y\n1,p,q\n",
+            exit=2,
+            typed="--for 1 --delimiter :",
+        ),
         advised("data by number", "1,p\n", "--for 1 --no-header", "1,p,q\n", "--on 1", exit=2),
         advised("a header by number", "k,x\na,p\n", "--for 1 --header", "k,x,n\na,p,5\n", "--on 1", "k,n\na,5\n", 2),
         advised("no value", NULLS[0], "--null '<NA>'", "id,x,y\n1,t,u\n", right=NULLS[1]),
-        advised("a real key", NULLS[0], "--not-null '<NA>'", "id,x,y\n<NA>,p,q\n<NA>,p,r\n<NA>,s,q\n<NA>,s,r\n1,t,u\n", right=NULLS[1]),
+        advised(
+            "a real key",
+            NULLS[0],
+            "--not-null '<NA>'",
+            "id,x,y\n<NA>,p,q\n<NA>,p,r\n<NA>,s,q\n<NA>,s,r\n1,t,u\n",
+            right=NULLS[1],
+        ),
         advised("no key", 'x,"a, b"\np,1\n', "--on '\"a, b\"'", 'x,"a, b",y\np,1,q\n', "", '"A, b",y\n1,q\n'),
     ],
-)  # fmt: skip
+)
 def test_following_the_advice_gives_the_right_rows(every_mode, files, args, exit, advice, typed, rows):
     every_mode.write(files)
     command = f"a b --order input --out-delimiter , {args}"
@@ -82,14 +117,41 @@ SIDE_BY_SIDE = ["id,x,x_2,y", "1,p,s,q"]
     Case("told how", "--on id --how inner m/1 m/2 b", MONTHS, SIDE_BY_SIDE),
     Case("a key for each join", "--on id --on id m/1 m/2 b", MONTHS, SIDE_BY_SIDE),
     Case("two folders", "--on id m/1 n/2 b", MONTHS, SIDE_BY_SIDE),
-    two("None multiplies, however quiet", *(t.replace("<NA>", "None") for t in NULLS), None, "--on id -q -o out", exit=1, says=["--null None"], wrote={"out": None}),
+    two(
+        "None multiplies, however quiet",
+        *(t.replace("<NA>", "None") for t in NULLS),
+        None,
+        "--on id -q -o out",
+        exit=1,
+        says=["--null None"],
+        wrote={"out": None},
+    ),
     join("in any case", "--on id -i", ["id / Null / null", "id / NULL / NULL"], exit=1, says=["--not-null NULL"]),
-    join("named in any case", "--on id -i --not-null null", ["id / NULL / NULL", "id / Null / null"], "id / NULL / NULL / NULL / NULL"),
-    join("in a later join", "--on id --on k", ["id,k / 1,NA / 2,NA", "id / 1 / 2", "k / NA / NA"], exit=1, says=["c.csv"]),
-    join("repeated on the left only", "--on id", ["id / nan / nan", "id,y / nan,q"], "id,y / nan,q / nan,q", says=["--null nan"]),
-    join("repeated on the right only", "--on id", ["id / nan", "id,y / nan,q / nan,r"], "id,y / nan,q / nan,r", says=["--null nan"]),
+    join(
+        "named in any case",
+        "--on id -i --not-null null",
+        ["id / NULL / NULL", "id / Null / null"],
+        "id / NULL / NULL / NULL / NULL",
+    ),
+    join(
+        "in a later join", "--on id --on k", ["id,k / 1,NA / 2,NA", "id / 1 / 2", "k / NA / NA"], exit=1, says=["c.csv"]
+    ),
+    join(
+        "repeated on the left only",
+        "--on id",
+        ["id / nan / nan", "id,y / nan,q"],
+        "id,y / nan,q / nan,q",
+        says=["--null nan"],
+    ),
+    join(
+        "repeated on the right only",
+        "--on id",
+        ["id / nan", "id,y / nan,q / nan,r"],
+        "id,y / nan,q / nan,r",
+        says=["--null nan"],
+    ),
     join("a semi join multiplies nothing", "--on id --how semi -q", ["id / NA / NA", "id / NA / NA"], "id / NA / NA"),
     join("a part of a key", "--on id,k", ["id,k / NA,1 / NA,1"] * 2, "id,k" + " / NA,1" * 4),
-)  # fmt: skip
+)
 def test_stops(every_mode, case):
     case.check(every_mode)

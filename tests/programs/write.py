@@ -95,7 +95,9 @@ def libreoffice(out: Path, work: Path) -> None:
 
     table: list[tuple[object, ...]] = [("id", "value", "n"), *ROWS]
     rows = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in table)
-    spaces = (f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table", "text"))
+    spaces = (
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table", "text")
+    )
     (work / "libreoffice.fods").write_text(
         f'<?xml version="1.0" encoding="UTF-8"?><office:document {" ".join(spaces)} office:version="1.2" '
         'office:mimetype="application/vnd.oasis.opendocument.spreadsheet"><office:body><office:spreadsheet>'
