@@ -10,7 +10,7 @@ enum { HANDSHAKE_BYTES = 16384, HANDSHAKE_MS = 5000, CHECK_INTERVAL_MS = 2, PAUS
 
 typedef struct stranger {
     int descriptor;
-    uint64_t deadline_ms;
+    uint64_t deadline_ms, arrived_bytes;
 } stranger;
 
 void gate_note_closed(gate *self, int descriptor)
@@ -25,7 +25,7 @@ void gate_note_accepted(gate *self, int descriptor, uint64_t now_ms)
     gate_note_closed(self, descriptor);
     if (!self->count)
         self->due_ms = now_ms + CHECK_INTERVAL_MS;
-    APPEND(self->strangers, self->count) = (stranger){descriptor, now_ms + HANDSHAKE_MS};
+    APPEND(self->strangers, self->count) = (stranger){descriptor, now_ms + HANDSHAKE_MS, 0};
 }
 
 /* libzmq owns the descriptor, and may have closed it. What has its number now is left alone unless it too
@@ -55,8 +55,14 @@ void gate_check(gate *self, const remote_set *callers, uint64_t now_ms)
     for (size_t i = self->count; i-- > 0;) {
         stranger *each = &self->strangers[i];
         each->deadline_ms += paused_ms;
+        uint64_t before = each->arrived_bytes;
+        each->arrived_bytes = link_watch_arrived_bytes(each->descriptor);
+        bool is_within_bounds = now_ms < each->deadline_ms && each->arrived_bytes <= HANDSHAKE_BYTES;
+        /* Looking through all callers for each quiet one would take the square of their number. */
+        if (is_within_bounds && each->arrived_bytes == before)
+            continue;
         if (!remotes_have_admitted(callers, each->descriptor)) {
-            if (now_ms < each->deadline_ms && link_watch_arrived_bytes(each->descriptor) <= HANDSHAKE_BYTES)
+            if (is_within_bounds)
                 continue;
             hang_up(self, each->descriptor);
         }

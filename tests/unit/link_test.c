@@ -216,13 +216,16 @@ static void holds_a_link_to_each_of_the_most_workers(void **state)
 {
     pair links = pair_new(*state, *state);
     current = &links;
-    net_link *callers[MAX_WORKERS];
+    net_link *callers[MAX_WORKERS + 1] = {[MAX_WORKERS] = links.listener};
     for (size_t i = 0; i < MAX_WORKERS; i++) {
         callers[i] = link_connect(links.client, &links.where, &why);
         assert_non_null(callers[i]);
     }
-    for (size_t i = 0; i < MAX_WORKERS; i++)
-        await_change(callers[i], LINK_CONNECTING, LINK_UP);
+    for (size_t i = 0; i < MAX_WORKERS; i++) {
+        while (link_check(callers[i]) == LINK_CONNECTING)
+            link_wait(callers, COUNT_OF(callers), NULL, 0, PATIENCE_MS);
+        assert_int_equal(link_check(callers[i]), LINK_UP);
+    }
     for (size_t i = 0; i < MAX_WORKERS; i++)
         link_close(callers[i]);
     pair_free(&links);
