@@ -131,8 +131,10 @@ def allowed(shared):
 def write_parts(master, folder, pack, count, rows):
     """Returns their size. The values hardly compress, and only the last row of each part has a match."""
     noise = random.Random(1)
-    texts = (f"id,x\n{''.join(f'9,{noise.randbytes(50).hex()}{chr(10)}' for _ in range(rows))}1,p{n}\n" for n in range(count))
-    parts = {f"{folder}/{n:03}": pack(text.encode()) for n, text in enumerate(texts)}
+    parts = {}
+    for n in range(count):
+        filler = "".join(f"9,{noise.randbytes(50).hex()}\n" for _ in range(rows))
+        parts[f"{folder}/{n:03}"] = pack(f"id,x\n{filler}1,p{n}\n".encode())
     master.write(parts)
     return sum(map(len, parts.values()))
 
@@ -170,12 +172,12 @@ def test_one_file_out_of_reach_sends_its_table_through_the_master(allowed, tmp_p
     assert (result.lines[-1], len(result.lines), result.err) == ("1,private,q", 302, "")
 
 
-LONG = "id,x\n" + '2,"p\np"\n' * 100_000
+LAST_ROW_BAD = gzip.compress(b"id,x\n" + b'2,"p\np"\n' * 100_000 + b"3\n")
 
 
 @each(
-    Case("a bad row", "--on id a.gz b.csv", {"a.gz": gzip.compress(f"{LONG}3\n".encode())}, None, exit=1, says=["a.gz:200002: "]),
-    Case("a file cut short", "--on id a.gz b.csv", {"a.gz": gzip.compress(LONG.encode())[:-20]}, None, exit=1, says=["a.gz"]),
+    Case("a bad row", "--on id a.gz b.csv", {"a.gz": LAST_ROW_BAD}, None, exit=1, says=["a.gz:200002: "]),
+    Case("a file cut short", "--on id a.gz b.csv", {"a.gz": LAST_ROW_BAD[:-20]}, None, exit=1, says=["a.gz: "]),
     Case(
         "a mark, a title and a last Ctrl-Z",
         "--on id a.gz b.csv",
