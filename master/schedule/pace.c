@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { ROUND_MS = 350, CHUNKS_TO_COMPARE = 4, WORK_TO_COMPARE_US = 10000 };
+enum { ROUND_MS = 350, CHUNKS_TO_COMPARE = 4, WORK_TO_COMPARE_US = 50000 };
 /* How many rounds must agree: beside others that work too, and against what they did earlier. */
 enum { ROUNDS_BESIDE = 3, ROUNDS_ALONE = 8 };
 static const double LAGGING = 0.6, FAR_SLOWER = 1.0 / 6;
@@ -34,7 +34,8 @@ typedef struct {
 
     /* In the last round that showed them: parts of the CPU time that it could use, and of its lanes' time. */
     double used, blocked;
-    double processor; /* against the best */
+    uint64_t chunk_bytes, chunk_work_us; /* over all the rounds that had only chunks */
+    double processor;                    /* against the best */
     bool is_fresh;
     unsigned streak;
     double last_ratio, factor;
@@ -46,7 +47,7 @@ struct pace_book {
     const size_t *members;
     size_t member_count;
     uint64_t round_start_ms;
-    bool is_void;
+    bool is_void, has_other_work;
 };
 
 pace_book *pace_new(const worker_size *sizes, size_t workers)
@@ -72,7 +73,7 @@ static worker_pace *member_at(const pace_book *book, size_t index)
 static void begin_round(pace_book *book, uint64_t now_ms)
 {
     book->round_start_ms = now_ms;
-    book->is_void = false;
+    book->is_void = book->has_other_work = false;
     for (size_t i = 0; i < book->member_count; i++)
         member_at(book, i)->round = (round_sums){0};
 }
@@ -105,6 +106,11 @@ void pace_note_chunk(pace_book *book, size_t worker, uint64_t extent)
     book->workers[worker].round.chunk_bytes += extent;
 }
 
+void pace_note_other_work(pace_book *book)
+{
+    book->has_other_work = true;
+}
+
 /* A round in which it did nothing at all shows no pace: it is frozen, cut off or stuck, which others judge.
  */
 static void measure_speed(worker_pace *one, uint64_t round_ms)
@@ -126,10 +132,8 @@ static double speed_of(const worker_pace *one, double most_excused)
 
 static double bytes_for_cpu(const worker_pace *one)
 {
-    const round_sums *round = &one->round;
-    return one->is_fresh && round->chunks >= CHUNKS_TO_COMPARE && round->spent.work_us >= WORK_TO_COMPARE_US
-               ? (double)round->chunk_bytes / (double)round->spent.work_us
-               : 0;
+    return one->chunk_work_us >= WORK_TO_COMPARE_US ? (double)one->chunk_bytes / (double)one->chunk_work_us
+                                                    : 0;
 }
 
 /* Chunks are alike, as partitions are not, so they show whose processor does more in a second. */
@@ -138,6 +142,11 @@ static void compare_processors(pace_book *book)
     double best = 0;
     size_t compared = 0;
     for (size_t i = 0; i < book->member_count; i++) {
+        worker_pace *one = member_at(book, i);
+        if (!book->has_other_work && one->round.chunks >= CHUNKS_TO_COMPARE) {
+            one->chunk_bytes += one->round.chunk_bytes;
+            one->chunk_work_us += one->round.spent.work_us;
+        }
         best = fmax(best, bytes_for_cpu(member_at(book, i)));
         compared += bytes_for_cpu(member_at(book, i)) > 0;
     }

@@ -26,6 +26,7 @@ void pace_begin_epoch(pace_book *book, const size_t *members, size_t member_coun
 /* From now on the worker has this many tasks in hand. */
 void pace_hold(pace_book *book, size_t worker, unsigned tasks, uint64_t now_ms);
 void pace_note_chunk(pace_book *book, size_t worker, uint64_t extent);
+void pace_note_other_work(pace_book *book); /* a phase without chunks begins or ends */
 /* `is_held_up` says that the master or the output's reader was what the workers waited for. Returns the
  * length of the round that this ends, or 0. */
 uint64_t pace_hear(pace_book *book, size_t worker, const effort *spent, bool is_held_up, uint64_t now_ms);

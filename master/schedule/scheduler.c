@@ -263,6 +263,8 @@ static void keep_working(scheduler *s)
 
 static void take_plan(scheduler *s, const phase_terms *terms)
 {
+    if (s->terms.style != TASKS_CHUNKS || terms->style != TASKS_CHUNKS)
+        pace_note_other_work(s->paces);
     s->state = WORKING;
     s->terms = *terms;
     s->resume_phase = terms->is_resumable ? s->view.phase : s->resume_phase;
