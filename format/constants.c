@@ -16,6 +16,7 @@ typedef struct {
 
 /* Some neighbouring columns of each row: the inner reader's, or the same for all rows. */
 typedef struct {
+    bool is_held;
     span *each, same;
 } stretch;
 
@@ -84,7 +85,7 @@ static span write_constants(const constants_reader *self, const output_format *o
 
 ALWAYS_INLINE span stretch_at(stretch some, size_t row)
 {
-    return some.each ? some.each[row] : some.same;
+    return some.is_held ? some.each[row] : some.same;
 }
 
 /* Puts `parts` together in each row. */
@@ -119,7 +120,7 @@ static void render(row_reader *base, column_run run, span *slots)
         for (end = start + 1; end < run.column + run.count && is_held(self, end) == held;)
             end++;
         column_run some = {start, end - start, run.output + start - run.column};
-        stretch part = {0};
+        stretch part = {.is_held = held};
         if (held) {
             part.each = some.count == run.count ? slots : arena_spans(self->settings.made, self->count);
             self->inner->render(self->inner, some, part.each);
@@ -133,7 +134,7 @@ static void render(row_reader *base, column_run run, span *slots)
     else if (!part_count)
         self->inner->render(self->inner, run, slots);
     else
-        for (size_t row = 0; parts->same.data && row < self->count; row++)
+        for (size_t row = 0; !parts->is_held && row < self->count; row++)
             slots[row] = parts->same;
     free(parts);
 }
@@ -151,7 +152,8 @@ static void originals(row_reader *base, span *rows)
     if (out.kind == FORMAT_JSONL)
         json_objects_extend(rows, self->count, added, self->settings.made);
     else
-        join_stretches(self, (stretch[]){{.each = rows}, {.same = added}}, 2, output_separator(&out), rows);
+        join_stretches(self, (stretch[]){{true, .each = rows}, {.same = added}}, 2, output_separator(&out),
+                       rows);
 }
 
 static void positions(row_reader *base, uint64_t *found)
