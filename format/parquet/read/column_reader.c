@@ -146,9 +146,7 @@ static void spread_over_nulls(column_reader *self, size_t rows, size_t valid)
     }
     for (size_t row = rows; !self->is_indexed && row > valid; row--) {
         valid -= is_valid[row - 1];
-        uintptr_t kept = -(uintptr_t)is_valid[row - 1];
-        values[row - 1] =
-            (span){(const uint8_t *)((uintptr_t)values[valid].data & kept), values[valid].size & kept};
+        values[row - 1] = is_valid[row - 1] ? values[valid] : NULL_VALUE;
     }
 }
 
