@@ -130,13 +130,14 @@ static bool store(http_transfer *self, span data)
     return call->outcome == HTTP_ANSWERED;
 }
 
-static size_t receive(char *data, size_t one, size_t size, void *context)
+static size_t receive(const char *data, size_t one, size_t size, void *context)
 {
     http_transfer *self = context;
     if (!self->has_judged_headers)
         judge_headers(self);
-    return self->call->outcome == HTTP_ANSWERED && store(self, (span){(uint8_t *)data, size}) ? one * size
-                                                                                              : 0;
+    return self->call->outcome == HTTP_ANSWERED && store(self, (span){(const uint8_t *)data, size})
+               ? one * size
+               : 0;
 }
 
 static uint64_t body_size(const http_call *call)
@@ -176,8 +177,7 @@ static int note_progress(void *context, curl_off_t to_get, curl_off_t got, curl_
     return 0;
 }
 
-static int count_sending(void *context, char *ip, char *own_ip, int port,
-                         int own_port) // NOLINT: libcurl's type
+static int count_sending(void *context, const char *ip, const char *own_ip, int port, int own_port)
 {
     (void)ip, (void)own_ip, (void)port, (void)own_port;
     ((http_call *)context)->sendings++;

@@ -165,10 +165,9 @@ typedef struct {
 static void note_if_twin(void *context, const char *path, span text)
 {
     twin_search *search = context;
-    char **kept = strcmp(path, LISTED_UPLOAD "/Key") == 0        ? &search->key
-                  : strcmp(path, LISTED_UPLOAD "/UploadId") == 0 ? &search->id
-                                                                 : NULL;
-    if (kept) {
+    bool is_key = strcmp(path, LISTED_UPLOAD "/Key") == 0;
+    if (is_key || strcmp(path, LISTED_UPLOAD "/UploadId") == 0) {
+        char **kept = is_key ? &search->key : &search->id;
         free(*kept);
         *kept = (char *)bytes_copy(text).data;
     }
