@@ -1,5 +1,7 @@
 #include "storage/codec/decompress.h"
 
+#include "common/base/shortage.h"
+
 #include <endian.h>
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
@@ -256,9 +258,8 @@ byte_stream *decompress_zstd(byte_stream *below, const window_budget *budget)
     self->base =
         (byte_stream){.produce = read_zstd, .release = release_zstd, .below = below, .name = below->name};
     self->window.budget = *budget;
-    self->context = ZSTD_createDCtx();
-    if (!self->context)
-        out_of_memory();
+    for (unsigned tries = 0; !(self->context = ZSTD_createDCtx()); tries++)
+        shortage_await(tries);
     ZSTD_DCtx_setParameter(self->context, ZSTD_d_windowLogMax,
                            ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
     return &self->base;
