@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { ROUND_MS = 350, CHUNKS_TO_COMPARE = 4, WORK_TO_COMPARE_US = 50000 };
+enum { ROUND_MS = 350, CHUNKS_TO_COMPARE = 32, WORK_TO_COMPARE_US = 50000 };
 /* How many rounds must agree: beside others that work too, and against what they did earlier. */
 enum { ROUNDS_BESIDE = 3, ROUNDS_ALONE = 8 };
 static const double LAGGING = 0.6, FAR_SLOWER = 1.0 / 6;
@@ -34,8 +34,8 @@ typedef struct {
 
     /* In the last round that showed them: parts of the CPU time that it could use, and of its lanes' time. */
     double used, blocked;
-    uint64_t chunk_bytes, chunk_work_us; /* over all the rounds that had only chunks */
-    double processor;                    /* against the best */
+    uint64_t chunks, chunk_bytes, chunk_work_us; /* over all the rounds that had only chunks */
+    double processor;                            /* against the best */
     bool is_fresh;
     unsigned streak;
     double last_ratio, factor;
@@ -132,8 +132,9 @@ static double speed_of(const worker_pace *one, double most_excused)
 
 static double bytes_for_cpu(const worker_pace *one)
 {
-    return one->chunk_work_us >= WORK_TO_COMPARE_US ? (double)one->chunk_bytes / (double)one->chunk_work_us
-                                                    : 0;
+    return one->chunks >= CHUNKS_TO_COMPARE && one->chunk_work_us >= WORK_TO_COMPARE_US
+               ? (double)one->chunk_bytes / (double)one->chunk_work_us
+               : 0;
 }
 
 /* Chunks are alike, as partitions are not, so they show whose processor does more in a second. */
@@ -143,7 +144,8 @@ static void compare_processors(pace_book *book)
     size_t compared = 0;
     for (size_t i = 0; i < book->member_count; i++) {
         worker_pace *one = member_at(book, i);
-        if (!book->has_other_work && one->round.chunks >= CHUNKS_TO_COMPARE) {
+        if (!book->has_other_work && one->round.chunks) {
+            one->chunks += one->round.chunks;
             one->chunk_bytes += one->round.chunk_bytes;
             one->chunk_work_us += one->round.spent.work_us;
         }

@@ -14,7 +14,7 @@ static void spend_a_millisecond(world *sim, model_worker *self, const worker_siz
     /* Behind a slow reader, what each gets done is a matter of chance. */
     cpu_us = sim->is_reader_slow ? cpu_us / (1 + 30 * (size_t)(self - sim->workers)) : cpu_us;
     self->spent.cpu_us += cpu_us;
-    self->spent.work_us += cpu_us;
+    self->spent.work_us += cpu_us > 0; /* the rest comes with each chunk, so all processors are alike */
 }
 
 void clock_tick(world *sim)

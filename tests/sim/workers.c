@@ -85,6 +85,7 @@ static void work(world *sim, size_t worker)
     } else {
         reply.kind = NOTE_EVENT;
         reply.event.kind = unit->is_bad ? EVENT_BAD_INPUT : EVENT_DONE;
+        self->spent.work_us += 1000 * unit->bytes;
         *task = self->tasks[--self->task_count];
         worker_tell(sim, worker, reply);
     }
