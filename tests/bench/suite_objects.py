@@ -28,6 +28,7 @@ from store import Store, clean_environment
 REPEATS = 3
 DELAY_SECONDS = 0.030
 PIPE_BYTES = 1 << 20
+splice = vars(os)["splice"]  # Debian's mypy does not know it
 
 
 def pump(source: socket.socket, sink: socket.socket, answered: threading.Event, is_request: bool, delay: float) -> None:
@@ -35,14 +36,14 @@ def pump(source: socket.socket, sink: socket.socket, answered: threading.Event, 
     reading, writing = os.pipe()
     with contextlib.suppress(OSError):
         fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
-        while left := os.splice(source.fileno(), writing, PIPE_BYTES):
+        while left := splice(source.fileno(), writing, PIPE_BYTES):
             if not is_request:
                 answered.set()
             elif answered.is_set():
                 answered.clear()
                 time.sleep(delay)
             while left:
-                left -= os.splice(reading, sink.fileno(), left)
+                left -= splice(reading, sink.fileno(), left)
     for end in reading, writing:
         os.close(end)
     with contextlib.suppress(OSError):

@@ -30,7 +30,8 @@ def clean_environment(home: Path) -> dict[str, str]:
 def free_ports(count: int) -> list[int]:
     with contextlib.ExitStack() as stack:
         holders = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [holder.getsockname()[1] for holder in holders]
+        ports = [holder.getsockname()[1] for holder in holders]
+    return ports
 
 
 class Store(contextlib.ExitStack):
