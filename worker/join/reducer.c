@@ -192,6 +192,39 @@ static bool split_and_join(joiner *self, const task *work, side too_large)
     return ok;
 }
 
+typedef struct {
+    bytes key;
+    bool has_another;
+} key_search;
+
+static bool seek_another_key(stage_context *context, group *records, void *visitor)
+{
+    (void)context;
+    key_search *search = visitor;
+    const span *keys = group_field(records, 0);
+    for (size_t row = 0; row < records->count; row++) {
+        if (!records->null[row] && !search->key.data)
+            search->key = bytes_copy(keys[row]);
+        search->has_another |= !records->null[row] && !span_equal(keys[row], bytes_span(&search->key));
+    }
+    return !search->has_another;
+}
+
+/* Splitting by hash would write a lone key's records out again for nothing. */
+static bool join_lone_key_or_split(joiner *self, const task *work, side too_large)
+{
+    key_search search = {0};
+    bool is_lone = visit_side(self, work, too_large, seek_another_key, &search) &&
+                   visit_side(self, work, side_other(too_large), seek_another_key, &search);
+    task lone = *work;
+    lone.only_key = bytes_span(&search.key);
+    bool ok = is_lone && search.key.data
+                  ? join_sides(self, &lone)
+                  : (is_lone || search.has_another) && split_and_join(self, work, too_large);
+    bytes_free(&search.key);
+    return ok;
+}
+
 static bool join_sides(joiner *self, const task *work)
 {
     const join_plan *plan = self->shared->plan;
@@ -209,7 +242,9 @@ static bool join_sides(joiner *self, const task *work)
             return probe_fail_repeated(self, which, work->only_key);
         bool is_built = which == build || plan->unique[which];
         if (!work->only_key.data && is_built && !partition_fits(self->context, work->sides[which]))
-            return split_and_join(self, work, which);
+            return (match->join_one_key && !plan->unique[SIDE_LEFT] && !plan->unique[SIDE_RIGHT]
+                        ? join_lone_key_or_split
+                        : split_and_join)(self, work, which);
     }
     if (partition_fits(self->context, work->sides[build]))
         return join_in_memory(self, work, build);
