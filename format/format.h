@@ -24,7 +24,7 @@ typedef struct {
     range_reader *files;
     arena *made; /* for fields that cannot be borrowed; its owner clears it between groups */
     table_tally *counts;
-    bool is_first_pass; /* two tables may share their files, and then only this pass counts and judges the
+    bool judges_all; /* two tables may share their files, and then only this pass counts and judges the
                            rest */
     const atomic_bool *cancelled;
     failure *why;

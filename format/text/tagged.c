@@ -6,7 +6,7 @@ static bool judge(text_reader *self, size_t index)
     row_extent row;
     if (!text_reader_row(self, index, &row))
         return false;
-    if (row.form == ROW_COMMENT || !self->settings.is_first_pass)
+    if (row.form == ROW_COMMENT || !self->settings.judges_all)
         return true;
     span line = text_reader_span(self, &row);
     line = span_from(line, utf8_mark_size(line));
@@ -68,7 +68,7 @@ static bool pick_rows(text_reader *self)
         count += tag == own_tag;
     }
     good->count = count;
-    if (!count && !self->settings.is_first_pass)
+    if (!count && !self->settings.judges_all)
         pass_other_lines(self);
     return true;
 }

@@ -25,7 +25,7 @@ static bool map(const char *text, bool is_range)
     chunk rows = {&section, 1, is_range ? NULL : buffer_copy(span_of(text))};
     mapper stage = {&context, &(range_reader){.read = read_stored}, .rejects = {NULL, write_down_lines}};
     assert_true(mapper_accepts(&plan.tables[0].format, &rows));
-    bool ok = mapper_read(&stage, (map_input){.is_first_pass = true}, &rows,
+    bool ok = mapper_read(&stage, (map_input){.judges_all = true}, &rows,
                           (record_sink){.take = write_down_records});
     mapper_free(&stage);
     buffer_release(rows.text);

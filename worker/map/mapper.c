@@ -75,7 +75,7 @@ static row_reader *reader_for(mapper *self, map_input input)
         .files = self->files,
         .made = &self->made,
         .counts = &context->counts.tables[input.table],
-        .is_first_pass = input.is_first_pass,
+        .judges_all = input.judges_all,
         .cancelled = context->cancelled,
         .why = &context->why,
         .nulls = &table->nulls,

@@ -25,7 +25,7 @@ typedef struct {
 /* Which table a phase reads. */
 typedef struct {
     size_t table;
-    bool is_first_pass; /* as in reader_settings */
+    bool judges_all; /* as in reader_settings */
 } map_input;
 
 /* Whether the counts and sizes in a chunk from the network suit the table and the text. */

@@ -37,7 +37,7 @@ static replica_holders holders_of(const run_state *run, size_t join, size_t payl
 
 static map_input current_input(const run_state *run)
 {
-    return (map_input){phase_table(run->plan, run->step), run->step.kind == PHASE_LOAD};
+    return (map_input){phase_table(run->plan, run->step), run->step.kind == PHASE_SCAN};
 }
 
 static chunk chunk_in(const message *task)
