@@ -63,8 +63,7 @@ bool outputs_open(const job_spec *spec, const job *plan, const plan_notes *notes
         streams[which] = outputs[which];
     }
     const output_plan *rows = &plan->output;
-    destination_set_form(outputs[STREAM_ROWS], headers[STREAM_ROWS],
-                         rows->format.kind == FORMAT_PARQUET ? COMPRESSION_NONE : rows->packing,
+    destination_set_form(outputs[STREAM_ROWS], headers[STREAM_ROWS], output_file_packing(rows),
                          output_part_extension(&rows->format, rows->packing));
     return open_one(OUTPUT_REPORT, spec->report, (span){0}, why);
 }

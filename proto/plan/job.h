@@ -125,6 +125,12 @@ typedef struct {
     bytes header; /* with its line end; empty if there is none */
 } output_plan;
 
+/* The codec of its files as a whole, and so of their header. Parquet is compressed inside. */
+static inline compression output_file_packing(const output_plan *output)
+{
+    return output->format.kind == FORMAT_PARQUET ? COMPRESSION_NONE : output->packing;
+}
+
 /* Everything that a unit can write. */
 typedef enum {
     STREAM_ROWS,

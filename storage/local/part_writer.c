@@ -35,6 +35,7 @@ static bool open_part(part_writer *self, uint64_t unit, failure *why)
     int folder = data_folder_open(given->access, given->folder, why);
     if (folder < 0)
         return false;
+    buffer *header = compress_text(given->packing, given->header);
     bytes_printf(&self->name, "%" PRIu32 "-%zu-%" PRIx64, given->epoch, *given->phase, unit);
     self->fd = openat(folder, (const char *)self->name.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (self->fd >= 0) {
@@ -46,8 +47,9 @@ static bool open_part(part_writer *self, uint64_t unit, failure *why)
     } else {
         bytes_free(&self->name);
     }
-    bool ok =
-        (self->file && output_file_append(self->file, given->header)) || fail_to_write(&self->label, why);
+    bool ok = (self->file && output_file_append(self->file, buffer_span(header))) ||
+              fail_to_write(&self->label, why);
+    buffer_release(header);
     close(folder);
     return ok;
 }

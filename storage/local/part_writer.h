@@ -1,6 +1,7 @@
 /* Writes rows as parts in a staging folder, from which the master commits them by renaming. */
 #pragma once
 
+#include "storage/codec/compress.h"
 #include "storage/local/data_file.h"
 
 /* All is borrowed. */
@@ -8,6 +9,7 @@ typedef struct {
     const data_access *access;
     const bytes *folder;
     span header;
+    compression packing; /* which the frames have, and the header needs */
     uint32_t
         epoch; /* in each name, so that a worker that was given up for dead cannot touch another's part */
     const size_t *phase; /* in each name, since units are numbered within a phase */

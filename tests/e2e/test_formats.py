@@ -269,6 +269,21 @@ def test_parts_and_standard_output_are_stored_alike(near_and_far, args, part, st
     assert written == unpack(near_and_far.run(f"log u.csv --on id --order key {args}").out)
 
 
+@pytest.mark.parametrize("codec", ["gzip", "zstd"])
+@pytest.mark.parametrize("is_shared", [False, True], ids=["embedded", "shared storage"])
+def test_parts_that_workers_write_have_their_header_compressed(master, fleet, codec, is_shared):
+    master.write({"log": LOG, "u.csv": USERS})
+    if is_shared:
+        master.flags += ["--workers", addresses(fleet.start(2, f"--data-dir {master.folder}")), "--shared-storage"]
+    master.run(f"u.csv log --on id -o out/ --compress {codec}")
+    parts = [
+        pa.input_stream(master.folder / "out" / name, codec).read().decode().splitlines()
+        for name in master.listing("out")[1:]
+    ]
+    assert {part[0] for part in parts} == {"id,name,x"}
+    assert sorted(row for part in parts for row in part[1:]) == ["1,Ann,p", "2,Bo,s"]
+
+
 @pytest.mark.threaded
 @pytest.mark.parametrize("source", ["log", "-"])
 def test_names_keep_their_order_across_threads_and_in_a_pipe(near_and_far, source):

@@ -14,7 +14,8 @@ static output_writer *rows_writer(const run_state *run)
     /* A worker that can be lost needs a part for each unit. */
     if (run->plan->parts_folder.size)
         return part_writer_new((part_settings){&settings->files, &run->plan->parts_folder,
-                                               bytes_span(&run->plan->output.header), run->epoch,
+                                               bytes_span(&run->plan->output.header),
+                                               output_file_packing(&run->plan->output), run->epoch,
                                                &run->phases_begun, settings->embedded ? PART_BYTES : 0});
     return settings->rows_file ? file_writer_new(settings->rows_file)
                                : collector_writer_new(run->box, STREAM_ROWS);

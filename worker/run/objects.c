@@ -110,6 +110,7 @@ output_writer *run_objects_writer(run_objects *self)
                                                        .temp_dir = self->settings->temp_dir,
                                                        .limit.cancelled = self->cancelled},
                                                       bytes_span(&self->plan->output.header),
+                                                      output_file_packing(&self->plan->output),
                                                       ask_master,
                                                       self});
 }

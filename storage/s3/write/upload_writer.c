@@ -43,7 +43,9 @@ static bool write_frame(output_writer *base, uint64_t unit, uint64_t offset, buf
     if (!self->sender) {
         self->ticket.unit = unit;
         self->sender = part_sender_new(self->settings.sending);
-        ok = request_prepare("", why) && part_sender_write(self->sender, self->settings.header, why);
+        buffer *header = compress_text(self->settings.packing, self->settings.header);
+        ok = request_prepare("", why) && part_sender_write(self->sender, buffer_span(header), why);
+        buffer_release(header);
     }
     ok = ok && part_sender_write(self->sender, buffer_span(frame), why);
     buffer_release(frame);
