@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define ZIP_FILE_MARK "PK\3\4"
 enum { BLOCK_BYTES = 64 * 1024, TAR_BLOCK_BYTES = 512, TAR_MAGIC_AT = 257 };
 
 typedef struct {
@@ -22,8 +23,8 @@ bool archive_kind_of(byte_stream *content, archive_kind *kind, failure *why)
     if (!byte_stream_look(content, 4, why))
         return false;
     span start = byte_stream_ahead(content);
-    bool is_zip =
-        start.size >= 4 && (memcmp(start.data, "PK\3\4", 4) == 0 || memcmp(start.data, "PK\5\6", 4) == 0);
+    bool is_zip = start.size >= 4 &&
+                  (memcmp(start.data, ZIP_FILE_MARK, 4) == 0 || memcmp(start.data, "PK\5\6", 4) == 0);
     *kind = is_zip ? ARCHIVE_KIND_ZIP : ARCHIVE_KIND_NONE;
     /* A tar starts with a name that is padded with zeros. */
     if (is_zip || !memchr(start.data, 0, size_min(start.size, TAR_MAGIC_AT)))
@@ -112,6 +113,27 @@ static bool check_tar_end(archive_source *self, failure *why)
     }
 }
 
+/* libarchive takes all that comes before the last index's files for padding, so of zips that were put end to
+ * end it would read one. `first` is the file whose header it has just read, or NULL if it found none. */
+static bool check_zip_start(archive_source *self, struct archive_entry *first, failure *why)
+{
+    enum { NAME_SIZE_AT = 26, EXTRA_SIZE_AT = 28, HEADER_BYTES = 30 };
+    uint8_t header[HEADER_BYTES + SLACK_BYTES] = {0};
+    if (self->content->read_at(self->content, header, HEADER_BYTES, 0, why) < 0)
+        return false;
+    /* A link's target is read with its header. */
+    if (memcmp(header, ZIP_FILE_MARK, 4) != 0 ||
+        (first && libarchive.archive_entry_filetype(first) == AE_IFLNK))
+        return true;
+    int header_end =
+        HEADER_BYTES + (uint16_t)load_u64(header + NAME_SIZE_AT) + (uint16_t)load_u64(header + EXTRA_SIZE_AT);
+    return (first && libarchive.archive_filter_bytes(self->reader, 0) == header_end) ||
+           fail(why, STATUS_INPUT,
+                "%s: the zip's index leaves out its first file, so it is damaged, or is several zips end to "
+                "end; put those in a folder, and give that",
+                show_path(self->content->name).text);
+}
+
 static bool visit_entries(archive_source *self, const archive_visitor *visitor, failure *why)
 {
     if (self->kind == ARCHIVE_KIND_ZIP) {
@@ -124,13 +146,16 @@ static bool visit_entries(archive_source *self, const archive_visitor *visitor, 
     }
     if (libarchive.archive_read_open(self->reader, self, NULL, pull, NULL) != ARCHIVE_OK)
         return fail_damaged_archive(self, why);
-    for (;;) {
+    for (bool is_first = true;; is_first = false) {
         struct archive_entry *entry;
         int result = libarchive.archive_read_next_header(self->reader, &entry);
+        if (result != ARCHIVE_OK && result != ARCHIVE_WARN && result != ARCHIVE_EOF)
+            return fail_damaged_archive(self, why);
+        if (is_first && self->kind == ARCHIVE_KIND_ZIP &&
+            !check_zip_start(self, result == ARCHIVE_EOF ? NULL : entry, why))
+            return false;
         if (result == ARCHIVE_EOF)
             return self->kind == ARCHIVE_KIND_ZIP || check_tar_end(self, why);
-        if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
-            return fail_damaged_archive(self, why);
         if (!visit_entry(self, entry, visitor, why))
             return false;
     }

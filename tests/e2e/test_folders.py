@@ -111,6 +111,8 @@ PARTS = {"é/1.csv": b"id,x\n1,p\n", "é/2.csv.gz": gzip.compress(b"x,id\ns,2\n"
     bad("a workbook", zipped({"[Content_Types].xml": "<x/>"}), "a.dat", "save it as CSV"),
     bad("an archive in an archive", zipped({"a.zip": zipped(PARTS)}), "a.dat/a.zip", "unpack"),
     bad("a link", tarred([("a", LEFT), ("b", None)]), "a.dat", "link"),
+    bad("zips end to end", zipped({"a": LEFT}) + zipped({"b": LEFT}), "a.dat", "several zips"),
+    bad("an empty zip after another", zipped({"a": LEFT}) + zipped({}), "a.dat", "several zips"),
     bad("a tar cut between its files", tarred(PARTS.items())[:1024], "a.dat", "truncated"),
     bad("a tar with a wrong checksum", gzip.compress(tarred(PARTS.items()))[:-8] + bytes(8), "a.dat", "checksum"),
     bad("Avro under gzip", gzip.compress(b"Obj\1\4\x14avro.codec"), "a.dat", "Avro"),
