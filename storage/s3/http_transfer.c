@@ -83,6 +83,17 @@ static bool read_content_range(const http_transfer *self, uint64_t *total_bytes)
     return strtoull(text + 6, NULL, 10) == self->call->offset + self->call->received_bytes;
 }
 
+/* libcurl takes an answer that is cut among its headers for a whole one with no body. */
+static size_t note_header(const char *line, size_t one, size_t size, void *context)
+{
+    http_transfer *self = context;
+    if (size >= 5 && memcmp(line, "HTTP/", 5) == 0) /* a proxy's answer, or a 1xx, may have come before */
+        self->has_whole_headers = false;
+    else if (size && (*line == '\r' || *line == '\n'))
+        self->has_whole_headers = true;
+    return one * size;
+}
+
 static void judge_headers(http_transfer *self)
 {
     http_call *call = self->call;
@@ -94,6 +105,13 @@ static void judge_headers(http_transfer *self)
     self->takes_object = (call->memory || call->file) && call->status / 100 == 2;
     if (!self->takes_object)
         return;
+    /* Such as 202, for "ask again later": its body is not the object. */
+    if (call->status != 200 && call->status != 203 && (call->status != 206 || !call->size)) {
+        call->outcome = HTTP_FAILED;
+        call->trouble =
+            string_printf("the server answered %ld, and did not send the whole file", call->status);
+        return;
+    }
     curl_off_t length = -1;
     GET(CONTENT_LENGTH_DOWNLOAD_T, &length);
     uint64_t total_bytes = length < 0 ? UNKNOWN_SIZE : (uint64_t)length;
@@ -247,7 +265,7 @@ bool transfer_begin(http_transfer *self)
     }
     if (!curl_load(&(failure){0}) || !(self->handle = curl.curl_easy_init()))
         return end_in_trouble(call, OUT_OF_MEMORY_TEXT);
-    self->has_judged_headers = self->takes_object = false;
+    self->has_whole_headers = self->has_judged_headers = self->takes_object = false;
     self->sent_bytes = call->text.size = 0;
     self->moved_bytes = call->status = 0;
     self->received_before = call->received_bytes;
@@ -263,6 +281,8 @@ bool transfer_begin(http_transfer *self)
     if (aws_settings_of_process()->ca_bundle)
         SET(CAINFO, aws_settings_of_process()->ca_bundle);
     SET(BUFFERSIZE, (long)size_clamp(call->file ? SIZE_MAX : call->size / 8, 16 * KIB, MOST_BUFFER_BYTES));
+    SET(HEADERFUNCTION, note_header);
+    SET(HEADERDATA, self);
     SET(WRITEFUNCTION, receive);
     SET(WRITEDATA, self);
     SET(NOPROGRESS, 0L);
@@ -349,6 +369,8 @@ bool transfer_end(http_transfer *self, CURLcode result)
 {
     http_call *call = self->call;
     call->attempts++;
+    if (result == CURLE_OK && !self->has_whole_headers)
+        result = CURLE_PARTIAL_FILE;
     if (result == CURLE_OK && !self->has_judged_headers)
         judge_headers(self);
     /* A break after the range's last byte loses nothing. */

@@ -16,7 +16,7 @@ typedef struct http_transfer {
     struct curl_slist *headers;
     uint64_t due_ms; /* of the next attempt, or during one, when it has stalled */
     unsigned failures, stalls, redirects;
-    bool has_judged_headers, takes_object;
+    bool has_whole_headers, has_judged_headers, takes_object;
     uint64_t sent_bytes, received_before;
     curl_off_t moved_bytes;
 } http_transfer;

@@ -156,6 +156,37 @@ def test_a_web_url_is_read_through_redirects_and_its_query_is_never_shown(master
     assert rows_of(master.run(join).out) == tables.few_rows
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        b"HTTP/1.1 202 Accepted\r\nContent-Length: 0\r\n\r\n",
+        b"HTTP/1.1 206 Partial Content\r\nContent-Range: bytes 0-1/99\r\nContent-Length: 2\r\n\r\n1\n",
+    ],
+    ids=["not ready", "always the same part"],
+)
+def test_an_answer_that_is_not_the_whole_file_is_refused(master, proxy, answer):
+    def send(exchange):
+        exchange.wfile.write(answer)
+        exchange.close_connection = True
+
+    proxy.rule = send
+    master.write({"b.csv": "1\n"})
+    assert "the whole file" in master.run(f"--no-header --on 1 {proxy.url}/a.csv b.csv", exit=3).err
+
+
+def test_an_answer_that_is_cut_among_its_headers_is_asked_for_again(master, proxy):
+    whole = b"HTTP/1.1 200 OK\r\nServer: x\r\nContent-Length: 2\r\n\r\n1\n"
+    answers = [whole[:35], whole[:35], whole]
+
+    def send(exchange):
+        exchange.wfile.write(answers.pop(0))
+        exchange.close_connection = True
+
+    proxy.rule = send
+    master.write({"b.csv": "1,x\n"})
+    assert master.run(f"--no-header --on 1 {proxy.url}/a.csv b.csv").lines == ["1,x"]
+
+
 def test_a_web_server_that_gives_no_size_or_version(master, tables, proxy):
     def send_until_closed(exchange):
         exchange.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + tables.objects[exchange.name[1:]])
