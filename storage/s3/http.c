@@ -216,7 +216,8 @@ void http_call_free(http_call *call)
 {
     if (!call)
         return;
-    if (call->transfer && !http_has_ended(call))
+    /* The bell is rung just after the end, under the lock, and its owner may be about to close it. */
+    if (call->transfer && (call->bell >= 0 || !http_has_ended(call)))
         stop(call);
     void *const owned[] = {call->url,       call->headers.data, call->version.data, call->text.data,
                            call->etag.data, call->region.data,  call->mark.data,    call->trouble,
