@@ -90,6 +90,16 @@ void byte_stream_unread(byte_stream *input, span tail)
     bytes_append(&input->ahead, tail);
 }
 
+size_t made_bytes_take(made_bytes *made, uint8_t *to, size_t size)
+{
+    size = size_min(size, made->text.size - made->taken);
+    if (size)
+        memcpy(to, made->text.data + made->taken, size);
+    if ((made->taken += size) == made->text.size)
+        made->taken = made->text.size = 0;
+    return size;
+}
+
 void byte_stream_free(byte_stream *input)
 {
     while (input) {

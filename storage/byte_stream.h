@@ -47,4 +47,13 @@ ssize_t byte_stream_read(byte_stream *input, uint8_t *to, size_t size, failure *
 /* Gives back the end of what was just read. */
 void byte_stream_unread(byte_stream *input, span tail);
 
+/* What a stream has made a step at a time, and not yet handed on. */
+typedef struct {
+    bytes text;
+    size_t taken;
+} made_bytes;
+
+/* Moves up to `size` of them. With the last, `text` becomes empty for the next step. */
+size_t made_bytes_take(made_bytes *made, uint8_t *to, size_t size);
+
 void byte_stream_free(byte_stream *input); /* and those below it; takes NULL */

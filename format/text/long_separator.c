@@ -16,8 +16,7 @@ typedef struct {
     size_t row_limit_bytes;
     uint64_t line;
     bool after_return;
-    bytes ready;
-    size_t ready_start;
+    made_bytes ready;
 } separator_source;
 
 /* One row on its way. */
@@ -166,7 +165,7 @@ static bool rewrite_some(separator_source *self, failure *why)
     byte_stream *below = self->base.below;
     span text = byte_stream_ahead(below);
     /* A field of one quote becomes four. */
-    uint8_t *start = bytes_reserve(&self->ready, 3 * text.size + 4);
+    uint8_t *start = bytes_reserve(&self->ready.text, 3 * text.size + 4);
     row_cursor done = {text.data, text.data + text.size, start, !below->ended, GOING}, row = done;
     while (row.at < row.end && row.state == GOING && (size_t)(row.at - text.data) < STEP_BYTES) {
         copy_row(self, &row);
@@ -174,7 +173,7 @@ static bool rewrite_some(separator_source *self, failure *why)
             done = row;
     }
     size_t used = (size_t)(done.at - text.data);
-    bytes_grew(&self->ready, (size_t)(done.to - start));
+    bytes_grew(&self->ready.text, (size_t)(done.to - start));
     self->line +=
         scanner_count_lines((span){text.data, used}) - (used && text.data[0] == '\n' && self->after_return);
     byte_stream_skip(below, used);
@@ -190,22 +189,18 @@ static bool rewrite_some(separator_source *self, failure *why)
 static ssize_t read_rewritten(byte_stream *base, uint8_t *to, size_t size, failure *why)
 {
     separator_source *self = (separator_source *)base;
-    while (self->ready_start == self->ready.size) {
-        self->ready_start = self->ready.size = 0;
+    while (!self->ready.text.size) {
         if (base->below->ended && byte_stream_ahead(base->below).size == 0)
             return 0;
         if (!rewrite_some(self, why))
             return -1;
     }
-    size = size_min(size, self->ready.size - self->ready_start);
-    memcpy(to, self->ready.data + self->ready_start, size);
-    self->ready_start += size;
-    return (ssize_t)size;
+    return (ssize_t)made_bytes_take(&self->ready, to, size);
 }
 
 static void release(byte_stream *base)
 {
-    bytes_free(&((separator_source *)base)->ready);
+    bytes_free(&((separator_source *)base)->ready.text);
 }
 
 byte_stream *long_separator_open(byte_stream *below, const long_dialect *format, size_t row_limit_bytes,

@@ -5,7 +5,7 @@
 
 typedef enum { ARCHIVE_KIND_NONE, ARCHIVE_KIND_ZIP, ARCHIVE_KIND_TAR } archive_kind;
 
-/* By the stream's first bytes. It waits for no more of a pipe than decoder_look() does, if that is text. */
+/* By the stream's first bytes. It waits for no more of a pipe than decoder_open() does, if that is text. */
 bool archive_kind_of(byte_stream *content, archive_kind *kind, failure *why);
 
 typedef struct {

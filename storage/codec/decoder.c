@@ -54,7 +54,8 @@ const char *decoder_name(span first_bytes, const char *path)
     return names[kind_of(first_bytes, path)];
 }
 
-bool decoder_look(byte_stream *stored, failure *why)
+/* Reads far enough to tell the codec, and no further than a pipe of text has to give. */
+static bool decoder_look(byte_stream *stored, failure *why)
 {
     if (!byte_stream_look(stored, COMPRESSION_MAGIC_BYTES, why))
         return false;

@@ -7,7 +7,5 @@ enum { DECODER_MAGIC_BYTES = 16 };
 
 /* The codec's name, or NULL for bytes that are not compressed. */
 const char *decoder_name(span first_bytes, const char *path);
-/* Reads far enough for decoder_name(), and no further than a pipe of text has to give. */
-bool decoder_look(byte_stream *stored, failure *why);
 /* Replaces *stream, if it is compressed, with one that takes it over. */
 bool decoder_open(byte_stream **stream, const window_budget *windows, failure *why);

@@ -11,8 +11,7 @@ typedef struct {
     bool is_lz4;
     window_claim window;
     size_t block_left; /* plain bytes that its later pieces hold */
-    bytes piece;
-    span unread; /* of `piece` */
+    made_bytes piece;
 } block_source;
 
 static size_t size_at(const uint8_t *from)
@@ -76,12 +75,12 @@ static bool decode_piece(block_source *self, failure *why)
         return fail_piece(self, why);
     if (!window_claim_grow(&self->window, &self->base, kind_of(self), packed + size, why))
         return false;
-    char *to = (char *)bytes_reserve(&self->piece, size);
+    char *to = (char *)bytes_reserve(&self->piece.text, size);
     int lz4_size = self->is_lz4 ? LZ4_decompress_safe(from, to, (int)packed, (int)size) : 0;
     if (self->is_lz4 ? lz4_size < 0 : snappy_uncompress(from, packed, to, &size) != SNAPPY_OK)
         return fail_piece(self, why);
-    self->unread = (span){self->piece.data, self->is_lz4 ? (size_t)lz4_size : size};
-    self->block_left -= self->unread.size;
+    bytes_grew(&self->piece.text, self->is_lz4 ? (size_t)lz4_size : size);
+    self->block_left -= self->piece.text.size;
     byte_stream_skip(self->base.below, packed);
     return true;
 }
@@ -89,7 +88,7 @@ static bool decode_piece(block_source *self, failure *why)
 static ssize_t read_blocks(byte_stream *base, uint8_t *to, size_t size, failure *why)
 {
     block_source *self = (block_source *)base;
-    while (!self->unread.size) {
+    while (!self->piece.text.size) {
         if (!byte_stream_look(base->below, 1, why))
             return -1;
         if (!self->block_left && byte_stream_ahead(base->below).size == 0)
@@ -97,16 +96,13 @@ static ssize_t read_blocks(byte_stream *base, uint8_t *to, size_t size, failure 
         if (!(self->block_left ? decode_piece(self, why) : take_size(self, &self->block_left, why)))
             return -1;
     }
-    size = size_min(size, self->unread.size);
-    memcpy(to, self->unread.data, size);
-    self->unread = span_from(self->unread, size);
-    return (ssize_t)size;
+    return (ssize_t)made_bytes_take(&self->piece, to, size);
 }
 
 static void release(byte_stream *base)
 {
     block_source *self = (block_source *)base;
-    bytes_free(&self->piece);
+    bytes_free(&self->piece.text);
     window_claim_end(&self->window);
 }
 

@@ -15,8 +15,7 @@ typedef struct {
     bool has_record;
     tags_seen *seen;
     tagged_style style;
-    bytes ready;
-    size_t ready_start;
+    made_bytes ready;
 } tagged_source;
 
 /* Looks for the first tagged line. If it is not near, `untagged` is the size of some lines before it. */
@@ -83,7 +82,7 @@ static size_t find_split(int tag, span words)
 
 static void write_record(tagged_source *self, span record)
 {
-    bytes *to = &self->ready;
+    bytes *to = &self->ready.text;
     int tag = row_tag(record);
     if (!tag) {
         bytes_append(to, record);
@@ -122,7 +121,7 @@ static size_t find_record_end(const input_options *options, span text)
 static bool rewrite_record(tagged_source *self, preview *front)
 {
     span text = byte_stream_ahead(front->text);
-    size_t end = find_record_end(self->request->options, text), start = self->ready.size;
+    size_t end = find_record_end(self->request->options, text), start = self->ready.text.size;
     span record = {text.data, end}, rest = span_from(text, end);
     size_t space = rest.size ? space_size(rest) : 0;
     bool is_at_tag = space != 0;
@@ -131,23 +130,23 @@ static bool rewrite_record(tagged_source *self, preview *front)
         return false;
     if (!is_at_tag || unicode_trim(record).size)
         write_record(self, record);
-    if (is_open || self->ready.size - start > front->row_limit_bytes)
+    if (is_open || self->ready.text.size - start > front->row_limit_bytes)
         return preview_fail_too_long(front, &(row_extent){0});
     size_t ending = rest.size >= 2 && memcmp(rest.data, "\r\n", 2) == 0 ? 2 : size_min(rest.size, 1);
     if (!is_at_tag)
-        bytes_append(&self->ready, (span){rest.data, ending});
-    else if (self->ready.size > start)
-        bytes_append(&self->ready, span_of("\n"));
+        bytes_append(&self->ready.text, (span){rest.data, ending});
+    else if (self->ready.text.size > start)
+        bytes_append(&self->ready.text, span_of("\n"));
     preview_drop(front, end + (is_at_tag ? space : ending));
     return true;
 }
 
 static void rewrite_some(tagged_source *self, preview *front, size_t wanted)
 {
-    while (byte_stream_ahead(front->text).size && self->ready.size < wanted)
+    while (byte_stream_ahead(front->text).size && self->ready.text.size < wanted)
         if (!rewrite_record(self, front))
             break;
-    if (!front->failed && self->ready.size == 0)
+    if (!front->failed && self->ready.text.size == 0)
         front->failed = !byte_stream_look_further(front->text, byte_stream_ahead(front->text).size,
                                                   front->row_limit_bytes, front->why);
 }
@@ -157,7 +156,7 @@ static void pass_untagged(tagged_source *self, preview *front)
     size_t untagged;
     self->style = find_style(front, self->request->options, self->seen, &untagged);
     if (self->style == STYLE_UNKNOWN) {
-        bytes_append(&self->ready, (span){byte_stream_ahead(front->text).data, untagged});
+        bytes_append(&self->ready.text, (span){byte_stream_ahead(front->text).data, untagged});
         preview_drop(front, untagged);
     }
 }
@@ -180,22 +179,18 @@ static bool make_ready(tagged_source *self, size_t wanted, failure *why)
 static ssize_t read_tagged(byte_stream *base, uint8_t *to, size_t size, failure *why)
 {
     tagged_source *self = (tagged_source *)base;
-    while (self->ready_start == self->ready.size) {
-        self->ready_start = self->ready.size = 0;
+    while (!self->ready.text.size) {
         if (self->style == STYLE_TABBED || (base->below->ended && byte_stream_ahead(base->below).size == 0))
             return byte_stream_read(base->below, to, size, why);
         if (!make_ready(self, size, why))
             return -1;
     }
-    size = size_min(size, self->ready.size - self->ready_start);
-    memcpy(to, self->ready.data + self->ready_start, size);
-    self->ready_start += size;
-    return (ssize_t)size;
+    return (ssize_t)made_bytes_take(&self->ready, to, size);
 }
 
 static void release(byte_stream *base)
 {
-    bytes_free(&((tagged_source *)base)->ready);
+    bytes_free(&((tagged_source *)base)->ready.text);
 }
 
 byte_stream *pasted_lines_open(preview *front, const table_request *request, tags_seen *seen)
