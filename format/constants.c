@@ -1,7 +1,9 @@
 #include "format/constants.h"
 
 #include "format/jsonl/strings.h"
+#include "format/value/cpp_calls.h"
 #include "format/value/render.h"
+#include "format/value/spelling.h"
 
 #include <stdlib.h>
 
@@ -40,18 +42,6 @@ static bool next(row_reader *base, size_t max_rows, size_t *count)
     return ok;
 }
 
-static void values(row_reader *base, size_t column, span *found)
-{
-    constants_reader *self = (constants_reader *)base;
-    if (is_held(self, column)) {
-        self->inner->values(self->inner, column, found);
-        return;
-    }
-    span value = input_file_constant(self->file, column);
-    for (size_t row = 0; row < self->count; row++)
-        found[row] = value;
-}
-
 static const column_type constant_type = {.kind = TYPE_TEXT};
 
 static span constant_value(const constants_reader *self, size_t column)
@@ -60,15 +50,52 @@ static span constant_value(const constants_reader *self, size_t column)
     return value.size ? value : NULL_VALUE;
 }
 
+/* JSON Lines has no header to say whether a file has a column that its folder names too. */
+static bool has_fallback(const constants_reader *self, size_t column)
+{
+    if (self->own.kind != FORMAT_JSONL || !is_held(self, column))
+        return false;
+    span value = input_file_constant(self->file, column);
+    return value.size && utf8_is_valid(value.data, value.size);
+}
+
+static void fill_absent_members(const constants_reader *self, size_t column, span *found)
+{
+    span value = input_file_constant(self->file, column);
+    uint8_t *start = arena_room(self->settings.made, json_string_size(value));
+    self->settings.made->next = json_put_string(value, start);
+    for (size_t row = 0; row < self->count; row++)
+        if (!found[row].data)
+            found[row] = (span){start, (size_t)(self->settings.made->next - start)};
+}
+
 static const column_type *vector(row_reader *base, size_t column, span *found)
 {
     constants_reader *self = (constants_reader *)base;
-    if (is_held(self, column))
-        return self->inner->vector(self->inner, column, found);
+    if (is_held(self, column)) {
+        const column_type *type = self->inner->vector(self->inner, column, found);
+        if (has_fallback(self, column))
+            fill_absent_members(self, column, found);
+        return type;
+    }
     span value = constant_value(self, column);
     for (size_t row = 0; row < self->count; row++)
         found[row] = value;
     return &constant_type;
+}
+
+static void values(row_reader *base, size_t column, span *found)
+{
+    constants_reader *self = (constants_reader *)base;
+    if (has_fallback(self, column)) {
+        values_as_text(vector(base, column, found), found, self->count, self->settings.made);
+    } else if (is_held(self, column)) {
+        self->inner->values(self->inner, column, found);
+    } else {
+        span value = input_file_constant(self->file, column);
+        for (size_t row = 0; row < self->count; row++)
+            found[row] = value;
+    }
 }
 
 static span write_constants(const constants_reader *self, const output_format *out, column_run run)
@@ -117,13 +144,18 @@ static void render(row_reader *base, column_run run, span *slots)
     size_t part_count = 0;
     for (uint32_t start = run.column, end; start < run.column + run.count; start = end) {
         bool held = is_held(self, start);
-        for (end = start + 1; end < run.column + run.count && is_held(self, end) == held;)
+        bool falls_back = has_fallback(self, start);
+        for (end = start + 1; end < run.column + run.count && is_held(self, end) == held &&
+                              has_fallback(self, end) == falls_back;)
             end++;
         column_run some = {start, end - start, run.output + start - run.column};
         stretch part = {.is_held = held};
         if (held) {
             part.each = some.count == run.count ? slots : arena_spans(self->settings.made, self->count);
-            self->inner->render(self->inner, some, part.each);
+            if (falls_back)
+                render_vectors(base, &self->settings, some, self->count, part.each);
+            else
+                self->inner->render(self->inner, some, part.each);
         } else {
             part.same = write_constants(self, out, some);
         }

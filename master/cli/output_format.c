@@ -176,7 +176,10 @@ bool output_format_check_name(const job_spec *spec, size_t output, failure *why)
 bool output_format_check_side_file(const job_spec *spec, side which, const table *input, failure *why)
 {
     const char *path = spec->unmatched[which];
-    if (!path || kind_by_name(path) == FORMAT_TEXT || kind_by_name(path) == input->kind)
+    if (!path || kind_by_name(path) == input->kind)
+        return true;
+    bool is_named_text = has_extension(path, ".csv") || has_extension(path, ".tsv");
+    if (kind_by_name(path) == FORMAT_TEXT && !(is_named_text && format_is_typed(input->kind)))
         return true;
     return fail(why, STATUS_USAGE, "%s cannot be %s: it has the rows of %s in their own format, which is %s",
                 output_names[STREAM_UNMATCHED_LEFT + which], format_name(kind_by_name(path)),

@@ -28,6 +28,13 @@ static void mark_run(schema_table *entry, uint32_t first, uint32_t count)
         entry->columns[first + count].starts_run = true;
 }
 
+static bool is_compared(const schema *layout, uint32_t index, uint32_t column)
+{
+    const schema_table *entry = &layout->tables[index];
+    bool is_path = layout->spec->inputs[index].file_column && column + 1 == entry->source->columns;
+    return !entry->columns[column].is_dropped && !is_path;
+}
+
 bool diff_compile(schema *layout, diff_plan *diff, failure *why)
 {
     schema_table *tables = layout->tables;
@@ -36,8 +43,7 @@ bool diff_compile(schema *layout, diff_plan *diff, failure *why)
     diff->is_on = true;
     for (uint32_t left = 0; left < tables[0].names.count; left++) {
         uint32_t right = layout->diff_partners[left];
-        if (right != NO_PARTNER && !tables[0].columns[left].is_dropped &&
-            !tables[1].columns[right].is_dropped)
+        if (right != NO_PARTNER && is_compared(layout, 0, left) && is_compared(layout, 1, right))
             add_compared(layout, (uint32_t[]){left, right}, diff);
     }
     for (size_t i = 0; i < diff->run_count; i++)

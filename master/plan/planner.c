@@ -211,7 +211,9 @@ bool planner_compile(const job_spec *spec, table *const *tables, job *plan, plan
     if (ok)
         typing_mark_needed(plan);
     for (size_t i = 0; ok && i < plan->table_count; i++)
-        ok = !tables[i]->types || parquet_table_narrow(tables[i], &plan->tables[i].format, why);
+        ok = !tables[i]->types ||
+             parquet_table_narrow(tables[i], &plan->tables[i].format,
+                                  i < COUNT_OF(spec->unmatched) && spec->unmatched[i], why);
     ok = ok && kinds_settle(plan, tables, &spec->within, why);
     if (ok) {
         notes_take(&layout, notes);

@@ -104,6 +104,16 @@ static bool header_is_text(const table *source)
     return true;
 }
 
+/* A name that --on would cut at an operator, leaving `wanted` as its start. */
+static const bytes *find_cut_name(const name_list *list, span wanted)
+{
+    for (const bytes *name = list->names; name < list->names + list->count; name++)
+        if (name->size > wanted.size && span_equal((span){name->data, wanted.size}, wanted) &&
+            memchr("<>~=", name->data[wanted.size], 4))
+            return name;
+    return NULL;
+}
+
 /* A column is often missing because its table was read the wrong way. */
 static void add_reading_hint(const schema_table *owner, uint32_t place, span wanted, failure *why)
 {
@@ -135,7 +145,11 @@ static bool find_in_table(const schema *layout, uint32_t index, span wanted, ref
         return true;
     }
     name_list_fail(&owner->names, wanted, match, show_path(owner->source->name).text, why);
-    if (match.kind == MATCH_NONE && owner->source->raw_names)
+    const bytes *cut = match.kind == MATCH_NONE ? find_cut_name(&owner->names, wanted) : NULL;
+    if (cut)
+        add_hint(why, ". A name that holds <, >, ~ or = goes in double quotes: \"%s\"",
+                 show(bytes_span(cut)).text);
+    else if (match.kind == MATCH_NONE && owner->source->raw_names)
         add_reading_hint(owner, index + 1, wanted, why);
     return false;
 }

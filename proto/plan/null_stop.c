@@ -7,8 +7,8 @@ bool null_stop_fail(const job *plan, size_t join, size_t word, failure *why)
     shown typed = show_shell_word(span_of(null_words[word]));
     bool is_folded = plan->keys.ignore_case;
     return fail(why, STATUS_INPUT,
-                "the key '%s'%s is in several rows of both %s and %s, and each would pair with each\n"
-                "  If it stands for no value, use --null %s%s; if it is a real key, use --not-null %s.",
+                "the key '%s'%s is in several rows of both %s and %s, and each would pair with each. "
+                "If it stands for no value, use --null %s%s; if it is a real key, use --not-null %s.",
                 null_words[word], is_folded ? ", ignoring case," : "",
                 join ? "the result so far" : show_path((const char *)plan->tables[0].name.data).text,
                 show_path((const char *)plan->tables[join + 1].name.data).text,

@@ -420,3 +420,15 @@ def test_a_quiet_report_has_names_warnings_and_keys(near_and_far):
     assert [table["name"] for table in report["tables"]] == ["a\\xff.csv", 'b".csv']
     assert [report["joins"][0][f"sample_{side}_keys"] for side in ("left", "right")] == [["Oslo", "b\\xff"], ["OSLO"]]
     assert any("--ignore-case" in warning for warning in report["warnings"])
+
+
+def test_a_diff_does_not_compare_the_paths_of_files(near_and_far):
+    near_and_far.write({"a.csv": "id,v\n1,p\n2,q\n", "b.csv": "id,v\n1,p\n2,r\n"})
+    result = near_and_far.run("a.csv b.csv --on id --how diff --file-column f")
+    assert (result.lines[1:], result.err) == (["changed,v,2,q,a.csv,r,b.csv"], "")
+
+
+def test_a_name_that_holds_an_operator_is_told_to_go_in_quotes(master):
+    master.write({"a.csv": "id,age<5\n1,p\n"})
+    assert 'double quotes: "age<5"' in master.run("a.csv a.csv --on 'age<5'", exit=2).err
+    assert master.run("""a.csv a.csv --on '"age<5"'""").lines == ["id,age<5,id_2", "1,p,1"]

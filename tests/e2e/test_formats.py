@@ -57,6 +57,18 @@ def value(spelled, text):
         ['{"id":1,"x":1,"y":null,"day":"7","name":"Ann"}', '{"id":2,"x":null,"y":[2],"day":"8","name":"Bo"}'],
     ),
     log(
+        "a folder's key that only some rows have",
+        {"log/day=7/a": '{"id":1}', "log/day=8/b": '{"id":2,"day":8,"x":0}\n{"id":2,"day":null}'},
+        ['{"id":1,"day":"7","x":null,"name":"Ann"}', '{"id":2,"day":8,"x":0,"name":"Bo"}'],
+        "--on id --where day!=",
+    ),
+    log(
+        "--columns picks a folder's key",
+        {"log/day=7%2C/a": '{"id":1,"x":"p"}', "log/day=8/b": '{"id":2,"x":"s"}'},
+        ["id,day,x,name", '1,"7,",p,Ann', "2,8,s,Bo"],
+        "--on id --for 1 --columns id,day,x --out-format csv",
+    ),
+    log(
         "a name in the last line",
         '{"id":9,"s":"a \\"rare\\":1"}\n' * 300 + '{"id":1,"\\"s":0,"rare":true}\n',
         ['id,s,"""s",rare,name', "1,,0,true,Ann"],
@@ -240,6 +252,7 @@ def test_typed_output(case, every_mode):
         ("--types id=integer", "decimal:SCALE"),
         ("--types nam=int", "did you mean 'name'"),
         ("--unmatched-right r.jsonl", "their own format"),
+        ("--unmatched-left l.csv", "cannot be delimited text"),
         ("--rejects r.parquet", "it is text"),
     ],
 )

@@ -147,6 +147,9 @@ def test_nested_columns_can_only_be_left_out(every_mode):
     message = every_mode.run("--on id a b --drop s", exit=1).err
     assert "'l' is nested" in message
     assert "--drop" in message
+    assert "--drop leaves it out, as 2.l" in every_mode.run("--on id a a --drop s,l,2.s", exit=1).err
+    assert every_mode.run("--on id a a --drop s,l,2.s,2.l").lines == ["id,v,v_2", "1,kept,kept"]
+    assert "--how anti" in every_mode.run("--on id a b --drop s,l --unmatched-left u", exit=1).err
 
 
 DAYS = [dt.date(2024, 1, 1) + dt.timedelta(n) for n in range(30)]

@@ -25,13 +25,20 @@ typedef struct {
     uint64_t given_bytes; /* of the file, as progress counts it */
 } cutter;
 
-bool parquet_fail_nested(const table_column *column, failure *why)
+bool parquet_fail_nested(const table *input, const table_column *column, bool is_saved_whole, failure *why)
 {
-    return fail(
+    shown name = show(bytes_span(&column->name));
+    char *advice =
+        is_saved_whole
+            ? string_printf(
+                  "a file of unmatched rows needs every column, so use --how anti with --drop instead")
+            : string_printf("--drop leaves it out, as %zu.%s", input->files->request->place, name.text);
+    fail(
         why, STATUS_INPUT,
-        "the column '%s' is nested (a list, a map or a struct) or of an unknown type, and cannot be read; "
-        "--drop or --select leaves it out",
-        show(bytes_span(&column->name)).text);
+        "the column '%s' is nested (a list, a map or a struct) or of an unknown type, and cannot be read; %s",
+        name.text, advice);
+    free(advice);
+    return false;
 }
 
 static bool add_column(cutter *self, const table_format *table, uint32_t column)
@@ -46,7 +53,7 @@ static bool add_column(cutter *self, const table_format *table, uint32_t column)
                         : chunk->codec == CODEC_LZO  ? "LZO"
                                                      : "an unknown codec";
     if (element->type.kind == TYPE_NESTED)
-        return parquet_fail_nested(&table->described[column], self->why);
+        return parquet_fail_nested(self->file->input, &table->described[column], false, self->why);
     if (chunk->is_encrypted)
         return fail(self->why, STATUS_INPUT,
                     "the column '%s' is encrypted; write the Parquet file again without encryption",

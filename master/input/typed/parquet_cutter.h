@@ -23,4 +23,5 @@ bool parquet_cut_file(parquet_file *file, parquet_cut *cut, failure *why);
 chunk parquet_cut_sample(parquet_file *file, const table_plan *plan, const uint32_t *columns, size_t count,
                          size_t size);
 
-bool parquet_fail_nested(const table_column *column, failure *why);
+/* `is_saved_whole` if the table has a file of unmatched rows. */
+bool parquet_fail_nested(const table *input, const table_column *column, bool is_saved_whole, failure *why);

@@ -37,14 +37,15 @@ void parquet_table_settle(table *input)
             input->types[i] = (column_type){.kind = TYPE_STRING};
 }
 
-bool parquet_table_narrow(table *input, const table_format *planned, failure *why)
+bool parquet_table_narrow(table *input, const table_format *planned, bool is_saved_whole, failure *why)
 {
     const table_files *files = input->files;
     double needed = input->estimated_rows;
     for (size_t i = 0; i < planned->described_count; i++) {
         const table_column *column = &planned->described[i];
         if (column->is_needed && column->type.kind == TYPE_NESTED)
-            return parquet_fail_nested(column, why) || fail_within(why, "%s", show_path(input->name).text);
+            return parquet_fail_nested(input, column, is_saved_whole, why) ||
+                   fail_within(why, "%s", show_path(input->name).text);
         needed += column->is_needed && i < files->column_byte_count ? files->column_bytes[i] : 0;
     }
     if (needed > 0)

@@ -10,7 +10,7 @@ void parquet_table_estimate(parquet_file *first);
 void parquet_table_settle(table *input);
 /* Once the job is planned: counts only the needed columns in the estimate, and fails if one cannot be read.
  */
-bool parquet_table_narrow(table *input, const table_format *planned, failure *why);
+bool parquet_table_narrow(table *input, const table_format *planned, bool is_saved_whole, failure *why);
 /* Whether a sample means unpacking or fetching something twice. */
 bool parquet_table_is_dear_to_sample(const table *input);
 /* Its first rows, to about `size` bytes, with only these columns. It has no text if they are dear to come by.
