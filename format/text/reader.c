@@ -140,6 +140,11 @@ static bool next(row_reader *base, size_t max_rows, size_t *count)
             continue;
         }
         self->used = self->scanned->start[self->scanned->count];
+        if (self->scanned->one_line_each) {
+            count_lines_to(self, self->scanned->start[0]);
+            self->line += self->scanned->count;
+            self->counted = self->used;
+        }
         good->text = self->text.data;
         good->converted = NULL;
         if (!self->pick_rows(self))

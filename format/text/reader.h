@@ -23,7 +23,7 @@ struct text_reader {
     bool more;           /* the section goes on after the text */
     uint64_t position;   /* of the text */
     uint64_t left_bytes; /* of the section, from `position` on */
-    uint64_t line;       /* at offset `counted`: lines are counted only when one must be named */
+    uint64_t line;       /* at offset `counted`: where rows are not lines, it lags until it is needed */
     uint32_t counted;
 };
 

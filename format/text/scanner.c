@@ -65,6 +65,7 @@ static bool list_one_row(const dialect *format, span text, bool more, scanned_ro
         return false;
     rows->form[i] = (uint8_t)row.form;
     rows->all_regular &= row.form == ROW_REGULAR;
+    rows->one_line_each = false;
     rows->end[i] = row.end;
     rows->start[i + 1] = row.next;
     rows->first[i + 1] = rows->first[i] + (uint32_t)size_min(row.fields, SCANNER_ROW_FIELDS);
@@ -77,7 +78,7 @@ void scanner_next(const dialect *format, span text, uint32_t start, bool more, s
 {
     rows->count = rows->first[0] = 0;
     rows->start[0] = start;
-    rows->all_regular = true;
+    rows->all_regular = rows->one_line_each = true;
     /* A last CR may be half of a CRLF. */
     span certain = {text.data, text.size - (more && text.size && text.data[text.size - 1] == '\r')};
     bool vectors = true;

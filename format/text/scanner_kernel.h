@@ -4,6 +4,7 @@
  *   block block_load(const uint8_t *)       64 bytes
  *   uint64_t block_find(block, uint8_t)     a bit for each byte that is equal
  *   list_bits, with OWN_LIST_BITS           optional
+ *   running_parity, with OWN_PARITY         optional
  */
 #pragma once
 
@@ -24,6 +25,16 @@ TARGET ALWAYS_INLINE uint32_t *list_bits(uint32_t *to, uint64_t bits, uint32_t b
 }
 #endif
 
+#ifndef OWN_PARITY
+/* Each bit of the result says whether an odd number are set up to and including it. */
+TARGET ALWAYS_INLINE uint64_t running_parity(uint64_t bits)
+{
+    for (int shift = 1; shift < 64; shift *= 2)
+        bits ^= bits << shift;
+    return bits;
+}
+#endif
+
 /* What one block tells the next, each in bit 0 but `quoted`, which fills its word. */
 typedef struct {
     uint64_t quoted, after_boundary, after_closing, after_return, after_line, after_escape;
@@ -32,8 +43,9 @@ typedef struct {
 
 typedef struct {
     uint64_t field_ends, row_ends;
-    uint64_t irregular; /* bytes that make their rows so */
-    bool stop;          /* the bits end before something that only row_scan() can read */
+    uint64_t irregular;    /* bytes that make their rows so */
+    uint64_t quoted_lines; /* line ends inside quotes */
+    bool stop;             /* the bits end before something that only row_scan() can read */
 } block_marks;
 
 TARGET ALWAYS_INLINE uint64_t bits_inside(size_t bytes_left)
@@ -84,10 +96,7 @@ TARGET ALWAYS_INLINE void settle_closing(const dialect *format, block_bits *bits
  * close one or stand doubled. */
 TARGET ALWAYS_INLINE void follow_quotes(const dialect *format, block_bits *bits, carry *state)
 {
-    bits->quoted = bits->quotes;
-    for (int shift = 1; shift < 64; shift *= 2)
-        bits->quoted ^= bits->quoted << shift;
-    bits->quoted ^= state->quoted;
+    bits->quoted = running_parity(bits->quotes) ^ state->quoted;
     uint64_t settled = bits->boundaries << 1 | state->after_boundary | bits->doubt, closing, after_closing;
     for (;;) {
         closing = bits->quotes & ~bits->quoted;
@@ -149,7 +158,8 @@ TARGET ALWAYS_INLINE block_marks mark_block(const dialect *format, const uint8_t
     uint64_t row_ends = (returns | (feeds & ~(returns << 1 | state->after_return))) & trusted;
     state->after_return = returns >> 63;
     state->after_boundary = bits.boundaries >> 63;
-    return (block_marks){row_ends | (separators & trusted), row_ends, bits.irregular, bits.doubt != 0};
+    return (block_marks){row_ends | (separators & trusted), row_ends, bits.irregular, lines & bits.quoted,
+                         bits.doubt != 0};
 }
 
 /* `forms` starts with that of the row in which the block starts. */
@@ -164,47 +174,122 @@ TARGET ALWAYS_INLINE uint32_t after_line_end(span text, uint32_t end)
     return end + 1 + ((text.data[end] == '\r') & (text.data[end + 1] == '\n') & (end + 1 < text.size));
 }
 
-TARGET static void kernel_list_rows(const dialect *given, span text, size_t max_rows, scanned_rows *rows)
+/* The loops are compiled a second time for such dialects, with the tests for the others left out. */
+TARGET ALWAYS_INLINE bool is_usual(const dialect *format)
 {
-    const dialect format = *given;
-    size_t count = rows->count;
-    uint32_t row_ends[SCANNER_ROWS + 128], *row_end = row_ends, *enough = row_ends + (max_rows - count);
-    uint32_t *ends = rows->ends, *field_end = ends + rows->first[count], at = rows->start[count];
-    uint32_t *last_field = field_end + SCANNER_ROW_FIELDS - 64;
-    size_t far = (size_t)rows->start[0] + SCANNER_SOFT_BYTES;
-    carry state = {.after_boundary = 1, .after_line = 1, .first = text.data + at};
-    bool any_irregular = false;
+    return format->quoting == QUOTING_RFC && !format->escape && !format->comment_size;
+}
+
+TARGET ALWAYS_INLINE dialect as_usual(const dialect *format)
+{
+    return (dialect){.separator = format->separator, .quote = format->quote, .quoting = QUOTING_RFC};
+}
+
+/* The ends that have been listed so far, and how far each list may go. */
+typedef struct {
+    uint32_t *field_end, *row_end;
+    const uint32_t *last_field, *enough;
+    uint32_t at;
+} listing;
+
+TARGET ALWAYS_INLINE bool has_room(const listing *list)
+{
+    return list->row_end < list->enough && list->field_end < list->last_field;
+}
+
+/* Lists whole blocks that start before `limit`, up to the first with a quote. Returns whether any had a CR.
+ */
+TARGET ALWAYS_INLINE bool list_unquoted(const dialect *format, const uint8_t *text, size_t limit,
+                                        listing *list, carry *state)
+{
+    uint64_t any_returns = 0;
+    uint32_t start = list->at;
+    for (; has_room(list) && list->at < limit; list->at += 64) {
+        block input = block_load(text + list->at);
+        if (format->quoting == QUOTING_RFC && block_find(input, format->quote))
+            break;
+        uint64_t returns = block_find(input, '\r'), row_ends = block_find(input, '\n');
+        if (any_returns |= returns) {
+            row_ends = returns | (row_ends & ~(returns << 1 | state->after_return));
+            state->after_return = returns >> 63;
+        }
+        list->field_end =
+            list_bits(list->field_end, row_ends | block_find(input, format->separator), list->at, 12);
+        list->row_end = list_bits(list->row_end, row_ends, list->at, 3);
+    }
+    state->after_boundary = list->at == start || is_boundary(format, text[list->at - 1]);
+    return any_returns;
+}
+
+/* Adds `added` rows, which end at `row_ends`. `listed` field ends are known. */
+TARGET ALWAYS_INLINE void add_rows(span text, const uint32_t *restrict row_ends, size_t added,
+                                   uint32_t listed, bool may_have_returns, scanned_rows *rows)
+{
+    const uint32_t *ends = rows->ends;
+    uint32_t *firsts = rows->first + rows->count + 1, *starts = rows->start + rows->count + 1,
+             first = firsts[-1];
+    /* A row nearly always has as many fields as the one before, so rows are taken in runs of one width. */
+    for (size_t row = 0; row < added;) {
+        uint32_t fields = 1;
+        while (ends[first + fields - 1] != row_ends[row])
+            fields++;
+        size_t run_end = row + 1;
+        for (size_t last = first + 2 * (size_t)fields - 1;
+             run_end < added && last < listed && ends[last] == row_ends[run_end]; last += fields)
+            run_end++;
+        for (; row < run_end; row++)
+            firsts[row] = first += fields;
+    }
+    memcpy(rows->end + rows->count, row_ends, added * sizeof *row_ends);
+    for (size_t row = 0; !may_have_returns && row < added; row++)
+        starts[row] = row_ends[row] + 1;
+    for (size_t row = 0; may_have_returns && row < added; row++)
+        starts[row] = after_line_end(text, row_ends[row]);
+    rows->count += added;
+}
+
+TARGET ALWAYS_INLINE void list_rows(const dialect format, span text, size_t max_rows, scanned_rows *rows)
+{
+    size_t count = rows->count, far = (size_t)rows->start[0] + SCANNER_SOFT_BYTES;
+    uint32_t row_ends[SCANNER_ROWS + 128], *first_field = rows->ends + rows->first[count];
+    listing list = {first_field, row_ends, first_field + SCANNER_ROW_FIELDS - 64,
+                    row_ends + (max_rows - count), rows->start[count]};
+    carry state = {.after_boundary = 1, .after_line = 1, .first = text.data + list.at};
+    bool any_irregular = false, may_have_returns = false;
+    uint64_t quoted_lines = 0;
     uint8_t forms[SCANNER_ROWS + 128] = {ROW_REGULAR};
-    for (; row_end < enough && field_end < last_field && (at < far || row_end == row_ends); at += 64) {
-        block_marks marks = mark_block(&format, text.data + at, text.size - at, &state);
-        field_end = list_bits(field_end, marks.field_ends, at, 12);
+    if (!format.escape && !format.comment_size && text.size >= 64)
+        may_have_returns = list_unquoted(&format, text.data, size_min(far, text.size - 63), &list, &state);
+    for (; has_room(&list) && (list.at < far || list.row_end == row_ends); list.at += 64) {
+        block_marks marks = mark_block(&format, text.data + list.at, text.size - list.at, &state);
+        list.field_end = list_bits(list.field_end, marks.field_ends, list.at, 12);
         if (UNLIKELY(marks.irregular)) {
-            note_irregular_rows(marks, forms + (row_end - row_ends));
+            note_irregular_rows(marks, forms + (list.row_end - row_ends));
             any_irregular = true;
         }
-        row_end = list_bits(row_end, marks.row_ends, at, 3);
+        list.row_end = list_bits(list.row_end, marks.row_ends, list.at, 3);
+        quoted_lines |= marks.quoted_lines;
+        may_have_returns = true;
         if (marks.stop)
             break;
     }
-    /* A row nearly always has as many fields as the one before. */
-    uint32_t first = rows->first[count], fields = 1, listed = (uint32_t)(field_end - ends);
-    for (const uint32_t *end = row_ends; end < row_end && end < enough; end++, count++) {
-        if (UNLIKELY(first + fields > listed || ends[first + fields - 1] != *end))
-            for (fields = 1; ends[first + fields - 1] != *end;)
-                fields++;
-        first += fields;
-        rows->end[count] = *end;
-        rows->first[count + 1] = first;
-        rows->start[count + 1] = after_line_end(text, *end);
-    }
-    memcpy(rows->form + rows->count, forms, count - rows->count);
-    rows->all_regular &= !any_irregular || !memchr(forms, ROW_IRREGULAR, count - rows->count);
-    rows->count = count;
+    size_t added = size_min((size_t)(list.row_end - row_ends), max_rows - count);
+    add_rows(text, row_ends, added, (uint32_t)(list.field_end - rows->ends), may_have_returns, rows);
+    memcpy(rows->form + count, forms, added);
+    rows->all_regular &= !any_irregular || !memchr(forms, ROW_IRREGULAR, added);
+    rows->one_line_each &= !quoted_lines && !format.escape;
 }
 
-TARGET static uint32_t kernel_skip_rows(const dialect *given, span text, uint32_t start)
+TARGET static void kernel_list_rows(const dialect *format, span text, size_t max_rows, scanned_rows *rows)
 {
-    const dialect format = *given;
+    if (is_usual(format))
+        list_rows(as_usual(format), text, max_rows, rows);
+    else
+        list_rows(*format, text, max_rows, rows);
+}
+
+TARGET ALWAYS_INLINE uint32_t skip_rows(const dialect format, span text, uint32_t start)
+{
     carry state = {.after_boundary = 1, .after_line = 1, .first = text.data + start};
     uint64_t last_bits = 0;
     uint32_t last_block = 0;
@@ -218,10 +303,24 @@ TARGET static uint32_t kernel_skip_rows(const dialect *given, span text, uint32_
     return last_bits ? after_line_end(text, last_block + 63 - (uint32_t)__builtin_clzll(last_bits)) : start;
 }
 
+TARGET static uint32_t kernel_skip_rows(const dialect *format, span text, uint32_t start)
+{
+    return is_usual(format) ? skip_rows(as_usual(format), text, start) : skip_rows(*format, text, start);
+}
+
 TARGET static uint64_t kernel_count_lines(span text)
 {
     uint64_t lines = 0, after_return = 0;
-    for (size_t at = 0; at < text.size; at += 64) {
+    size_t at = 0;
+    /* Most text has no CR. */
+    for (; at + 128 <= text.size; at += 128) {
+        block one = block_load(text.data + at), two = block_load(text.data + at + 64);
+        if (block_find(one, '\r') | block_find(two, '\r'))
+            break;
+        lines += (uint64_t)__builtin_popcountll(block_find(one, '\n')) +
+                 (uint64_t)__builtin_popcountll(block_find(two, '\n'));
+    }
+    for (; at < text.size; at += 64) {
         block input = block_load(text.data + at);
         uint64_t returns = block_find(input, '\r'), feeds = block_find(input, '\n');
         uint64_t ends = returns | (feeds & ~(returns << 1 | after_return));

@@ -255,6 +255,9 @@ static bool batch_agrees(const dialect *format, span text, bool more, const scan
             memcmp(rows->ends + rows->first[i], ends, listed * sizeof *ends) != 0)
             return false;
         all_regular &= row.form == ROW_REGULAR;
+        if (rows->one_line_each &&
+            scanner_count_lines((span){text.data + row.start, row.next - row.start}) != 1)
+            return false;
     }
     return rows->all_regular == all_regular;
 }
