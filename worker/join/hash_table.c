@@ -2,6 +2,10 @@
 
 #include "worker/match/match_index.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 enum {
     KEYS_PER_BUCKET = 3,
     MOST_PREFETCH_BYTES = 384,
@@ -22,14 +26,6 @@ typedef struct {
     bool lacks_memory;
 } builder;
 
-ALWAYS_INLINE bool keys_equal(span a, span b)
-{
-    if (a.size > sizeof(short_key))
-        return span_equal(a, b);
-    short_key one = short_key_of(a), other = short_key_of((span){b.data, a.size});
-    return !((one.words[0] ^ other.words[0]) | (one.words[1] ^ other.words[1]) | (a.size ^ b.size));
-}
-
 ALWAYS_INLINE bucket *home_bucket(const hash_table *table, uint64_t hash)
 {
     return table->buckets + ((uint64_t)(uint32_t)hash * table->bucket_count >> 32);
@@ -47,12 +43,52 @@ ALWAYS_INLINE uint8_t hash_tag(uint64_t hash)
     return (uint8_t)(tag + !tag);
 }
 
-/* The top bit of each byte whose entry has the hash's tag. */
+/* same_tags() has TAG_BITS for each entry, and sets the last of them if the entry has the hash's tag. */
+#ifdef __SSE2__
+enum { TAG_BITS = 1 };
+
+ALWAYS_INLINE uint64_t same_tags(const bucket *place, uint64_t hash)
+{
+    __m128i same =
+        _mm_cmpeq_epi8(_mm_loadl_epi64((const __m128i *)place), _mm_set1_epi8((char)hash_tag(hash)));
+    return (unsigned)_mm_movemask_epi8(same) & ((1U << BUCKET_ENTRIES) - 1);
+}
+
+/* Of two keys that have `size` bytes, no more than a short_key. */
+ALWAYS_INLINE bool short_keys_equal(const uint8_t *a, const uint8_t *b, size_t size)
+{
+    __m128i same = _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)a), _mm_loadu_si128((const __m128i *)b));
+    return (unsigned)__builtin_ctz(~(unsigned)_mm_movemask_epi8(same)) >= size;
+}
+#else
+enum { TAG_BITS = 8 };
+
 ALWAYS_INLINE uint64_t same_tags(const bucket *place, uint64_t hash)
 {
     const uint64_t low_bits = 0x7f7f7f7f7f7f7f7f;
     uint64_t differ = load_u64(place->tags) ^ (hash_tag(hash) * 0x0101010101010101U);
     return ~(((differ & low_bits) + low_bits) | differ) & 0x808080808080;
+}
+
+ALWAYS_INLINE bool short_keys_equal(const uint8_t *a, const uint8_t *b, size_t size)
+{
+    short_key one = short_key_of((span){a, size}), other = short_key_of((span){b, size});
+    return !((one.words[0] ^ other.words[0]) | (one.words[1] ^ other.words[1]));
+}
+#endif
+
+/* The first entry that same_tags() found, or else the last of the bucket. */
+ALWAYS_INLINE table_entry *first_entry(bucket *place, uint64_t same)
+{
+    return &place->entries[(unsigned)__builtin_ctzll(same | 1ULL << (BUCKET_ENTRIES * TAG_BITS - 1)) /
+                           TAG_BITS];
+}
+
+ALWAYS_INLINE bool keys_equal(span a, span b)
+{
+    if (UNLIKELY(a.size != b.size))
+        return false;
+    return LIKELY(a.size <= sizeof(short_key)) ? short_keys_equal(a.data, b.data, a.size) : span_equal(a, b);
 }
 
 ALWAYS_INLINE table_entry read_entry(const table_entry *entry)
@@ -65,7 +101,7 @@ ALWAYS_INLINE table_entry *find(const hash_table *table, const buffer *links, sp
 {
     for (bucket *place = home_bucket(table, hash);; place = next_bucket(table, place)) {
         for (uint64_t same = same_tags(place, hash); same; same &= same - 1) {
-            table_entry *entry = &place->entries[__builtin_ctzll(same) / 8], value = read_entry(entry);
+            table_entry *entry = first_entry(place, same), value = read_entry(entry);
             const uint8_t *first =
                 links && value & ENTRY_REPEATED
                     ? table->records + ((const chain_link *)links->data)[value & ENTRY_PLACE].place
@@ -199,7 +235,6 @@ void hash_table_free(hash_table *table)
 typedef struct {
     size_t count;
     table_entry *entries[GROUP_ROWS];
-    const hash_table *tables[GROUP_ROWS];
     table_entry flags; /* of all the entries */
 } candidates;
 
@@ -207,44 +242,44 @@ typedef struct {
 typedef struct {
     size_t count;
     uint16_t rows[GROUP_ROWS];
+    uint64_t hashes[GROUP_ROWS];
     bucket *buckets[GROUP_ROWS];
     const hash_table *tables[GROUP_ROWS];
 } lookups;
 
 /* Leaves in `open` the probes that must go on to the next bucket. */
-ALWAYS_INLINE void look_in_buckets(const uint64_t *hashes, lookups *open, candidates *found,
-                                   probe_result *result, size_t prefetch_bytes)
+ALWAYS_INLINE void look_in_buckets(lookups *open, candidates *found, probe_result *result,
+                                   size_t prefetch_bytes)
 {
-    size_t count = found->count, misses = result->miss_count, still_open = 0;
+    size_t count = found->count, still_open = 0;
+    uint16_t *miss = result->misses + result->miss_count;
     table_entry flags = found->flags;
     for (size_t i = 0, total = open->count; i < total; i++) {
-        uint16_t row = open->rows[i];
         bucket *place = open->buckets[i];
         const hash_table *table = open->tables[i];
-        uint64_t same = same_tags(place, hashes[row]), is_candidate = same != 0;
-        if (UNLIKELY(place->overflowed > is_candidate)) {
-            open->rows[still_open] = row;
+        uint64_t same = same_tags(place, open->hashes[i]);
+        if (UNLIKELY(place->overflowed > same)) {
+            open->rows[still_open] = open->rows[i];
+            open->hashes[still_open] = open->hashes[i];
             open->tables[still_open] = table;
             __builtin_prefetch(open->buckets[still_open++] = next_bucket(table, place));
             continue;
         }
         /* Whether a probe matches cannot be predicted, so both lists are written and one is counted. */
-        table_entry *entry = &place->entries[__builtin_ctzll(same | 0x800000000000) / 8],
-                    value = read_entry(entry);
+        table_entry *entry = first_entry(place, same), value = read_entry(entry);
         const uint8_t *first = table->records + (value & ENTRY_PLACE);
         hash_table_prefetch(value & ENTRY_REPEATED ? (const uint8_t *)hash_table_list(table, value) : first,
                             prefetch_bytes);
         flags |= value;
         found->entries[count] = entry;
-        found->tables[count] = table;
         result->first[count] = first;
-        result->hits[count] = result->misses[misses] = row;
-        count += is_candidate;
-        misses += !is_candidate;
+        result->hits[count] = *miss = open->rows[i];
+        count += same != 0;
+        miss += same == 0;
     }
     found->count = count;
     found->flags = flags;
-    result->miss_count = misses;
+    result->miss_count = (size_t)(miss - result->misses);
     open->count = still_open;
 }
 
@@ -254,11 +289,22 @@ ALWAYS_INLINE void follow_list(const hash_table *table, table_entry value, probe
     result->first[hit] = hash_table_first(table, value);
 }
 
+/* The tables of all partitions. */
+typedef struct {
+    const hash_table *tables;
+    size_t partitions;
+} table_set;
+
+ALWAYS_INLINE const hash_table *table_of(table_set all, uint64_t hash)
+{
+    return &all.tables[hash_partition(hash, all.partitions)];
+}
+
 /* For a candidate whose tag was right and whose key is not. */
-static table_entry *look_again(const hash_table *table, const group *probes, probe_result *result,
-                               size_t index)
+static table_entry *look_again(table_set all, const group *probes, probe_result *result, size_t index)
 {
     uint16_t row = result->hits[index];
+    const hash_table *table = table_of(all, probes->hash[row]);
     table_entry *entry = find_slowly(table, group_field(probes, 0)[row], probes->hash[row]);
     if (!entry) {
         result->misses[result->miss_count++] = row;
@@ -272,52 +318,66 @@ static table_entry *look_again(const hash_table *table, const group *probes, pro
     return entry;
 }
 
-ALWAYS_INLINE void compare_keys(const group *probes, const candidates *found, probe_result *result)
+/* Takes a candidate that has no match out of the result, where `dropped` before it have gone already and
+ * those up to `end` follow it. */
+static void close_gap(probe_result *result, size_t gap, size_t dropped, size_t end)
+{
+    size_t to = gap - dropped, count = end - gap - 1;
+    memmove(result->hits + to, result->hits + gap + 1, count * sizeof *result->hits);
+    memmove(result->was_matched + to, result->was_matched + gap + 1, count * sizeof *result->was_matched);
+    memmove((void *)(result->first + to), (void *)(result->first + gap + 1), count * sizeof(void *));
+    if (result->any_list)
+        memmove((void *)(result->lists + to), (void *)(result->lists + gap + 1), count * sizeof(void *));
+}
+
+ALWAYS_INLINE void compare_keys(table_set all, const group *probes, const candidates *found,
+                                probe_result *result)
 {
     const span *keys = group_field(probes, 0);
-    size_t hits = 0;
-    for (size_t i = 0, count = found->count; i < count; i++) {
+    size_t count = found->count, gap_count = 0, gaps[GROUP_ROWS + 1];
+    for (size_t i = 0; i < count; i++) {
         table_entry *entry = found->entries[i], unshared;
         if (UNLIKELY(!keys_equal(keys[result->hits[i]], record_field(result->first[i]))) &&
-            !(entry = look_again(found->tables[i], probes, result, i)))
+            !(entry = look_again(all, probes, result, i))) {
+            gaps[gap_count++] = i;
             continue;
+        }
         /* Writing a marked entry again would take its cache line from every other core. */
         table_entry value = read_entry(entry);
         __atomic_store_n(value & ENTRY_MATCHED ? &unshared : entry, value | ENTRY_MATCHED, __ATOMIC_RELAXED);
-        result->was_matched[hits] = value & ENTRY_MATCHED;
-        if (UNLIKELY(hits != i)) {
-            result->hits[hits] = result->hits[i];
-            result->first[hits] = result->first[i];
-            result->lists[hits] = result->any_list ? result->lists[i] : NULL;
-        }
-        hits++;
+        result->was_matched[i] = value & ENTRY_MATCHED;
     }
-    result->hit_count = hits;
+    gaps[gap_count] = count;
+    for (size_t i = 0; i < gap_count; i++)
+        close_gap(result, gaps[i], i, gaps[i + 1]);
+    result->hit_count = count - gap_count;
 }
 
 /* Each pass prefetches what the next one reads, so that a whole group's cache misses overlap. */
 ROW_LOOP void hash_table_probe(const hash_table *tables, size_t partitions, selection probes,
                                probe_result *result)
 {
+    const table_set all = {tables, partitions};
     const uint64_t *hashes = probes.records->hash;
     lookups open;
+    memcpy(open.rows, probes.picks, probes.count * sizeof *open.rows);
     for (size_t i = 0; i < probes.count; i++) {
-        uint64_t hash = hashes[open.rows[i] = probes.picks[i]];
-        open.tables[i] = &tables[hash_partition(hash, partitions)];
+        uint64_t hash = open.hashes[i] = hashes[probes.picks[i]];
+        open.tables[i] = table_of(all, hash);
         __builtin_prefetch(open.buckets[i] = home_bucket(open.tables[i], hash));
     }
     open.count = probes.count;
     candidates found;
     found.count = result->miss_count = found.flags = 0;
-    result->prefetch_bytes = probes.count ? open.tables[0]->prefetch_bytes : 0;
+    size_t prefetch_bytes = result->prefetch_bytes = probes.count ? open.tables[0]->prefetch_bytes : 0;
     while (open.count)
-        look_in_buckets(hashes, &open, &found, result, result->prefetch_bytes);
+        look_in_buckets(&open, &found, result, prefetch_bytes);
     result->any_list = found.flags & ENTRY_REPEATED;
     for (size_t i = 0; result->any_list && i < found.count; i++) {
-        follow_list(found.tables[i], read_entry(found.entries[i]), result, i);
-        hash_table_prefetch(result->first[i], result->prefetch_bytes);
+        follow_list(table_of(all, hashes[result->hits[i]]), read_entry(found.entries[i]), result, i);
+        hash_table_prefetch(result->first[i], prefetch_bytes);
     }
-    compare_keys(probes.records, &found, result);
+    compare_keys(all, probes.records, &found, result);
 }
 
 size_t hash_table_mark_count(const hash_table *table)
