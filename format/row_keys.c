@@ -32,6 +32,7 @@ void key_maker_parts(const key_maker *keys, row_reader *reader, size_t column, s
     }
     reader->values(reader, column, parts);
     bool always = key_rules_rewrite(keys->rules) || keys->nulls->count;
+#pragma GCC unroll 4
     for (span *part = parts; part < parts + count; part++)
         if (always || UNLIKELY(part->data[0] == '\\'))
             *part = rewrite_part(keys, *part);
@@ -65,6 +66,12 @@ static bool fill_long_keys(key_maker *keys, row_reader *reader, group *records, 
     return true;
 }
 
+ROW_LOOP static void find_empty(const span *keys, size_t count, bool *restrict is_empty)
+{
+    for (size_t row = 0; row < count; row++)
+        is_empty[row] = keys[row].size == 0;
+}
+
 bool key_maker_fill(key_maker *keys, row_reader *reader, group *records, failure *why)
 {
     span *made = group_field(records, 0);
@@ -75,8 +82,7 @@ bool key_maker_fill(key_maker *keys, row_reader *reader, group *records, failure
         memset(records->null, false, records->count);
     } else if (keys->column_count == 1) {
         key_maker_parts(keys, reader, keys->columns[0], records->count, made);
-        for (size_t row = 0, count = records->count; row < count; row++)
-            records->null[row] = made[row].size == 0;
+        find_empty(made, records->count, records->null);
     } else if (!fill_long_keys(keys, reader, records, why)) {
         return false;
     }

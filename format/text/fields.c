@@ -85,9 +85,30 @@ void fields_vector(const good_rows *rows, size_t column, span *values)
     }
 }
 
+/* Fills in a field that every row has. True if each is certainly its own value. */
+ROW_LOOP static bool fill_bare_values(const good_rows *rows, size_t field, span *restrict values)
+{
+    uint8_t firsts[GROUP_ROWS], lasts[GROUP_ROWS], quote = rows->format->quote, doubt = 0;
+    size_t count = rows->count;
+    const uint8_t *text = rows->text;
+    for (size_t row = 0; row < count; row++) {
+        span value = values[row] = fields_of(rows, text, row, field, field);
+        firsts[row] = value.data[0];
+        lasts[row] = (value.data + value.size)[-1];
+    }
+    for (size_t row = 0; row < count; row++)
+        doubt |= (uint8_t)((firsts[row] == ' ') | (firsts[row] == quote) | (firsts[row] == '=') |
+                           (lasts[row] == ' '));
+    return !doubt;
+}
+
 void fields_values(const good_rows *rows, size_t column, span *values)
 {
-    fill_column(rows, column, values);
+    /* An empty field at the very start of the text has no byte before it. */
+    if (rows->any_irregular || !rows->count || !rows->ends[rows->first[0]])
+        fill_column(rows, column, values);
+    else if (fill_bare_values(rows, rows->order ? rows->order[column] : column, values))
+        return;
     size_t count = rows->count;
     uint8_t quote = rows->format->quote;
     bool may_escape = rows->any_irregular && dialect_escapes_everywhere(rows->format);

@@ -19,10 +19,14 @@ static bool is_last(const result_maker *self)
     return self->join + 1 == self->context->plan->join_count;
 }
 
+static size_t longest_row(const stage_context *context)
+{
+    return context->plan->row_limit_bytes + output_line_end(&context->plan->output.format).size;
+}
+
 static bool check_row_sizes(stage_context *context, const size_t *sizes, size_t count, size_t *total)
 {
-    size_t limit = context->plan->row_limit_bytes + output_line_end(&context->plan->output.format).size,
-           sum = 0;
+    size_t limit = longest_row(context), sum = 0;
     for (size_t i = 0; i < count; i++)
         sum += sizes[i];
     for (size_t i = 0; sum > limit && i < count; i++)
@@ -30,6 +34,14 @@ static bool check_row_sizes(stage_context *context, const size_t *sizes, size_t 
             return stage_fail_long_row(context, "a joined row");
     *total = sum;
     return true;
+}
+
+static void append_rows(const field_writer *row, const pairing *rows, size_t size, buffer *frame)
+{
+    uint8_t *end = field_writer_write(row, rows, frame->data + frame->size, NULL);
+    frame->size += size;
+    assert(end == frame->data + frame->size);
+    (void)end;
 }
 
 /* The usual way out: rows are written once, in the frame that is stored. */
@@ -44,9 +56,7 @@ static bool write_in_place(result_maker *self, const field_writer *row, const pa
         if (size > room)
             count = count_that_fit(sizes + at, count, room, &size);
         pairing part = pairing_part(rows, at, count);
-        uint8_t *end = field_writer_write(row, &part, frame->data + frame->size, NULL);
-        assert(end == frame->data + frame->size + size);
-        frame->size = (size_t)(end - frame->data);
+        append_rows(row, &part, size, frame);
         left -= size;
         at += count;
     }
@@ -121,6 +131,19 @@ static bool give(result_maker *self, const shape_writer *writer, const pairing *
     if (stage_is_cancelled(context))
         return false;
     context->counts.joins[self->join].rows_out += rows->count;
+    if (is_last(self) && self->out.frame && !context->muted) {
+        /* Most groups fit in the open frame, and then no row needs measuring by itself. */
+        const field_writer *row = &writer->fields[FIELD_ROW];
+        size_t total = field_writer_total(row, rows);
+        buffer *frame = self->out.frame(self->out.stage, 0);
+        if (!frame)
+            return false;
+        if (total <= size_min(frame->capacity - frame->size, longest_row(context))) {
+            context->rows_out += context->plan->output.ordered ? 0 : rows->count;
+            append_rows(row, rows, total, frame);
+            return true;
+        }
+    }
     size_t sizes[GROUP_ROWS] = {0}, unmeasured = writer->field_count;
     if (is_last(self)) {
         size_t total = 0;

@@ -122,6 +122,25 @@ void field_writer_measure(const field_writer *writer, const pairing *rows, size_
     }
 }
 
+size_t field_writer_total(const field_writer *writer, const pairing *rows)
+{
+    size_t count = rows->count, total = count * writer->literal_bytes;
+    for (const writer_step *step = writer->steps; step < writer->steps + writer->step_count; step++) {
+        step_source from = source_of(step, rows);
+        size_t sum = 0;
+        if (step->has_fallback) {
+            for (size_t i = 0; i < count; i++)
+                sum += value_at(&from, i, true).size;
+        } else if (!step->is_literal) {
+#pragma GCC unroll 8
+            for (size_t i = 0; i < count; i++)
+                sum += value_at(&from, i, false).size;
+        }
+        total += sum << from.is_escaped;
+    }
+    return total;
+}
+
 ALWAYS_INLINE uint8_t *write_steps(const field_writer *writer, const pairing *rows, uint8_t *to,
                                    span *written, bool is_plain, size_t steps)
 {
