@@ -8,8 +8,7 @@ enum {
     CHECK_INTERVAL_MS = 50,
     PAUSE_MS = 500, /* a loop that watches a link turns at least every 200 ms */
     UNANSWERED_TRIES = 2,
-    METER_INTERVAL_MS = 50,
-    FULL_INTERVALS = 3,
+    METER_WINDOW_MS = 250, /* a receiver that is held off its CPU makes a fast link look full for a moment */
     SLOW_BYTES_PER_US = 150, /* a core compresses about twice as much */
 };
 
@@ -50,20 +49,23 @@ uint64_t link_watch_arrived_bytes(int descriptor)
 
 bool link_meter_is_slow(link_meter *meter, const link_route *route, uint64_t now_ms)
 {
-    uint64_t elapsed_ms = now_ms - meter->checked_ms;
-    if (elapsed_ms < METER_INTERVAL_MS)
+    if (now_ms - meter->checked_ms < CHECK_INTERVAL_MS)
         return meter->is_slow;
     struct tcp_info facts = connection_facts(route);
+    uint64_t elapsed_us = 1000 * (now_ms - meter->since_ms);
+    meter->checked_ms = now_ms;
+    /* A link that only waits for late acknowledgements is busy too, but has nothing queued. */
+    meter->had_queue |= facts.tcpi_notsent_bytes != 0;
+    if (elapsed_us < 1000 * METER_WINDOW_MS)
+        return meter->is_slow;
     /* While the receiver's window is shut, it is the receiver that is slow. */
     uint64_t sending_us = facts.tcpi_busy_time - size_min(facts.tcpi_rwnd_limited, facts.tcpi_busy_time);
     uint64_t spent_us = sending_us - size_min(meter->sending_us, sending_us);
     uint64_t acked_bytes = facts.tcpi_bytes_acked - size_min(meter->acked_bytes, facts.tcpi_bytes_acked);
-    /* A link that only waits for late acknowledgements is busy too, but has nothing queued. */
-    bool is_full = 2 * spent_us > 1000 * elapsed_ms && facts.tcpi_notsent_bytes;
-    /* A receiver that is held off its CPU makes a fast link look full for a moment. */
-    unsigned full_intervals = is_full ? meter->full_intervals + 1 : 0;
-    bool is_slow =
-        acked_bytes < spent_us * SLOW_BYTES_PER_US && (full_intervals >= FULL_INTERVALS || meter->is_slow);
-    *meter = (link_meter){now_ms, facts.tcpi_bytes_acked, sending_us, full_intervals, is_slow};
+    /* Compressed, the same rows keep the link busy for less of the time. */
+    bool is_full =
+        meter->is_slow ? 5 * spent_us > elapsed_us : 4 * spent_us > 3 * elapsed_us && meter->had_queue;
+    bool is_slow = is_full && acked_bytes < spent_us * SLOW_BYTES_PER_US;
+    *meter = (link_meter){now_ms, now_ms, facts.tcpi_bytes_acked, sending_us, false, is_slow};
     return is_slow;
 }

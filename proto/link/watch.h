@@ -21,9 +21,9 @@ uint64_t link_watch_arrived_bytes(int descriptor);
 
 /* Zeroed, it has seen nothing. */
 typedef struct {
-    uint64_t checked_ms, acked_bytes, sending_us;
-    unsigned full_intervals; /* in a row */
-    bool is_slow;
+    uint64_t checked_ms;
+    uint64_t since_ms, acked_bytes, sending_us; /* at the start of the time that is being judged */
+    bool had_queue, is_slow;
 } link_meter;
 
 /* Whether the network, and neither end, has lately been what limits the bytes that we send, and so much that
