@@ -356,12 +356,14 @@ static inline bool tallies_equal(const tally *a, const tally *b)
 
 static inline bool files_equal(const input_file *a, const input_file *b)
 {
-    return SAME_TEXT(stored.name) && SAME(most_fields) && SAME_ARRAY(order, order_count) &&
-           SAME_TEXT(stored.path) && SAME(stored.size) && SAME(stored.modified_ns) &&
-           SAME(stored.fingerprint) && SAME_TEXT(stored.version) && SAME(text.header.hash) &&
-           SAME(text.header.name_start) && SAME(text.header.name_size) && SAME(text.header.fields) &&
-           SAME(text.usual_ending) && SAME(constant_count) && SAME(constants[0].column) &&
-           SAME_TEXT(constants[0].value);
+    bool same = SAME_TEXT(stored.name) && SAME(most_fields) && SAME_ARRAY(order, order_count) &&
+                SAME_TEXT(stored.path) && SAME(stored.size) && SAME(stored.modified_ns) &&
+                SAME(stored.fingerprint) && SAME_TEXT(stored.version) && SAME(text.header.hash) &&
+                SAME(text.header.name_start) && SAME(text.header.name_size) && SAME(text.header.fields) &&
+                SAME(text.usual_ending) && SAME(constant_count);
+    for (size_t i = 0; same && i < a->constant_count; i++)
+        same = SAME(constants[i].column) && SAME_TEXT(constants[i].value);
+    return same;
 }
 
 static inline bool divisions_equal(const division *a, const division *b)
