@@ -42,10 +42,14 @@ ROW_LOOP static void make_fields(const dialect *out, bool may_clash, span *value
     for (span *value = values; value < values + count; value++) {
         if (!value->data) {
             value->data = nothing;
-        } else if (may_clash && UNLIKELY(!value->size || has_marks(*value, out, out, out->separator))) {
+        } else if (may_clash && UNLIKELY(field_looks_null(*value))) {
             uint8_t *to = arena_room(made, field_write_bound(value->size));
-            to[0] = to[1] = out->quote;
-            *value = keep(made, value->size ? field_write(out, *value, to) : to + 2);
+            *to = out->quote;
+            to = copy_with_slack(to + 1, *value);
+            *to = out->quote;
+            *value = keep(made, to + 1);
+        } else if (may_clash && UNLIKELY(has_marks(*value, out, out, out->separator))) {
+            *value = keep(made, field_write(out, *value, arena_room(made, field_write_bound(value->size))));
         }
     }
 }

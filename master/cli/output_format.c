@@ -176,6 +176,11 @@ bool output_format_check_name(const job_spec *spec, size_t output, failure *why)
 bool output_format_check_side_file(const job_spec *spec, side which, const table *input, failure *why)
 {
     const char *path = spec->unmatched[which];
+    if (path && input->kind == FORMAT_PARQUET && destination_packing(path) != COMPRESSION_NONE)
+        return fail(
+            why, STATUS_USAGE,
+            "%s has the rows of %s as Parquet, which is compressed inside, so end its name in .parquet",
+            output_names[STREAM_UNMATCHED_LEFT + which], show_path(input->name).text);
     if (!path || kind_by_name(path) == input->kind)
         return true;
     bool is_named_text = has_extension(path, ".csv") || has_extension(path, ".tsv");

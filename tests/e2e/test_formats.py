@@ -91,6 +91,7 @@ def value(spelled, text):
     value('"a,\\"b\\"\\n\\/\\u00e9\\ud83d\\ude00"', '"a,""b""\n/é😀"'),
     value('"\\ud83dx"', "\ufffdx"),
     value('""', '""'),
+    value(r'"\\N"', r'"\N"'),
     value("null", ""),
     value("-1.50E+999", "-1.50E+999"),
     value("123456789012345678901234567890", "123456789012345678901234567890"),
@@ -280,6 +281,12 @@ def test_parts_and_standard_output_are_stored_alike(near_and_far, args, part, st
     written = unpack(near_and_far.read(f"out/{part}"))
     assert written.startswith(start)
     assert written == unpack(near_and_far.run(f"log u.csv --on id --order key {args}").out)
+
+
+def test_a_side_file_of_parquet_cannot_be_named_as_compressed(master):
+    master.write({"u.csv": USERS})
+    master.run("u.csv u.csv --on id -o u.parquet")
+    assert "compressed inside" in master.run("u.parquet u.csv --on id --unmatched-left left.gz", exit=2).err
 
 
 @pytest.mark.parametrize("codec", ["gzip", "zstd"])
