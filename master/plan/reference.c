@@ -109,7 +109,7 @@ static const bytes *find_cut_name(const name_list *list, span wanted)
 {
     for (const bytes *name = list->names; name < list->names + list->count; name++)
         if (name->size > wanted.size && span_equal((span){name->data, wanted.size}, wanted) &&
-            memchr("<>~=", name->data[wanted.size], 4))
+            name->data[wanted.size] && strchr("<>~=", name->data[wanted.size]))
             return name;
     return NULL;
 }
