@@ -89,7 +89,10 @@ TARGET ALWAYS_INLINE void settle_closing(const dialect *format, block_bits *bits
     size_t at = (size_t)__builtin_ctzll(bit);
     while (at < bits->bytes_left && bits->text[at] == ' ')
         at++;
-    *(at < bits->bytes_left && is_boundary(format, bits->text[at]) ? &bits->irregular : &bits->doubt) |= bit;
+    if (at < bits->bytes_left && is_boundary(format, bits->text[at]))
+        bits->irregular |= bit;
+    else
+        bits->doubt |= bit;
 }
 
 /* Finds the bytes inside quotes, by counting quotes, and then mending that where one does not open a field,
@@ -162,6 +165,32 @@ TARGET ALWAYS_INLINE block_marks mark_block(const dialect *format, const uint8_t
                          bits.doubt != 0};
 }
 
+/* mark_block() for a whole block in a usual dialect, if each quote in it opens a field, closes one or stands
+ * doubled. If not, it returns false and changes nothing. */
+TARGET ALWAYS_INLINE bool mark_regular_block(const dialect *format, const uint8_t *text, carry *state,
+                                             block_marks *marks)
+{
+    block input = block_load(text);
+    uint64_t returns = block_find(input, '\r'), lines = returns | block_find(input, '\n');
+    uint64_t quotes = block_find(input, format->quote),
+             boundaries = lines | block_find(input, format->separator);
+    uint64_t quoted = running_parity(quotes) ^ state->quoted, closing = quotes & ~quoted;
+    uint64_t after_closing = closing << 1 | state->after_closing;
+    if (UNLIKELY((quotes & quoted & ~(boundaries << 1 | state->after_boundary | after_closing)) |
+                 (after_closing & ~(boundaries | quotes))))
+        return false;
+    uint64_t ends = boundaries & ~quoted;
+    if (returns | state->after_return) {
+        ends &= ~(lines & ~returns & (returns << 1 | state->after_return));
+        state->after_return = returns >> 63;
+    }
+    state->quoted = 0 - (quoted >> 63);
+    state->after_closing = closing >> 63;
+    state->after_boundary = boundaries >> 63;
+    *marks = (block_marks){ends, ends & lines, .quoted_lines = lines & quoted};
+    return true;
+}
+
 /* `forms` starts with that of the row in which the block starts. */
 TARGET ALWAYS_INLINE void note_irregular_rows(block_marks marks, uint8_t *forms)
 {
@@ -183,6 +212,12 @@ TARGET ALWAYS_INLINE bool is_usual(const dialect *format)
 TARGET ALWAYS_INLINE dialect as_usual(const dialect *format)
 {
     return (dialect){.separator = format->separator, .quote = format->quote, .quoting = QUOTING_RFC};
+}
+
+/* A block that starts before this is whole. */
+TARGET ALWAYS_INLINE size_t whole_blocks_limit(span text)
+{
+    return text.size - size_min(text.size, 63);
 }
 
 /* The ends that have been listed so far, and how far each list may go. */
@@ -219,6 +254,22 @@ TARGET ALWAYS_INLINE bool list_unquoted(const dialect *format, const uint8_t *te
     }
     state->after_boundary = list->at == start || is_boundary(format, text[list->at - 1]);
     return any_returns;
+}
+
+/* Goes on where list_unquoted() stops, up to the first block with an odd quote. Returns whether any line end
+ * was inside quotes. */
+TARGET ALWAYS_INLINE bool list_regular(const dialect *format, const uint8_t *text, size_t limit,
+                                       listing *list, carry *state)
+{
+    uint64_t quoted_lines = 0;
+    block_marks marks;
+    for (; has_room(list) && list->at < limit && mark_regular_block(format, text + list->at, state, &marks);
+         list->at += 64) {
+        list->field_end = list_bits(list->field_end, marks.field_ends, list->at, 12);
+        list->row_end = list_bits(list->row_end, marks.row_ends, list->at, 3);
+        quoted_lines |= marks.quoted_lines;
+    }
+    return quoted_lines;
 }
 
 /* Adds `added` rows, which end at `row_ends`. `listed` field ends are known. */
@@ -258,8 +309,13 @@ TARGET ALWAYS_INLINE void list_rows(const dialect format, span text, size_t max_
     bool any_irregular = false, may_have_returns = false;
     uint64_t quoted_lines = 0;
     uint8_t forms[SCANNER_ROWS + 128] = {ROW_REGULAR};
-    if (!format.escape && !format.comment_size && text.size >= 64)
-        may_have_returns = list_unquoted(&format, text.data, size_min(far, text.size - 63), &list, &state);
+    size_t limit = size_min(far, whole_blocks_limit(text));
+    if (!format.escape && !format.comment_size)
+        may_have_returns = list_unquoted(&format, text.data, limit, &list, &state);
+    uint32_t unquoted_end = list.at;
+    if (is_usual(&format))
+        quoted_lines = list_regular(&format, text.data, limit, &list, &state);
+    may_have_returns |= list.at != unquoted_end;
     for (; has_room(&list) && (list.at < far || list.row_end == row_ends); list.at += 64) {
         block_marks marks = mark_block(&format, text.data + list.at, text.size - list.at, &state);
         list.field_end = list_bits(list.field_end, marks.field_ends, list.at, 12);
@@ -288,19 +344,24 @@ TARGET static void kernel_list_rows(const dialect *format, span text, size_t max
         list_rows(*format, text, max_rows, rows);
 }
 
+/* One past the block's last row end, or 0. It has no branch, which long rows would make unpredictable. */
+TARGET ALWAYS_INLINE size_t past_row_ends(size_t at, uint64_t row_ends)
+{
+    return (at + 64 - (size_t)__builtin_clzll(row_ends | 1)) & (0 - (size_t)(row_ends != 0));
+}
+
 TARGET ALWAYS_INLINE uint32_t skip_rows(const dialect format, span text, uint32_t start)
 {
     carry state = {.after_boundary = 1, .after_line = 1, .first = text.data + start};
-    uint64_t last_bits = 0;
-    uint32_t last_block = 0;
-    for (uint32_t at = start;; at += 64) {
-        block_marks marks = mark_block(&format, text.data + at, text.size - at, &state);
-        last_bits = marks.row_ends ? marks.row_ends : last_bits;
-        last_block = marks.row_ends ? at : last_block;
-        if (marks.stop)
-            break;
+    size_t past = 0, at = start, limit = is_usual(&format) ? whole_blocks_limit(text) : 0;
+    block_marks marks = {0};
+    for (; at < limit && mark_regular_block(&format, text.data + at, &state, &marks); at += 64)
+        past = size_max(past, past_row_ends(at, marks.row_ends));
+    for (; !marks.stop; at += 64) {
+        marks = mark_block(&format, text.data + at, text.size - at, &state);
+        past = size_max(past, past_row_ends(at, marks.row_ends));
     }
-    return last_bits ? after_line_end(text, last_block + 63 - (uint32_t)__builtin_clzll(last_bits)) : start;
+    return past ? after_line_end(text, (uint32_t)past - 1) : start;
 }
 
 TARGET static uint32_t kernel_skip_rows(const dialect *format, span text, uint32_t start)
