@@ -73,7 +73,7 @@ static bool pass_rows(const surveyor *self, size_t wanted, survey *reply)
         size_t cut = scanner_cut(&self->settings->table->dialect, buffer_span(*self->text), wanted, more);
         if (!cut && beyond < limit)
             continue;
-        reply->lines += scanner_count_lines((span){(*self->text)->data, cut});
+        reply->lines += scanner_count_lines((span){buffer_span(*self->text).data, cut});
         /* The mapper will stop at a row that is over the limit, and name it. */
         reply->end = cut ? reply->end + cut : self->file->stored.size;
         return true;

@@ -8,19 +8,17 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#define LIBARCHIVE_FUNCTIONS(F)                                                                              \
-    F(archive_read_new)                                                                                      \
-    F(archive_read_free)                                                                                     \
-    F(archive_read_open)                                                                                     \
-    F(archive_read_next_header) F(archive_read_data) F(archive_read_set_seek_callback)                       \
-        F(archive_read_header_position) F(archive_filter_bytes) F(archive_read_set_options)                  \
-            F(archive_filter_count) F(archive_error_string) F(archive_read_support_filter_xz)                \
-                F(archive_read_support_filter_bzip2) F(archive_read_support_filter_lz4)                      \
-                    F(archive_read_support_format_raw) F(archive_read_support_format_empty)                  \
-                        F(archive_read_support_format_tar) F(archive_read_support_format_zip_seekable)       \
-                            F(archive_entry_pathname) F(archive_entry_filetype) F(archive_entry_hardlink)    \
-                                F(archive_entry_is_encrypted)
-
+/* clang-format off */
+#define LIBARCHIVE_FUNCTIONS(F) \
+    F(archive_read_new) F(archive_read_free) F(archive_read_open) F(archive_read_next_header) \
+    F(archive_read_data) F(archive_read_set_seek_callback) F(archive_read_header_position) \
+    F(archive_filter_bytes) F(archive_read_set_options) F(archive_filter_count) F(archive_error_string) \
+    F(archive_read_support_filter_xz) F(archive_read_support_filter_bzip2) \
+    F(archive_read_support_filter_lz4) F(archive_read_support_format_raw) \
+    F(archive_read_support_format_empty) F(archive_read_support_format_tar) \
+    F(archive_read_support_format_zip_seekable) F(archive_entry_pathname) F(archive_entry_filetype) \
+    F(archive_entry_hardlink) F(archive_entry_is_encrypted)
+/* clang-format on */
 SHARED_LIBRARY(libarchive, "libarchive.so.13", LIBARCHIVE_FUNCTIONS)
 
 static inline struct archive *libarchive_reader_new(void)

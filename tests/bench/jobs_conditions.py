@@ -34,7 +34,8 @@ def as_of(seed: int, rows: tuple[int, ...], kind: str) -> Job:
     symbols = max(rows[1] // K, 1)
     step = max(MOMENTS // rows[1], 1)  # no two quotes share a moment, so that no tool has a tie to break
     symbol = f"'S' || (s % {symbols}) symbol"
-    trades = numbered("trades.csv", rows[0], f"i trade, {symbol}, {spelled} t, r % 997 qty", seed, f"r % {step * rows[1]} n")
+    moment = f"r % {step * rows[1]} n"
+    trades = numbered("trades.csv", rows[0], f"i trade, {symbol}, {spelled} t, r % 997 qty", seed, moment)
     quotes = numbered("quotes.csv", rows[1], f"{symbol}, {spelled} u, r % 9973 bid", seed + 1, f"i * {step} n")
     value = DUCKDB_ADDRESS.format if kind == "address" else "{}".format
     query = f"SELECT a.*, u, bid FROM '{trades}' a ASOF JOIN '{quotes}' b"

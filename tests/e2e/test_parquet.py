@@ -47,7 +47,10 @@ TEXTS = {
     "unsigned": (pa.array([2**64 - 1, 0, None], pa.uint64()), ["18446744073709551615", "0", ""]),
     "decimals": (pa.array([decimal.Decimal(text) for text in ("7.00", "-0.05", "0.00")]), ["7.00", "-0.05", "0.00"]),
     "dates": (pa.array([dt.date(1969, 12, 31), dt.date(2024, 2, 29), None]), ["1969-12-31", "2024-02-29", ""]),
-    "moments": (pa.array([0, None, 60], pa.timestamp("ms", "UTC")), ["1970-01-01T00:00:00Z", "", "1970-01-01T00:00:00.06Z"]),
+    "moments": (
+        pa.array([0, None, 60], pa.timestamp("ms", "UTC")),
+        ["1970-01-01T00:00:00Z", "", "1970-01-01T00:00:00.06Z"],
+    ),
     "nulls": (pa.nulls(3), ["", "", ""]),
 }
 
@@ -67,7 +70,9 @@ def test_spark_s_timestamps_stay_as_they_are(master):
     master.write({"a": parquet({"id": [1, 2, 3], "at": moments}, use_deprecated_int96_timestamps=True), "b": NAMES})
     assert master.run("--on id a b --select at --order input").lines[1] == "1500-01-02T03:04:05"
     master.run("--on id a b --order input -o out.parquet")
-    assert pq.read_table(master.folder / "out.parquet", coerce_int96_timestamp_unit="us")["at"].combine_chunks() == moments
+    assert (
+        pq.read_table(master.folder / "out.parquet", coerce_int96_timestamp_unit="us")["at"].combine_chunks() == moments
+    )
 
 
 def test_text_becomes_strings_or_the_types_that_are_asked_for(every_mode):
@@ -90,7 +95,11 @@ def test_no_rows_are_a_valid_file(every_mode, target):
 def test_pipes_in_and_out(every_mode, wrap):
     every_mode.write({"b": NAMES})
     result = every_mode.run("--on id - b --out-format parquet --order input", stdin=wrap(numbers(50, row_group_size=2)))
-    assert pq.read_table(io.BytesIO(result.out)).to_pydict() == {"id": [1, 2, 3], "twice": [2, 4, 6], "name": ["Ann", "Bo", "Cy"]}
+    assert pq.read_table(io.BytesIO(result.out)).to_pydict() == {
+        "id": [1, 2, 3],
+        "twice": [2, 4, 6],
+        "name": ["Ann", "Bo", "Cy"],
+    }
 
 
 def test_a_folder_whose_files_differ(every_mode):
@@ -174,7 +183,9 @@ def test_row_groups_that_where_rules_out_are_not_read(near_and_far, test):
     values, unread, kept = RULED_OUT[test]
     content = scribbled(parquet({"id": range(30), "v": values}, row_group_size=10), 0, unread)
     near_and_far.write({"a": content, "b": "id\n" + "".join(f"{n}\n" for n in range(30))})
-    lines = near_and_far.run(["--on", "id", "a", "b", "--where", test, "--select", "id", "--report", "report.json"]).lines
+    lines = near_and_far.run(
+        ["--on", "id", "a", "b", "--where", test, "--select", "id", "--report", "report.json"]
+    ).lines
     assert sorted(map(int, lines[1:])) == list(kept)
     assert near_and_far.report()["tables"][0]["filtered"] == 30 - len(kept)
 
@@ -220,7 +231,9 @@ def sales(tmp_path_factory):
 
 def assert_joined(sales, written):
     digest = "SELECT count(*), sum(hash(sale, id, amount, region, name)) FROM '{}'"
-    assert duckdb.sql(digest.format(written)).fetchall() == duckdb.sql(digest.format(sales / "joined.parquet")).fetchall()
+    assert (
+        duckdb.sql(digest.format(written)).fetchall() == duckdb.sql(digest.format(sales / "joined.parquet")).fetchall()
+    )
 
 
 def sales_args(sales):
@@ -256,7 +269,9 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_column_is_about_as_small_as_duckdb_s(master, shape, codec):
     given, written = master.folder / "a", master.folder / "out.parquet"
-    duckdb.sql(f"COPY (SELECT {SHAPES[shape]} AS v FROM range(60000) t(i)) TO '{given}' (FORMAT parquet, CODEC {codec})")
+    duckdb.sql(
+        f"COPY (SELECT {SHAPES[shape]} AS v FROM range(60000) t(i)) TO '{given}' (FORMAT parquet, CODEC {codec})"
+    )
     master.write({"b": "one\n1\n"})
     master.run(f"a b --how cross --select v --order input --threads 1 --compress {codec} -o out.parquet")
     assert pq.read_table(written).equals(pq.read_table(given))
@@ -265,7 +280,9 @@ def test_a_column_is_about_as_small_as_duckdb_s(master, shape, codec):
 
 def test_workers_read_one_row_group_together_and_write_the_parts(master, fleet, sales):
     workers = addresses(fleet.start(2, f"--threads 1 --data-dir {sales} --data-dir {master.folder}"))
-    master.run(f"{sales_args(sales)} --workers {workers} --shared-storage --out-format parquet -o out/ --report report.json")
+    master.run(
+        f"{sales_args(sales)} --workers {workers} --shared-storage --out-format parquet -o out/ --report report.json"
+    )
     assert_joined(sales, master.folder / "out/part-*.parquet")
     report = master.report()
     assert all(worker["rows_mapped"] > 10_000 for worker in report["workers"])
@@ -303,11 +320,15 @@ def test_a_page_larger_than_the_memory(master, environment, codec, encoding, wor
     unlimited = {"data_page_size": 1 << 30, "dictionary_pagesize_limit": 1 << 30, "max_rows_per_page": 1 << 30}
     encodings = {"use_dictionary": False, "column_encoding": {"note": encoding}} if encoding else {}
     table = {"id": [n % 3 + 1 for n in range(len(notes))], "note": notes}
-    master.write({"a": parquet(table, compression=codec, write_page_checksum=True, **unlimited, **encodings), "b": NAMES})
+    master.write(
+        {"a": parquet(table, compression=codec, write_page_checksum=True, **unlimited, **encodings), "b": NAMES}
+    )
     with Fleet(environment) as fleet:
         workers = fleet.start(worker_count, "--memory 32M --threads 2")
         flags = f"--memory 32M --threads 2 --workers {addresses(workers) or 'local'}"
-        master.run(f"--on id a b {flags} --order input -o out.parquet", prefix="/usr/bin/time --format %M --output peak")
+        master.run(
+            f"--on id a b {flags} --order input -o out.parquet", prefix="/usr/bin/time --format %M --output peak"
+        )
         peaks = [int(master.read("peak")) * 1024, *(worker.peak_resident_bytes for worker in workers)]
     assert pq.read_table(master.folder / "out.parquet")["note"].to_pylist() == notes
     assert max(peaks) < (32 + 32) * MIB
@@ -320,5 +341,9 @@ def test_many_columns_in_the_least_memory(master):
     values = pa.array([dice.getrandbits(60) for _ in range(20_000)])
     master.write({"a": parquet({"id": [1] * len(values)} | {f"c{n}": values for n in range(300)}), "b": NAMES})
     master.run("--on id a b --memory 32M --threads 2 -o out.parquet", prefix="/usr/bin/time --format %M --output peak")
-    assert pq.read_table(master.folder / "out.parquet", columns=["c299"])["c299"].sort().equals(pa.chunked_array([values.sort()]))
+    assert (
+        pq.read_table(master.folder / "out.parquet", columns=["c299"])["c299"]
+        .sort()
+        .equals(pa.chunked_array([values.sort()]))
+    )
     assert int(master.read("peak")) * 1024 < (32 + 32) * MIB

@@ -72,7 +72,9 @@ def test_a_join_of_typed_tables(master, workers, seed):
     by_arrow = pq.read_table(folder / "out.parquet", page_checksum_verification=True)
     database.register("by_arrow", by_arrow)
     assert_same_rows(database, "FROM by_arrow", wanted)
-    given = {field.name: field.type for name in ("left", "right") for field in pq.read_schema(folder / f"{name}.parquet")}
+    given = {
+        field.name: field.type for name in ("left", "right") for field in pq.read_schema(folder / f"{name}.parquet")
+    }
     assert dict(zip(by_arrow.schema.names, by_arrow.schema.types, strict=True)) == given
     assert pl.read_parquet(folder / "out.parquet").equals(pl.from_arrow(by_arrow))
     assert_true_statistics(folder / "out.parquet")

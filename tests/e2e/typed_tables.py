@@ -43,7 +43,10 @@ def moment(per_second):
 # Name: the type, how to draw a value, and its encodings.
 KINDS = {
     "bool": (pa.bool_(), lambda dice: dice.random() < 0.5, ("PLAIN", "RLE")),
-    **{f"int{n}": (getattr(pa, f"int{n}")(), whole(-(2 ** (n - 1)), 2 ** (n - 1) - 1), INTEGERS) for n in (8, 16, 32, 64)},
+    **{
+        f"int{n}": (getattr(pa, f"int{n}")(), whole(-(2 ** (n - 1)), 2 ** (n - 1) - 1), INTEGERS)
+        for n in (8, 16, 32, 64)
+    },
     **{f"uint{n}": (getattr(pa, f"uint{n}")(), whole(0, 2**n - 1), INTEGERS) for n in (8, 16, 32, 64)},
     "float": (pa.float32(), real("f"), FLOATS),
     "double": (pa.float64(), real("d"), FLOATS),
@@ -74,7 +77,9 @@ def column(dice, kind, rows, pool=None):
 
 def write(dice, path, columns, kinds, turn):
     """`turn` steps through the codecs, page versions and encodings, so that a few tables have them all."""
-    fields = [pa.field(name, array.type, array.null_count > 0 or dice.random() < 0.5) for name, array in columns.items()]
+    fields = [
+        pa.field(name, array.type, array.null_count > 0 or dice.random() < 0.5) for name, array in columns.items()
+    ]
     encodings = {}
     for place, (name, kind) in enumerate(kinds.items()):
         choices = (*KINDS[kind][2], DICTIONARY)

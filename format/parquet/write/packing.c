@@ -35,7 +35,8 @@ ALWAYS_INLINE void put_bits(bit_writer *out, uint64_t value, unsigned width)
 /* `count` is a multiple of 8. */
 ALWAYS_INLINE uint8_t *pack_narrow(const uint32_t *values, size_t count, unsigned width, uint8_t *to)
 {
-    bit_writer out = {to, 0, 0};
+    bit_writer out = {0};
+    out.to = to;
     if (8 * width <= STORED_BITS)
         PACK_BY(&out, values, count, width, 8)
     else if (4 * width <= STORED_BITS)

@@ -82,6 +82,8 @@ static void take_bound(thrift_reader *in, bound *one)
 
 static void add_bytes(buffer **frame, span more)
 {
+    if (!more.size)
+        return;
     memcpy(buffer_room(frame, more.size), more.data, more.size);
     (*frame)->size += more.size;
 }

@@ -238,11 +238,10 @@ bool parquet_cut_file(parquet_file *file, parquet_cut *cut, failure *why)
     cutter self = {file, cut, .why = why};
     bool ok = true;
     while (ok && file->footer.groups_left) {
-        if (!next_group(&self))
-            ok = parquet_file_fail(file, why);
-        else if (!self.group.rows || parquet_bounds_rule_out(file, cut->plan))
+        bool is_read = next_group(&self);
+        if (is_read && (!self.group.rows || parquet_bounds_rule_out(file, cut->plan)))
             cut->ruled_out_rows += self.group.rows;
-        else if (!describe_group(&self))
+        else if (!is_read || !describe_group(&self))
             ok = parquet_file_fail(file, why);
         else
             ok = cut->is_for_ranges ? cut_ranges(&self) : cut_texts(&self);
