@@ -65,7 +65,8 @@ def clone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("git")
     git = ["git", f"--git-dir={folder}/origin", f"--work-tree={ROOT}", "-c", "user.name=test", "-c", "user.email="]
     run(*git, "init")
-    run(*git, "add", "CMakeLists.txt", "LICENSE", ".dockerignore", *words("common proto worker master deploy examples"),
+    folders = words("common storage format proto worker master deploy examples")
+    run(*git, "add", "CMakeLists.txt", "LICENSE", ".dockerignore", *folders,
         cwd=ROOT)
     run(*git, "commit", "--no-gpg-sign", "--no-verify", "--message=test")
     run("git", "clone", f"file://{folder}/origin", folder / "clone")
