@@ -38,7 +38,7 @@ static void hang_up(const gate *self, int descriptor)
     if (getsockname(socket, (struct sockaddr *)&local, &(socklen_t){sizeof local}) == 0 &&
         ntohs(local.sin6_port) == self->port) {
         /* A reset drops what the kernel holds for it too. */
-        connect(socket, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));
+        (void)connect(socket, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));
         shutdown(socket, SHUT_RDWR);
     }
     if (copy >= 0)

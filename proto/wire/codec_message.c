@@ -92,8 +92,11 @@ static void codec_start(codec *wire, start_message *start)
 
 static void codec_sizes(codec *wire, part_size **sizes, size_t *count)
 {
-    CODEC_ARRAY(wire, *sizes, *count, MAX_PARTITIONS);
-    for (size_t i = 0; i < *count; i++) {
+    size_t parts = *count;
+    CODEC_ARRAY(wire, *sizes, parts, MAX_PARTITIONS);
+    if (wire->reading)
+        *count = parts;
+    for (size_t i = 0; i < parts; i++) {
         CODEC_UP_TO(wire, (*sizes)[i].bytes, (uint64_t)1 << 50);
         CODEC_UP_TO(wire, (*sizes)[i].records, (*sizes)[i].bytes);
     }

@@ -224,7 +224,8 @@ def sales(tmp_path_factory):
         f"""COPY (SELECT i AS sale, hash(i) % 5000 AS id, (hash(i + 1) % 9999) / 100 AS amount, 'R' || i % 7 AS region
                   FROM range(400000) t(i)) TO '{folder}/sales.parquet' (ROW_GROUP_SIZE 1000000);
             COPY (SELECT i::UBIGINT AS id, md5(i::TEXT) AS name FROM range(4500) t(i)) TO '{folder}/names.parquet';
-            COPY (FROM '{folder}/sales.parquet' JOIN '{folder}/names.parquet' USING (id)) TO '{folder}/joined.parquet'"""
+            COPY (FROM '{folder}/sales.parquet' JOIN '{folder}/names.parquet' USING (id))
+            TO '{folder}/joined.parquet'"""
     )
     return folder
 

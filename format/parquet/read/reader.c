@@ -153,7 +153,7 @@ static void render_column(parquet_reader *self, size_t column, uint32_t output, 
         *rendered = (rendered_dictionary){.is_tried = true, .output = output};
         render_dictionary(self, reader, rendered);
     }
-    if (rendered->starts && reader->is_indexed &&
+    if (reader && reader->is_indexed && rendered->starts &&
         (rendered->output == output || !format_is_typed(format->kind)))
         gather_pieces(rendered, reader->indexes + reader->at, self->slices.count, pieces);
     else

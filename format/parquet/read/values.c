@@ -55,6 +55,7 @@ static bool read_strings(value_decoder *self, span *values, size_t *count)
     return true;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the signature is that of value_decoder.read */
 static bool read_flags(value_decoder *self, span *values, size_t *count)
 {
     static const uint8_t flags[2 + SLACK_BYTES] = {0, 1};
@@ -66,6 +67,7 @@ static bool read_flags(value_decoder *self, span *values, size_t *count)
     return true;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the signature is that of value_decoder.read */
 static bool read_differences(value_decoder *self, span *values, size_t *count)
 {
     uint8_t *numbers = source_reserve(self->source, &self->made, *count * sizeof(uint64_t));
@@ -106,6 +108,7 @@ static bool peek_lengths(value_decoder *self, bool has_prefix)
     return ok;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the signature is that of value_decoder.read */
 static bool read_sized_in_memory(value_decoder *self, span *values, size_t *count)
 {
     uint64_t sizes[GROUP_ROWS];

@@ -5,6 +5,8 @@
 #include "common/key/key_hash.h"
 #include "format/parquet/write/packing.h"
 
+#include <assert.h>
+
 /* Values that were made to collide only cost the column its dictionary. */
 enum { MOST_PROBES = 64, TRIAL_VALUES = 4096, TRIAL_REPEATS = TRIAL_VALUES / 25 };
 enum { BATCH = 128, COVERED_BYTES = 24, SIZE_SHIFT = 56, AHEAD_BYTES = 2048 };
@@ -100,6 +102,7 @@ ALWAYS_INLINE bool index_strings(finder *shared, const uint32_t *sizes, uint32_t
     string_runs runs;
     for (bool joins = true; !find_runs(&table, sizes, width, count, joins, &runs);)
         joins = false;
+    assert(runs.count > 0); /* the first value repeats none */
     table.next_start = runs.end;
     uint32_t slots[BATCH], mask = (uint32_t)(UINT64_MAX >> table.shift);
     for (size_t i = 0; i < runs.count; i++) {
@@ -239,6 +242,7 @@ static void list_entries(const finder *table, const column_values *column, colum
 bool distinct_find(distinct_values *found, const column_values *column, distinct_search search)
 {
     unsigned bits = bits_needed(3 * search.most + 1);
+    assert(bits > 0);
     bool has_words = fits_words(column), is_direct = search.spread >> bits == 0;
     size_t slot_bytes = sizeof(uint32_t) * (is_direct ? search.spread + 1 : (size_t)1 << bits);
     size_t first_bytes = (search.most + 1) * (has_words ? sizeof(uint64_t) : sizeof(first_string));
