@@ -226,6 +226,12 @@ void members_explain(span line, failure *why)
              "the line only opens a JSON object; if objects span lines, jq -c . makes them JSON Lines");
         return;
     }
+    const uint8_t *half = json_find_lone_surrogate(at, end);
+    if (half) {
+        fail(why, STATUS_INPUT, "the escape %.*s at byte %zu is half a surrogate pair, and so no character",
+             JSON_LONG_ESCAPE_BYTES, (const char *)half, (size_t)(half - line.data) + 1);
+        return;
+    }
     do {
         at = after;
         after = json_pass_name(at + 1, end, &name);

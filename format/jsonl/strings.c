@@ -4,8 +4,7 @@
 
 #include <utf8proc.h>
 
-enum { HIGH_SURROGATES = 0xd800, LOW_SURROGATES = 0xdc00, SURROGATE_COUNT = 0x400, REPLACEMENT = 0xfffd };
-enum { LONG_ESCAPE_BYTES = 6 };
+enum { HIGH_SURROGATES = 0xd800, LOW_SURROGATES = 0xdc00, SURROGATE_COUNT = 0x400 };
 
 /* The letter that follows the backslash, for a byte that needs one. */
 static uint8_t escape_of(uint8_t byte)
@@ -20,7 +19,7 @@ size_t json_string_size(span text)
     size_t size = text.size + 2;
     for (size_t i = 0; i < text.size; i++) {
         uint8_t letter = escape_of(text.data[i]);
-        size += letter == 'u' ? LONG_ESCAPE_BYTES - 1 : letter != 0;
+        size += letter == 'u' ? JSON_LONG_ESCAPE_BYTES - 1 : letter != 0;
     }
     return size;
 }
@@ -48,17 +47,15 @@ static uint32_t read_hex(const uint8_t *digits)
     return number;
 }
 
-/* Takes one \u escape, or a pair, off the text. Half a pair has no UTF-8, and becomes U+FFFD. */
+/* Takes one \u escape, or a pair, off the text. */
 static uint32_t take_code_point(span *text)
 {
     uint32_t first = read_hex(text->data + 2);
-    *text = span_from(*text, LONG_ESCAPE_BYTES);
+    *text = span_from(*text, JSON_LONG_ESCAPE_BYTES);
     if (first - HIGH_SURROGATES >= 2 * SURROGATE_COUNT)
         return first;
-    uint32_t second = text->size && memcmp(text->data, "\\u", 2) == 0 ? read_hex(text->data + 2) : 0;
-    if (first >= LOW_SURROGATES || second - LOW_SURROGATES >= SURROGATE_COUNT)
-        return REPLACEMENT;
-    *text = span_from(*text, LONG_ESCAPE_BYTES);
+    uint32_t second = read_hex(text->data + 2);
+    *text = span_from(*text, JSON_LONG_ESCAPE_BYTES);
     return 0x10000 + (first - HIGH_SURROGATES) * SURROGATE_COUNT + second - LOW_SURROGATES;
 }
 

@@ -60,6 +60,8 @@ ALWAYS_INLINE bool json_has_escape(span inside)
 size_t json_string_size(span text);
 uint8_t *json_put_string(span text, uint8_t *to);
 
+enum { JSON_LONG_ESCAPE_BYTES = 6 }; /* \u and four digits */
+
 /* The value of the text between a well-formed string's quotes, which is no longer. Returns its end. */
 uint8_t *json_unescape(span inside, uint8_t *to);
 /* Replaces each string with its value, and each null with NULL_VALUE. Other values stay as they are spelled.

@@ -4,13 +4,41 @@
 
 enum { MAX_DEPTH = 1024 };
 
+static bool is_long_escape(const uint8_t *at)
+{
+    return at[0] == '\\' && at[1] == 'u' && isxdigit(at[2]) && isxdigit(at[3]) && isxdigit(at[4]) &&
+           isxdigit(at[5]);
+}
+
+typedef enum { NO_HALF, HIGH_HALF, LOW_HALF } surrogate_half;
+
+static surrogate_half half_at(const uint8_t *at)
+{
+    if (!is_long_escape(at) || (at[2] | ' ') != 'd' || at[3] < '8')
+        return NO_HALF;
+    return (at[3] | ' ') < 'c' ? HIGH_HALF : LOW_HALF;
+}
+
+/* Half a surrogate pair has no UTF-8, and to put U+FFFD for it would make different keys equal. */
 const uint8_t *json_pass_escape(const uint8_t *at)
 {
     if (at[0] != '\\' || !at[1])
         return NULL;
-    if (at[1] == 'u')
-        return isxdigit(at[2]) && isxdigit(at[3]) && isxdigit(at[4]) && isxdigit(at[5]) ? at + 6 : NULL;
-    return at[1] == '"' || strchr("\\/bfnrt", at[1]) ? at + 2 : NULL;
+    if (!is_long_escape(at))
+        return at[1] == '"' || strchr("\\/bfnrt", at[1]) ? at + 2 : NULL;
+    surrogate_half half = half_at(at);
+    at += JSON_LONG_ESCAPE_BYTES;
+    if (half == NO_HALF)
+        return at;
+    return half == HIGH_HALF && half_at(at) == LOW_HALF ? at + JSON_LONG_ESCAPE_BYTES : NULL;
+}
+
+const uint8_t *json_find_lone_surrogate(const uint8_t *at, const uint8_t *end)
+{
+    for (const uint8_t *after; at < end && (at = memchr(at, '\\', (size_t)(end - at))); at = after)
+        if (!(after = json_pass_escape(at)))
+            return at + JSON_LONG_ESCAPE_BYTES < end && half_at(at) != NO_HALF ? at : NULL;
+    return NULL;
 }
 
 /* At least one. */

@@ -14,6 +14,8 @@ ALWAYS_INLINE const uint8_t *json_pass_spaces(const uint8_t *at, const uint8_t *
 }
 
 const uint8_t *json_pass_escape(const uint8_t *at);
+/* The first bad escape if it is half a surrogate pair, or else NULL. */
+const uint8_t *json_find_lone_surrogate(const uint8_t *at, const uint8_t *end);
 
 /* `at` is after the opening quote. */
 ALWAYS_INLINE const uint8_t *json_pass_string(const uint8_t *at, const uint8_t *end)

@@ -60,6 +60,8 @@ def members_of(line):
     try:
         if not isinstance(json.loads(line), dict):
             return None
+        # Half a surrogate pair cannot be encoded.
+        json.dumps(json.loads(line, object_pairs_hook=list), ensure_ascii=False).encode()
     except ValueError:
         return None
     decode, found, rest = json.JSONDecoder().raw_decode, {}, line.lstrip(" \t")[1:]
@@ -67,17 +69,12 @@ def members_of(line):
         name, end = decode(rest)
         rest = rest[end:].lstrip(" \t:")
         end = decode(rest)[1]
-        found[whole(name)], rest = rest[:end], rest[end:]
+        found[name], rest = rest[:end], rest[end:]
     return found
 
 
-def whole(text):
-    """With U+FFFD for each half of a surrogate pair that stands alone."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
 def text_of(spelled):
-    return None if spelled == "null" else whole(json.loads(spelled)) if spelled[0] == '"' else spelled
+    return None if spelled == "null" else json.loads(spelled) if spelled[0] == '"' else spelled
 
 
 @pytest.mark.parametrize("seed", SEEDS)
