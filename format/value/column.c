@@ -77,6 +77,17 @@ column_type column_type_common(column_type a, column_type b)
     return (column_type){.kind = a.kind == TYPE_BINARY || b.kind == TYPE_BINARY ? TYPE_BINARY : TYPE_STRING};
 }
 
+bool column_type_holds(column_type wide, column_type own)
+{
+    if ((wide.kind == TYPE_INT && (own.kind == TYPE_INT || own.kind == TYPE_UINT)) ||
+        (wide.kind == TYPE_UINT && own.kind == TYPE_UINT))
+        return wide.bits >= own.bits + (wide.kind != own.kind);
+    if (wide.kind == TYPE_DECIMAL && type_is_number(own.kind) && own.kind != TYPE_FLOAT)
+        return wide.scale >= own.scale && whole_digits(wide) >= whole_digits(own);
+    column_type common = column_type_common(own, wide);
+    return column_type_equal(&common, &wide);
+}
+
 const char *column_type_name(const column_type *type)
 {
     static const char *const names[TYPE_KIND_COUNT] = {
@@ -84,4 +95,30 @@ const char *column_type_name(const column_type *type)
         "decimal", "date", "time",   "timestamp", "timestamp", "UUID", "null",         "nested",
     };
     return names[type->kind];
+}
+
+char *column_type_full_name(const column_type *type)
+{
+    const char *name = column_type_name(type);
+    switch (type->kind) {
+    case TYPE_INT:
+    case TYPE_UINT:
+        return string_printf("%s%u", name, type->bits);
+    case TYPE_FLOAT:
+        return string_printf("%s%u", name, 8 * type->width);
+    case TYPE_DECIMAL:
+        return string_printf("%s(%u,%u)", name, type->precision, type->scale);
+    case TYPE_TIME:
+    case TYPE_TIMESTAMP:
+        return string_printf("%s(%s%s)", name,
+                             type->scale == 3   ? "ms"
+                             : type->scale == 6 ? "us"
+                                                : "ns",
+                             type->is_utc ? ", UTC" : "");
+    case TYPE_INT96:
+        return string_printf("%s(INT96)", name);
+    default:
+        return type->width && type->kind == TYPE_BINARY ? string_printf("%s(%u)", name, type->width)
+                                                        : string_printf("%s", name);
+    }
 }

@@ -63,5 +63,9 @@ static inline bool type_is_time(type_kind kind)
 bool column_type_is_sound(const column_type *type);
 /* A type that holds every value of both. If no other does, it is a string. */
 column_type column_type_common(column_type a, column_type b);
+/* Whether `wide` keeps every value of `own`, and its meaning, as well as their common type would. */
+bool column_type_holds(column_type wide, column_type own);
 /* For messages. */
 const char *column_type_name(const column_type *type);
+/* With what tells it from others of its name. The caller frees it. */
+char *column_type_full_name(const column_type *type);

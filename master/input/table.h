@@ -90,6 +90,7 @@ typedef struct table {
 
     format_kind kind;        /* never FORMAT_TAGGED */
     column_type *types;      /* Parquet's, of all but the added columns; else NULL */
+    bool keeps_types;        /* Parquet is written with those types, so each file's must fit them */
     double estimated_rows;   /* of Parquet */
     uint32_t hidden_columns; /* the last before the added ones: paths, which are output only if selected */
     uint32_t first_path;     /* from this column on, JSON's are `is_path` */

@@ -210,10 +210,13 @@ bool planner_compile(const job_spec *spec, table *const *tables, job *plan, plan
               plan_job(&layout, plan, why) && guesses_check(&layout, plan, why);
     if (ok)
         typing_mark_needed(plan);
-    for (size_t i = 0; ok && i < plan->table_count; i++)
-        ok = !tables[i]->types ||
-             parquet_table_narrow(tables[i], &plan->tables[i].format,
-                                  i < COUNT_OF(spec->unmatched) && spec->unmatched[i], why);
+    for (size_t i = 0; ok && i < plan->table_count; i++) {
+        if (!tables[i]->types)
+            continue;
+        bool is_saved_whole = i < COUNT_OF(spec->unmatched) && spec->unmatched[i];
+        tables[i]->keeps_types = is_saved_whole || plan->output.format.kind == FORMAT_PARQUET;
+        ok = parquet_table_narrow(tables[i], &plan->tables[i].format, is_saved_whole, why);
+    }
     ok = ok && kinds_settle(plan, tables, &spec->within, why);
     if (ok) {
         notes_take(&layout, notes);

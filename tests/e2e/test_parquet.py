@@ -116,6 +116,53 @@ def test_a_folder_whose_files_differ(every_mode):
     assert rows_of(every_mode, "out.parquet") == [(1, None, None, "2023", "Ann"), (2, 2.5, True, "2024", "Bo")]
 
 
+def write_two_files(master, first, later):
+    master.write({"t/1": parquet({"id": [1], "x": first}), "t/2": parquet({"id": [2], "x": later}), "b": NAMES})
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "types", "united"),
+    [
+        ([1], ["02"], ("int64", "string"), ["1", "02"]),
+        (pa.array([1], pa.int32()), [2**40], ("int32", "int64"), [1, 2**40]),
+        (pa.array([0.5], pa.float32()), [0.1], ("float32", "float64"), [0.5, 0.1]),
+        ([0.5], [2**53 + 1], ("float64", "int64"), ["0.5", str(2**53 + 1)]),
+        (
+            pa.array([0], pa.timestamp("ms")),
+            pa.array([0], pa.timestamp("ms", "UTC")),
+            ("timestamp(ms)", "timestamp(ms, UTC)"),
+            ["1970-01-01T00:00:00", "1970-01-01T00:00:00Z"],
+        ),
+    ],
+)
+def test_a_later_file_s_type_that_would_change_values(every_mode, first, later, types, united):
+    write_two_files(every_mode, first, later)
+    for output in ("-o", "--unmatched-left"):
+        said = every_mode.run(f"--on id t b {output} out.parquet", exit=1).err
+        assert f"t/2: the column 'x' is {types[1]} here, but {types[0]} by" in said
+        assert "--union" in said
+        assert not (every_mode.folder / "out.parquet").exists()
+    assert len(every_mode.run("--on id t b --out-format csv").lines) == 3
+    every_mode.run("--on id t b --union -o out.parquet")
+    assert rows_of(every_mode, "out.parquet") == [(1, united[0], "Ann"), (2, united[1], "Bo")]
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        (pa.array([2**40]), pa.array([-2], pa.int32())),
+        (pa.array([1], pa.int16()), pa.array([255], pa.uint8())),
+        (pa.array([decimal.Decimal("10.25")]), pa.array([decimal.Decimal("2.5")])),
+        (pa.array([1], pa.timestamp("us", "UTC")), pa.array([1], pa.timestamp("ms", "UTC"))),
+        (pa.array([1]), pa.nulls(1)),
+    ],
+)
+def test_a_later_file_s_narrower_type_is_widened(every_mode, first, later):
+    write_two_files(every_mode, first, later)
+    every_mode.run("--on id t b -o out.parquet")
+    assert rows_of(every_mode, "out.parquet") == [(1, first[0].as_py(), "Ann"), (2, later[0].as_py(), "Bo")]
+
+
 def test_unmatched_rows_are_in_their_table_s_format(every_mode):
     every_mode.write({"a": numbers(6), "b": NAMES + "9,Di\n"})
     every_mode.run("--on id a b --select name --unmatched-left left.parquet --unmatched-right right.csv")

@@ -41,6 +41,20 @@ bool parquet_fail_nested(const table *input, const table_column *column, bool is
     return false;
 }
 
+static bool check_type(const table *input, const table_column *column, column_type own, failure *why)
+{
+    if (!input->keeps_types || input->files->request->options->unite || column_type_holds(column->type, own))
+        return true;
+    char *here = column_type_full_name(&own), *first = column_type_full_name(&column->type);
+    fail(why, STATUS_INPUT,
+         "the column '%s' is %s here, but %s by the table's first file, and converting it could change its "
+         "values; --union gives it a type that holds both",
+         show(bytes_span(&column->name)).text, here, first);
+    free(here);
+    free(first);
+    return false;
+}
+
 static bool add_column(cutter *self, const table_format *table, uint32_t column)
 {
     const parquet_footer *footer = &self->file->footer;
@@ -54,6 +68,8 @@ static bool add_column(cutter *self, const table_format *table, uint32_t column)
                                                      : "an unknown codec";
     if (element->type.kind == TYPE_NESTED)
         return parquet_fail_nested(self->file->input, &table->described[column], false, self->why);
+    if (!check_type(self->file->input, &table->described[column], element->type, self->why))
+        return false;
     if (chunk->is_encrypted)
         return fail(self->why, STATUS_INPUT,
                     "the column '%s' is encrypted; write the Parquet file again without encryption",
