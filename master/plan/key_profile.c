@@ -122,7 +122,7 @@ void key_profiles_take(const job *plan, table *const *tables, const key_origin o
                 take_profile(plan, tables, &origins[which], parts, &profiles[which], &counts[which]);
     for (int which = 0; which < 2; which++) {
         size_t found = 0;
-        for (size_t i = 0; i < counts[which]; i++)
+        for (size_t i = 0; hashes[which] && i < counts[which]; i++)
             found += hashes[which][i] == profiles[!which].top.hash;
         profiles[which].share_of_other_top = (double)found / (double)size_max(counts[which], 1);
         profiles[which].hashes = hashes[which];

@@ -25,7 +25,8 @@ void slice_write(bytes *layout, const slice *rows)
 void slice_read(thrift_reader *layout, uint32_t table_columns, slice *rows)
 {
     free(rows->columns);
-    *rows = (slice){0};
+    rows->columns = NULL;
+    rows->column_count = 0;
     rows->group_start = thrift_varint(layout, MOST_COUNT);
     rows->group_rows = thrift_varint(layout, MOST_COUNT - rows->group_start);
     rows->start = thrift_varint(layout, rows->group_rows);

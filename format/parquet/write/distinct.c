@@ -102,7 +102,6 @@ ALWAYS_INLINE bool index_strings(finder *shared, const uint32_t *sizes, uint32_t
     string_runs runs;
     for (bool joins = true; !find_runs(&table, sizes, width, count, joins, &runs);)
         joins = false;
-    assert(runs.count > 0); /* the first value repeats none */
     table.next_start = runs.end;
     uint32_t slots[BATCH], mask = (uint32_t)(UINT64_MAX >> table.shift);
     for (size_t i = 0; i < runs.count; i++) {
@@ -127,8 +126,10 @@ ALWAYS_INLINE bool index_strings(finder *shared, const uint32_t *sizes, uint32_t
         }
         slots[i] = index - 1;
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        assert(runs.run_of[i] < runs.count);
         indexes[i] = slots[runs.run_of[i]];
+    }
     *shared = table;
     return true;
 }
