@@ -83,6 +83,8 @@ scheduler_event driver_begin_phase(driver *self)
         begin.sizes = self->where.joins[step.join].sizes;
         begin.size_count = self->plan->joins[step.join].partitions;
         begin.replicated = self->where.joins[step.join].replicated;
+        if (self->plan->output.ordered && !self->request->means->has_workers)
+            begin.ranges = placement_rank_bins(&self->where, self->plan);
     } else if (step.kind == PHASE_FINISH) {
         bool is_last = step.join + 1 == self->plan->join_count;
         terms.owners = deal(self, self->plan->joins[step.join].partitions,

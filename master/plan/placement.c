@@ -241,3 +241,15 @@ uint32_t placement_ranges(const placement *where, part_size rows)
         return (uint32_t)fmin(fmax(groups, (double)where->room.lanes), count_parts(where, cost, 0));
     return cost < TRIFLING_BYTES ? (uint32_t)where->room.workers : count_parts(where, cost, 0);
 }
+
+uint32_t placement_rank_bins(const placement *where, const job *plan)
+{
+    const double least_probe_ratio = 2, cost_of_a_probe_byte = 3;
+    const join_placement *first = &where->joins[0];
+    double build_bytes = 0;
+    for (size_t i = 0; i < plan->joins[0].partitions; i++)
+        build_bytes += (double)first->sizes[i].bytes;
+    return first->probe_bytes < fmax(least_probe_ratio * build_bytes, TRIFLING_BYTES)
+               ? 0
+               : count_parts(where, first->probe_bytes * where->fan_out * cost_of_a_probe_byte, 0);
+}

@@ -43,3 +43,6 @@ void placement_free(placement *where);
 void placement_replicate(placement *where, const job *plan, size_t index, const part_size *sizes);
 /* Into how many ranges to divide the rows for sorting. */
 uint32_t placement_ranges(const placement *where, part_size rows);
+/* Once the first join is loaded: how many bins its sorted rows should be kept in, by the ranks of its build
+ * records. 0 if those are too many to be worth ranking. */
+uint32_t placement_rank_bins(const placement *where, const job *plan);

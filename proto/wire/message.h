@@ -88,9 +88,9 @@ typedef struct {
     uint32_t phase;
     part_size *sizes; /* for PHASE_SHARE, by partition */
     size_t size_count;
-    bytes replicated; /* likewise, a flag for each */
-    sample keys;      /* for PHASE_SPREAD */
-    uint32_t ranges;
+    bytes replicated;      /* likewise, a flag for each */
+    sample keys;           /* for PHASE_SPREAD */
+    uint32_t ranges;       /* or for PHASE_SHARE, the bins of an embedded worker that should rank */
     division terms;        /* of the ranges */
     bytes poll;            /* for PHASE_LOAD: see proto/plan/key_poll.h */
     uint32_t filter_words; /* for each partition of the join, once that is decided */

@@ -5,6 +5,7 @@
 #include "worker/join/key_stats.h"
 #include "worker/join/replica.h"
 #include "worker/join/results.h"
+#include "worker/stage/ranking.h"
 
 typedef struct {
     size_t index;
@@ -12,6 +13,7 @@ typedef struct {
     match_rules rules;
     shape_writer pair, matched[2], unmatched[2];
     replica copies; /* zeroed until the build side is loaded */
+    ranking ranks;
     key_filter filter;
     key_stats stats;
     store_pool *pool; /* for partitions that must be split */

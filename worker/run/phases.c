@@ -88,6 +88,10 @@ static bool begin_sharing(run_state *run, const begin_message *begin)
                          bytes_span(&begin->replicated), room))
         return false;
     range_router_draw_map(&run->joins[run->step.join]);
+    /* Ranges that are bins depend on where rows were made, so no later epoch could go on from them. */
+    if (begin->ranges && run->settings->embedded && current_replica(run)->is_whole)
+        ranker_open(&run->ranking, &run->joins[run->step.join].ranks, run->plan, &run->limits,
+                    target->stores[build_side(run)], &run->sorting, size_min(begin->ranges, MAX_PARTITIONS));
     return true;
 }
 
@@ -99,6 +103,15 @@ static bool claim_replica(run_state *run, size_t *partition)
         if (copies->parts[*partition].is_replicated)
             return !run->cancelled;
     return false;
+}
+
+static bool list_for_ranking(lane *self, size_t partition)
+{
+    const replica *copies = current_replica(self->run);
+    const replica_part *part = &copies->parts[partition];
+    return !self->run->ranking.listed ||
+           ranker_list(&self->run->ranking, &self->sort,
+                       (span){copies->memory->data + part->records_at, part->size.bytes});
 }
 
 static bool share_replicas(lane *self)
@@ -114,7 +127,8 @@ static bool share_replicas(lane *self)
         if (home_of(run, partition).owner != run->member)
             continue;
         if (current_replica(run)->parts[partition].is_replicated)
-            ok = replica_share(current_replica(run), partition, loaded, all, &self->context.why);
+            ok = replica_share(current_replica(run), partition, loaded, all, &self->context.why) &&
+                 list_for_ranking(self, partition);
         else if (current_filter(run)->words)
             ok = key_filter_share(current_filter(run), &self->context, partition, loaded, width, all);
     }
@@ -124,6 +138,8 @@ static bool share_replicas(lane *self)
 static void end_sharing(run_state *run, ended_message *ended)
 {
     (void)ended;
+    if (run->ranking.listed)
+        store_seal(run->ranking.listed);
     if (current_replica(run)->is_whole)
         exchange_drop(current_exchange(run), build_side(run));
     else
@@ -135,7 +151,13 @@ static bool index_replicas(lane *self)
     for (size_t partition; claim_replica(self->run, &partition);)
         if (!join_index_replica(&self->joins[self->run->step.join], partition))
             return false;
-    return true;
+    return !self->run->ranking.listed || ranker_rank(&self->run->ranking, &self->sort);
+}
+
+static void end_indexing(run_state *run, ended_message *ended)
+{
+    (void)ended;
+    ranker_close(&run->ranking);
 }
 
 static bool seal_stores(run_state *run, const begin_message *begin)
@@ -163,7 +185,7 @@ static void end_join(run_state *run, ended_message *ended)
     if (run->members == 1 || run->plan->output.ordered || !current_replica(run)->is_whole)
         replica_free(current_replica(run));
     if (run->plan->output.ordered && run->step.join + 1 == run->plan->join_count) {
-        APPEND(ended->sizes, ended->size_count) = store_size(run->sorting.unsorted, 0);
+        APPEND(ended->sizes, ended->size_count) = sort_state_kept(&run->sorting);
         ended->keys = run->sorting.keys;
         run->sorting.keys = (sample){0};
     }
@@ -176,9 +198,7 @@ static bool begin_spreading(run_state *run, const begin_message *begin)
         return false;
     exchange_open(run_ranges(run), ownership_deal(ranges, run->members, &begin->terms), 1, run->pool,
                   &run->sorting.spilled_bytes);
-    sort_state_choose_ranges(&run->sorting, &begin->keys, ranges);
-    if (run->settings->rows_file)
-        run->sorting.range_bytes = allocate(ranges, sizeof(uint64_t));
+    sort_state_choose_ranges(&run->sorting, &begin->keys, ranges, run->settings->rows_file);
     return true;
 }
 
@@ -193,8 +213,10 @@ static bool spread_rows(lane *self)
 static void end_spreading(run_state *run, ended_message *ended)
 {
     (void)ended;
-    store_free(run->sorting.unsorted);
-    run->sorting.unsorted = NULL;
+    if (!run->sorting.first_bins) {
+        store_free(run->sorting.unsorted);
+        run->sorting.unsorted = NULL;
+    }
     /* From here on they say where each range goes in the file. */
     uint64_t *places = run->sorting.range_bytes;
     for (size_t range = 0; places && range < run->sorting.range_count; range++)
@@ -209,7 +231,9 @@ static bool sort_range(lane *self, const message *task)
     self->context.rows_out = store_size(ranges, place).records;
     if (run->sorting.range_bytes)
         emitter_begin_unit(&self->emit, run->sorting.range_bytes[task->task.unit]);
-    return self->context.muted || sorter_sort_range(&self->sort, ranges, place);
+    if (run->sorting.first_bins)
+        return sorter_sort_bins(&self->sort, task->task.unit);
+    return self->context.muted || sorter_sort_range(&self->sort, ranges, place, run->sorting.rank_scale);
 }
 
 /* Any of them may be NULL. */
@@ -221,7 +245,7 @@ static const struct {
 } steps[PHASE_KIND_COUNT] = {
     [PHASE_LOAD] = {begin_loading, map_chunk, NULL, end_loading},
     [PHASE_SHARE] = {begin_sharing, NULL, share_replicas, end_sharing},
-    [PHASE_BUILD] = {NULL, NULL, index_replicas, NULL},
+    [PHASE_BUILD] = {NULL, NULL, index_replicas, end_indexing},
     [PHASE_SCAN] = {NULL, map_chunk, NULL, NULL},
     [PHASE_FINISH] = {seal_stores, finish_partition, NULL, end_join},
     [PHASE_SPREAD] = {begin_spreading, NULL, spread_rows, end_spreading},

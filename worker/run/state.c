@@ -50,6 +50,7 @@ void run_state_free(run_state *run)
         exchange_free(&run->exchanges[i]);
     for (size_t i = 0; i < run->plan->join_count; i++)
         join_state_free(&run->joins[i]);
+    ranker_close(&run->ranking);
     sort_state_free(&run->sorting);
     store_pool_free(run->pool);
     tally_free(&run->counts);

@@ -6,7 +6,7 @@
 #include "worker/run/objects.h"
 #include "worker/run/settings.h"
 #include "worker/shuffle/shuffle.h"
-#include "worker/sort/sorter.h"
+#include "worker/sort/ranker.h"
 
 typedef struct {
     const job *plan;
@@ -25,6 +25,7 @@ typedef struct {
     join_state *joins;
     exchange *exchanges; /* each join's, then the sort's */
     sort_state sorting;
+    ranker ranking;
 
     /* These change only between phases. */
     size_t phases_begun;

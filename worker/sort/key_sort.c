@@ -2,8 +2,10 @@
 #include "worker/sort/key_sort.h"
 
 #include "common/key/splitters.h"
+#include "worker/stage/ranking.h"
 
 enum { FEW_ENTRIES = 16, DIGIT_BITS = 12, DIGIT_PIECES = 3 };
+enum { RANK_DIGITS = 8192, POSITION_BITS = 51 }; /* together they fill a word */
 
 typedef struct {
     const uint8_t *text;
@@ -138,4 +140,48 @@ void key_sort(const uint8_t *text, sort_entry *entries, sort_entry *spare, size_
 {
     load_words(text, entries, count, 0);
     sort_from(&(sorting){text, spare}, entries, count, 0);
+}
+
+/* Rows are kept nearly in the order of their positions, so a stable pass by rank leaves most of them sorted.
+ */
+ROW_LOOP sort_entry *key_sort_ranked(const uint8_t *text, sort_entry *entries, sort_entry *spare,
+                                     size_t count)
+{
+    uint32_t low = UINT32_MAX, high = 0, shift = 0, ends[RANK_DIGITS];
+    for (size_t i = 0; i < count; i++) {
+        uint32_t rank = ranked_key_rank(text + entries[i].key_at);
+        entries[i].word = rank;
+        low = rank < low ? rank : low;
+        high = rank > high ? rank : high;
+    }
+    if (count < 2)
+        return entries;
+    while ((high - low) >> shift >= RANK_DIGITS)
+        shift++;
+    size_t digits = ((high - low) >> shift) + 1;
+    memset(ends, 0, digits * sizeof *ends);
+    for (size_t i = 0; i < count; i++)
+        ends[(entries[i].word - low) >> shift]++;
+    for (uint32_t digit = 0, at = 0; digit < digits; digit++) {
+        at += ends[digit];
+        ends[digit] = at - ends[digit];
+    }
+    for (size_t i = 0; i < count; i++) {
+        sort_entry entry = entries[i];
+        uint64_t rank = entry.word - low;
+        /* Words that do not rise get their digit sorted in full. */
+        entry.word = rank << POSITION_BITS |
+                     size_min(ranked_key_position(text + entry.key_at), ((uint64_t)1 << POSITION_BITS) - 1);
+        entry.word = shift ? 0 : entry.word;
+        spare[ends[rank >> shift]++] = entry;
+    }
+    for (size_t i = 1; i < count; i++) {
+        if (LIKELY(spare[i - 1].word < spare[i].word))
+            continue;
+        size_t digit = (ranked_key_rank(text + spare[i].key_at) - low) >> shift;
+        size_t start = digit ? ends[digit - 1] : 0;
+        key_sort(text, spare + start, entries, ends[digit] - start);
+        i = ends[digit]; /* the next digit's first, which is in order whatever the words now say */
+    }
+    return spare;
 }

@@ -1,12 +1,14 @@
 #include "worker/sort/sorter.h"
 
 #include "worker/sort/key_sort.h"
+#include "worker/stage/ranking.h"
 #include "worker/store/stored_partition.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
-enum { KEYS_FOR_EACH_RANGE = 16 };
+enum { KEYS_FOR_EACH_RANGE = 16, MOST_SHARES_IN_A_BIN = 4 };
+#define TRIFLING_BIN_BYTES (64 * KIB)
 enum { FIRST_HALVINGS = 5 }; /* so that a small job does not sort its keys twice */
 
 void sort_state_init(sort_state *state, store_pool *pool, size_t max_keys, size_t max_key_bytes)
@@ -17,11 +19,48 @@ void sort_state_init(sort_state *state, store_pool *pool, size_t max_keys, size_
     state->unsorted = store_new(pool, 1, &state->spilled_bytes);
 }
 
-void sort_state_choose_ranges(sort_state *state, const sample *keys, size_t ranges)
+void sort_state_keep_by_rank(sort_state *state, uint64_t ranks, size_t bins)
+{
+    store_free(state->unsorted);
+    state->unsorted = store_new(state->pool, bins, &state->spilled_bytes);
+    state->rank_scale = ((uint64_t)bins << 32) / ranks;
+    state->bin_bytes = allocate(bins, sizeof *state->bin_bytes);
+}
+
+part_size sort_state_kept(const sort_state *state)
+{
+    part_size total = {0};
+    for (size_t bin = 0; bin < store_parts(state->unsorted); bin++)
+        part_size_add(&total, store_size(state->unsorted, bin));
+    return total;
+}
+
+static bool deal_bins_if_even(sort_state *state)
+{
+    size_t bins = store_parts(state->unsorted), ranges = state->range_count;
+    uint64_t share = sort_state_kept(state).bytes / ranges + 1, dealt = 0;
+    for (size_t bin = 0; bin < bins; bin++)
+        if (store_size(state->unsorted, bin).bytes >
+            size_max(MOST_SHARES_IN_A_BIN * share, TRIFLING_BIN_BYTES))
+            return false;
+    state->first_bins = allocate(ranges + 1, sizeof *state->first_bins);
+    for (size_t range = 0, bin = 0; range < ranges; state->first_bins[++range] = bin) {
+        for (; bin < bins && dealt < (range + 1) * share; bin++) {
+            dealt += store_size(state->unsorted, bin).bytes;
+            if (state->range_bytes)
+                state->range_bytes[range] += state->bin_bytes[bin];
+        }
+    }
+    return true;
+}
+
+void sort_state_choose_ranges(sort_state *state, const sample *keys, size_t ranges, bool measures)
 {
     store_seal(state->unsorted);
     state->range_count = ranges;
-    state->bounds = splitters_from_sample(keys, ranges);
+    state->range_bytes = measures ? allocate(ranges, sizeof(uint64_t)) : NULL;
+    if (!state->rank_scale || !deal_bins_if_even(state))
+        state->bounds = splitters_from_sample(keys, ranges);
 }
 
 void sort_state_free(sort_state *state)
@@ -30,6 +69,22 @@ void sort_state_free(sort_state *state)
     splitters_free(state->bounds);
     sample_free(&state->keys);
     free(state->range_bytes);
+    free(state->bin_bytes);
+    free(state->first_bins);
+}
+
+static bool keep_by_rank(sorter *self, const group *rows)
+{
+    if (!self->bin_bytes)
+        self->bin_bytes = allocate(self->batches.to.partitions, sizeof *self->bin_bytes);
+    const span *keys = group_field(rows, FIELD_SORT_KEY), *texts = group_field(rows, FIELD_ROW);
+    uint64_t scale = self->shared->rank_scale, *sizes = self->bin_bytes;
+    uint16_t bins[GROUP_ROWS];
+    for (size_t i = 0, count = rows->count; i < count; i++) {
+        bins[i] = (uint16_t)(ranked_key_rank(keys[i].data) * scale >> 32);
+        sizes[bins[i]] += texts[i].size;
+    }
+    return batcher_add(&self->batches, group_all(rows), bins);
 }
 
 static bool keep(void *stage, group *rows)
@@ -43,8 +98,10 @@ static bool keep(void *stage, group *rows)
         pthread_mutex_unlock(&shared->lock);
     }
     if (!self->batches.to.own)
-        batcher_open(&self->batches, self->context, (batch_route){.own = shared->unsorted, .partitions = 1});
-    return batcher_add(&self->batches, group_all(rows), one_partition);
+        batcher_open(&self->batches, self->context,
+                     (batch_route){.own = shared->unsorted, .partitions = store_parts(shared->unsorted)});
+    return shared->rank_scale ? keep_by_rank(self, rows)
+                              : batcher_add(&self->batches, group_all(rows), one_partition);
 }
 
 record_sink sorter_sink(sorter *self)
@@ -55,6 +112,10 @@ record_sink sorter_sink(sorter *self)
 bool sorter_flush(sorter *self)
 {
     bool ok = batcher_finish(&self->batches);
+    pthread_mutex_lock(&self->shared->lock);
+    for (size_t bin = 0; self->bin_bytes && bin < self->batches.to.partitions; bin++)
+        self->shared->bin_bytes[bin] += self->bin_bytes[bin];
+    pthread_mutex_unlock(&self->shared->lock);
     sorter_free(self);
     return ok;
 }
@@ -62,6 +123,8 @@ bool sorter_flush(sorter *self)
 void sorter_free(sorter *self)
 {
     batcher_free(&self->batches);
+    free(self->bin_bytes);
+    self->bin_bytes = NULL;
 }
 
 typedef struct {
@@ -85,7 +148,7 @@ bool sorter_spread_some(sorter *self, bool *is_over)
 {
     sort_state *shared = self->shared;
     store_reader claimed;
-    if ((*is_over = !store_claim(shared->unsorted, &claimed)))
+    if ((*is_over = shared->first_bins || !store_claim(shared->unsorted, &claimed)))
         return true;
     ranging by = {shared->bounds, self->owners,
                   shared->range_bytes ? allocate(shared->range_count, sizeof(uint64_t)) : NULL};
@@ -120,7 +183,7 @@ static bool list_keys(stage_context *context, span records, sort_entry *entries,
     return !count || fail_damaged(&context->why, "a range to sort has too few records");
 }
 
-static bool sort_in_memory(sorter *self, stored_partition stored)
+static bool sort_in_memory(sorter *self, stored_partition stored, bool is_ranked)
 {
     stage_context *context = self->context;
     uint64_t count = partition_size(stored).records;
@@ -130,7 +193,10 @@ static bool sort_in_memory(sorter *self, stored_partition stored)
         !list_keys(context, records, room, count))
         return false;
     sort_entry *entries = room;
-    key_sort(records.data, entries, entries + count, count);
+    if (is_ranked)
+        entries = key_sort_ranked(records.data, entries, entries + count, count);
+    else
+        key_sort(records.data, entries, entries + count, count);
     for (uint64_t i = 1; i < count; i++)
         assert(span_compare(entry_key(records, entries[i - 1]), entry_key(records, entries[i])) <= 0);
     group *rows = &context->loaded;
@@ -204,12 +270,12 @@ static bool add_to_split(void *stage, side which, selection rows, const uint16_t
     return batcher_add(stage, rows, ranges);
 }
 
-bool sorter_sort_range(sorter *self, store *ranges, size_t place)
+bool sorter_sort_range(sorter *self, store *ranges, size_t place, bool is_ranked)
 {
     stage_context *context = self->context;
     stored_partition stored = {ranges, .part = place};
     if (partition_fits(context, stored))
-        return sort_in_memory(self, stored);
+        return sort_in_memory(self, stored, is_ranked);
     size_t parts = partition_split_parts(context, stored);
     splitters *bounds = choose_bounds(context, stored, parts);
     if (!bounds)
@@ -223,8 +289,20 @@ bool sorter_sort_range(sorter *self, store *ranges, size_t place)
     splitters_free(bounds);
     for (size_t part = 0; ok && part < parts; part++)
         ok = store_size(split, part).records < partition_size(stored).records
-                 ? sorter_sort_range(self, split, part)
+                 ? sorter_sort_range(self, split, part, is_ranked)
                  : fail_damaged(&context->why, "rows to sort have the same key, which is unique");
     store_free(split);
     return ok;
+}
+
+bool sorter_sort_bins(sorter *self, size_t range)
+{
+    const sort_state *shared = self->shared;
+    for (size_t bin = shared->first_bins[range]; bin < shared->first_bins[range + 1]; bin++) {
+        uint64_t rows = store_size(shared->unsorted, bin).records;
+        self->context->rows_out += rows;
+        if (rows && !sorter_sort_range(self, shared->unsorted, bin, true))
+            return false;
+    }
+    return true;
 }

@@ -283,7 +283,8 @@ store_reader store_open(store *records, size_t part)
 bool store_claim(store *records, store_reader *reader)
 {
     pthread_mutex_lock(&records->pool->lock);
-    *reader = (store_reader){records, .batch = records->first_batch, .run = records->first_run};
+    *reader = (store_reader){records, .has_all_parts = true, .batch = records->first_batch,
+                             .run = records->first_run};
     if (records->first_batch < records->batch_count)
         records->first_batch++;
     else if (records->first_run < records->run_count)
@@ -325,7 +326,11 @@ bool store_borrow(store_reader *reader, span *slice)
     if (reader->batch == reader->batch_end)
         return false;
     prefetch_slices(reader);
-    *slice = batch_part(reader->records->batches[reader->batch++].data, reader->records->parts, reader->part);
+    const uint8_t *batch = reader->records->batches[reader->batch++].data;
+    size_t parts = reader->records->parts;
+    *slice = batch_part(batch, parts, reader->part);
+    if (reader->has_all_parts)
+        slice->size = batch_entries(batch)[parts - 1].end;
     return true;
 }
 
@@ -333,10 +338,14 @@ static bool read_run(store_reader *reader, buffer *into, size_t size, failure *w
 {
     const store *records = reader->records;
     uint64_t *range = reader->on_disk;
-    if (range[0] == range[1] &&
-        !temp_file_read(&records->file, range, sizeof reader->on_disk,
-                        records->runs[reader->run] + reader->part * sizeof *range, why))
-        return false;
+    if (range[0] == range[1]) {
+        uint64_t index_at = records->runs[reader->run];
+        if (!temp_file_read(&records->file, range, sizeof reader->on_disk,
+                            index_at + reader->part * sizeof *range, why) ||
+            (reader->has_all_parts && !temp_file_read(&records->file, range + 1, sizeof *range,
+                                                      index_at + records->parts * sizeof *range, why)))
+            return false;
+    }
     size_t taken = size_min(size - into->size, range[1] - range[0]);
     if (!temp_file_read(&records->file, into->data + into->size, taken, range[0], why))
         return false;

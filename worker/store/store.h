@@ -57,14 +57,15 @@ size_t store_longest_slice(const store *records, size_t part);
 typedef struct {
     store *records;
     size_t part;
+    bool has_all_parts;
     size_t batch, batch_end, run, run_end;
     span in_memory;
     uint64_t on_disk[2]; /* start and end */
 } store_reader;
 
 store_reader store_open(store *records, size_t part);
-/* For a store of one part that several threads drain: a reader of some records that no other was given. False
- * when there are none left. Read from a copy of it, then release the original to free them. */
+/* For a store that several threads drain: a reader of some records, of all parts, that no other was given.
+ * False when there are none left. Read from a copy of it, then release the original to free them. */
 bool store_claim(store *records, store_reader *reader);
 void store_release(const store_reader *claimed);
 /* The next whole records that are in memory, where they lie. False once only spilled ones are left. */

@@ -90,8 +90,8 @@ bool partition_next_block(stage_context *context, partition_reader *reader, grou
 static bool visit_whole_batches(stage_context *context, store_reader *reader, partition_visitor *visit,
                                 void *visitor)
 {
-    for (span batch = {0};
-         store_parts(reader->records) == 1 && (batch.size || store_borrow(reader, &batch));) {
+    for (span batch = {0}; (reader->has_all_parts || store_parts(reader->records) == 1) &&
+                           (batch.size || store_borrow(reader, &batch));) {
         records_read(&batch, &context->loaded);
         if (!context->loaded.count)
             return fail_damaged(&context->why, "a stored batch holds a malformed record");
