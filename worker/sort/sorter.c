@@ -202,6 +202,8 @@ static bool sort_in_memory(sorter *self, stored_partition stored, bool is_ranked
     group *rows = &context->loaded;
     for (uint64_t at = 0; at < count; at += rows->count) {
         rows->count = size_min(rows->capacity, count - at);
+        for (size_t i = 0; i < rows->count; i++)
+            __builtin_prefetch(records.data + entries[at + i].key_at + entries[at + i].key_size);
         for (size_t i = 0; i < rows->count; i++) {
             span row = record_field(records.data + entries[at + i].key_at + entries[at + i].key_size);
             __builtin_prefetch(row.data + SLACK_BYTES);
