@@ -36,7 +36,7 @@ def joined(left, right):
 
 
 def assert_rows(got, wanted):
-    assert next(((a, b) for a, b in zip(got, wanted) if a != b), None) is None
+    assert next(((a, b) for a, b in zip(got, wanted, strict=False) if a != b), None) is None
     assert len(got) == len(wanted)
 
 

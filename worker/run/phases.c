@@ -105,11 +105,12 @@ static bool claim_replica(run_state *run, size_t *partition)
     return false;
 }
 
-static bool list_for_ranking(lane *self, size_t partition)
+/* Indexing reads a little past each key, so it must be over before ranks are written there. */
+static bool index_and_list(lane *self, size_t partition)
 {
     const replica *copies = current_replica(self->run);
     const replica_part *part = &copies->parts[partition];
-    return !self->run->ranking.listed ||
+    return join_index_replica(&self->joins[self->run->step.join], partition) &&
            ranker_list(&self->run->ranking, &self->sort,
                        (span){copies->memory->data + part->records_at, part->size.bytes});
 }
@@ -128,7 +129,7 @@ static bool share_replicas(lane *self)
             continue;
         if (current_replica(run)->parts[partition].is_replicated)
             ok = replica_share(current_replica(run), partition, loaded, all, &self->context.why) &&
-                 list_for_ranking(self, partition);
+                 (!run->ranking.listed || index_and_list(self, partition));
         else if (current_filter(run)->words)
             ok = key_filter_share(current_filter(run), &self->context, partition, loaded, width, all);
     }
@@ -148,10 +149,12 @@ static void end_sharing(run_state *run, ended_message *ended)
 
 static bool index_replicas(lane *self)
 {
+    if (self->run->ranking.listed)
+        return ranker_rank(&self->run->ranking, &self->sort);
     for (size_t partition; claim_replica(self->run, &partition);)
         if (!join_index_replica(&self->joins[self->run->step.join], partition))
             return false;
-    return !self->run->ranking.listed || ranker_rank(&self->run->ranking, &self->sort);
+    return true;
 }
 
 static void end_indexing(run_state *run, ended_message *ended)

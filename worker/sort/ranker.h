@@ -1,5 +1,5 @@
 /* Gives a replica's records their ranks (worker/stage/ranking.h). Lanes list the records by ranges of keys as
- * the replica is filled, and sort those ranges while it is indexed. */
+ * the replica is filled and indexed, and sort those ranges in the next phase. */
 #pragma once
 
 #include "worker/sort/sorter.h"
