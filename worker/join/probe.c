@@ -1,7 +1,5 @@
 #include "worker/join/probe.h"
 
-#include "worker/join/ranked_pairs.h"
-
 bool probe_keeps_unmatched(const join_plan *join, side which)
 {
     return join->unmatched[which].field_count || join->unmatched_field[which];
@@ -114,8 +112,7 @@ bool probe_give_pairs(joiner *self, side build, selection probes, const uint8_t 
         records_fetch(keys + at, rows.count, fetched);
         rows.sides[build] = group_all(fetched);
         rows.sides[side_other(build)] = selection_part(probes, at, rows.count);
-        if (!(self->shared->ranks.is_on ? ranked_pairs_give(self, &rows)
-                                        : results_give(&self->results, &self->shared->pair, &rows)))
+        if (!results_give(&self->results, &self->shared->pair, &rows))
             return false;
     }
     return true;

@@ -123,6 +123,50 @@ static bool make_records(result_maker *self, const shape_writer *writer, const p
     return true;
 }
 
+static uint8_t *write_ranked_keys(const ranking *ranks, const pairing *rows, uint8_t *to, span *keys)
+{
+    selection builds = rows->sides[ranks->build], probes = rows->sides[side_other(ranks->build)];
+    const span *ranked = group_field(builds.records, ranks->position_fields[ranks->build]);
+    const span *positions = group_field(probes.records, ranks->position_fields[side_other(ranks->build)]);
+    size_t size = RANKED_KEY_BYTES - (ranks->has_ties ? 0 : RANK_BYTES);
+    for (size_t i = 0, count = rows->count; i < count; i++, to += RANKED_KEY_BYTES) {
+        const uint8_t *both = ranked[builds.picks[i]].data;
+        memcpy(to, both, RANK_BYTES);
+        memcpy(to + RANK_BYTES, positions[probes.picks[i]].data, POSITION_BYTES);
+        memcpy(to + RANK_BYTES + POSITION_BYTES, both + RANK_BYTES, RANK_BYTES);
+        keys[i] = (span){to, size};
+    }
+    return to;
+}
+
+/* `sizes` are the rows'. */
+static bool make_ranked_records(result_maker *self, const field_writer *row, const pairing *rows,
+                                const size_t *sizes)
+{
+    group *results = &self->records;
+    for (size_t at = 0, size; at < rows->count;) {
+        group_prepare(results, RESULT_FIELDS);
+        size_t count = results->count =
+            count_that_fit(sizes + at, size_min(rows->count - at, results->capacity), MADE_BYTES, &size);
+        pairing part = pairing_part(rows, at, count);
+        arena_clear(&self->made);
+        uint8_t *to =
+            write_ranked_keys(self->ranks, &part, arena_room(&self->made, size + count * RANKED_KEY_BYTES),
+                              group_field(results, FIELD_SORT_KEY));
+        field_writer_write(row, &part, to, NULL);
+        span *texts = group_field(results, FIELD_ROW);
+        for (size_t i = 0; i < count; i++, to += sizes[at++])
+            texts[i] = (span){to, sizes[at]};
+        memset(results->null, false, count);
+        bool ok = self->out.take(self->out.stage, results);
+        if (size > MADE_BYTES)
+            arena_free(&self->made);
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
 static bool give(result_maker *self, const shape_writer *writer, const pairing *rows)
 {
     stage_context *context = self->context;
@@ -153,6 +197,8 @@ static bool give(result_maker *self, const shape_writer *writer, const pairing *
         context->rows_out += context->plan->output.ordered ? 0 : rows->count;
         if (self->out.frame)
             return write_in_place(self, &writer->fields[FIELD_ROW], rows, sizes, total);
+        if (self->ranks->is_on)
+            return make_ranked_records(self, &writer->fields[FIELD_ROW], rows, sizes);
     }
     for (size_t field = 0; field < unmeasured; field++)
         if (!field_writer_can_borrow(&writer->fields[field]))

@@ -3,12 +3,14 @@
 
 #include "worker/join/differ.h"
 #include "worker/stage/context.h"
+#include "worker/stage/ranking.h"
 #include "worker/stage/sink.h"
 
 typedef struct {
     stage_context *context;
     size_t join;
     record_sink out;
+    const ranking *ranks;
     group records;
     arena made; /* for their fields that cannot be borrowed */
     differ changes;

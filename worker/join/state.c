@@ -49,7 +49,7 @@ void joiner_init(joiner *self, stage_context *context, join_state *shared, join_
     *self = (joiner){context,
                      shared,
                      sinks,
-                     {context, shared->index, sinks.results, .made.permit = &context->permit},
+                     {context, shared->index, sinks.results, &shared->ranks, .made.permit = &context->permit},
                      .observer = {.context = context, .shared = &shared->stats},
                      .census = {&shared->rules, shared->plan->partitions}};
 }

@@ -5,7 +5,6 @@
 #include "worker/join/key_stats.h"
 #include "worker/join/replica.h"
 #include "worker/join/results.h"
-#include "worker/stage/ranking.h"
 
 typedef struct {
     size_t index;
