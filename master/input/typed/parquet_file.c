@@ -3,6 +3,7 @@
 #include "common/base/url.h"
 #include "master/input/columns.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #define USUAL_TAIL_BYTES (64 * KIB - SLACK_BYTES)
@@ -126,6 +127,7 @@ static void take_types(const parquet_file *file, size_t known_columns)
         uint32_t field = parquet_file_field(file, column);
         if (field == NO_FIELD)
             continue;
+        assert(file->footer.columns && field < file->footer.column_count);
         column_type own = file->footer.columns[field].element.type;
         input->types[column] = column < known_columns ? column_type_common(input->types[column], own) : own;
     }
