@@ -9,7 +9,6 @@
 
 #define FUNCTIONS(F)                                                                                         \
     F(curl_global_init)                                                                                      \
-    F(curl_easy_header) /* the newest that transfers need */                                                 \
     F(curl_multi_init)                                                                                       \
     F(curl_multi_setopt)                                                                                     \
     F(curl_multi_add_handle)                                                                                 \

@@ -1,3 +1,4 @@
+#define CURL_DISABLE_DEPRECATION /* Ubuntu 22.04 lacks what replaces CURLOPT_PROTOCOLS */
 #include "storage/s3/http_transfer.h"
 
 #include "common/base/shortage.h"
@@ -11,11 +12,12 @@
     F(curl_easy_init)                                                                                        \
     F(curl_easy_cleanup)                                                                                     \
     F(curl_easy_setopt)                                                                                      \
-    F(curl_easy_getinfo) F(curl_easy_header) F(curl_easy_strerror) F(curl_slist_append) F(curl_slist_free_all)
+    F(curl_easy_getinfo) F(curl_easy_strerror) F(curl_slist_append) F(curl_slist_free_all)
 SHARED_LIBRARY(curl, "libcurl.so.4", FUNCTIONS)
 
 #define SET(option, value) (curl.curl_easy_setopt)(self->handle, CURLOPT_##option, value)
 #define GET(item, to) (curl.curl_easy_getinfo)(self->handle, CURLINFO_##item, to)
+#define MOST_HEADER_BYTES (256 * KIB)
 #define MOST_TEXT_BYTES (8 * MIB)
 #define MOST_BUFFER_BYTES (256 * KIB)
 
@@ -39,9 +41,12 @@ static uint64_t stall_ms(const http_transfer *self)
 
 static const char *header(const http_transfer *self, const char *name)
 {
-    struct curl_header *found;
-    return curl.curl_easy_header(self->handle, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value
-                                                                                               : "";
+    size_t length = strlen(name);
+    const char *lines = (const char *)self->answered.data;
+    for (size_t at = 0; at < self->answered.size; at += strlen(lines + at) + 1)
+        if (strncasecmp(lines + at, name, length) == 0 && lines[at + length] == ':')
+            return lines + at + length + 1 + strspn(lines + at + length + 1, " \t");
+    return "";
 }
 
 static void keep_header(const http_transfer *self, const char *name, bytes *to)
@@ -87,11 +92,18 @@ static bool read_content_range(const http_transfer *self, uint64_t *total_bytes)
 static size_t note_header(const char *line, size_t one, size_t size, void *context)
 {
     http_transfer *self = context;
-    if (size >= 5 && memcmp(line, "HTTP/", 5) == 0) /* a proxy's answer, or a 1xx, may have come before */
+    if (size >= 5 && memcmp(line, "HTTP/", 5) == 0) { /* a proxy's answer, or a 1xx, may have come before */
         self->has_whole_headers = false;
-    else if (size && (*line == '\r' || *line == '\n'))
+        self->answered.size = 0;
+    } else if (size && (*line == '\r' || *line == '\n')) {
         self->has_whole_headers = true;
-    return one * size;
+    }
+    span text = {(const uint8_t *)line, size};
+    while (text.size && text.data[text.size - 1] <= ' ')
+        text.size--;
+    bytes_append(&self->answered, text);
+    bytes_append(&self->answered, (span){(const uint8_t *)"", 1});
+    return self->answered.size <= MOST_HEADER_BYTES ? one * size : 0;
 }
 
 static void judge_headers(http_transfer *self)
@@ -272,7 +284,7 @@ bool transfer_begin(http_transfer *self)
     self->due_ms = clock_ms() + stall_ms(self);
     SET(URL, call->url);
     SET(PRIVATE, self);
-    SET(PROTOCOLS_STR, "http,https");
+    SET(PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
     SET(PATH_AS_IS, 1L);                            /* dots in a key are text */
     SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1); /* a connection for each call, and so more bandwidth */
     SET(NOSIGNAL, 1L);
@@ -380,6 +392,7 @@ bool transfer_end(http_transfer *self, CURLcode result)
                    (result == CURLE_OK ? judge_answer(self) : judge_break(self, result));
     curl.curl_easy_cleanup(self->handle);
     curl.curl_slist_free_all(self->headers);
+    bytes_free(&self->answered);
     self->handle = NULL;
     self->headers = NULL;
     return goes_on;

@@ -14,6 +14,7 @@ typedef struct http_transfer {
 
     CURL *handle; /* during an attempt */
     struct curl_slist *headers;
+    bytes answered;  /* the answer's header lines, each with a NUL after it */
     uint64_t due_ms; /* of the next attempt, or during one, when it has stalled */
     unsigned failures, stalls, redirects;
     bool has_whole_headers, has_judged_headers, takes_object;
