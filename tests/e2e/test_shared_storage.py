@@ -151,7 +151,8 @@ def test_workers_that_can_read_the_input_do_so_unasked(allowed, pack):
 
 def test_small_files_share_a_task(allowed):
     size = write_parts(allowed, "t", gzip.compress, count=200, rows=100)
-    result = allowed.run("--on id t b.csv --order input --report report.json")
+    # Null keys are not sampled, and a sample's size would depend on which worker read what.
+    result = allowed.run("--on id t b.csv --null 9 --order input --report report.json")
     assert result.lines == ["id,x,y", *(f"1,p{n},q" for n in range(200))]
     moved = allowed.report()["master"]
     assert moved["bytes_sent"] < size / 5
