@@ -1,10 +1,11 @@
 #include "storage/codec/decoder.h"
 
+#include "storage/codec/frames.h"
 #include "storage/codec/hadoop_blocks.h"
+#include "storage/codec/inflate.h"
 #include "storage/codec/rare_codecs.h"
-#include "storage/codec/zlib_stream.h"
 
-typedef enum { PLAIN, GZIP, ZSTD, ZLIB, XZ, BZIP2, LZ4, HADOOP_SNAPPY, HADOOP_LZ4 } codec_kind;
+typedef enum { PLAIN, GZIP, ZSTD, ZLIB, XZ, BZIP2, LZ4, LEGACY_LZ4, HADOOP_SNAPPY, HADOOP_LZ4 } codec_kind;
 
 static bool has_at(span text, size_t at, const char *mark, size_t size)
 {
@@ -36,8 +37,10 @@ static codec_kind kind_of(span start, const char *path)
         return XZ;
     if (has_at(start, 0, "BZh", 3) && (has_at(start, 4, "1AY&SY", 6) || has_at(start, 4, "\x17rE8P\x90", 6)))
         return BZIP2;
-    if (has_at(start, 0, "\4\"M\x18", 4) || has_at(start, 0, "\2!L\x18", 4))
+    if (magic_number_of(start) == LZ4_FRAME_MAGIC)
         return LZ4;
+    if (has_at(start, 0, "\2!L\x18", 4))
+        return LEGACY_LZ4;
     if (is_zlib(start, path))
         return ZLIB;
     if (!start.size || start.data[0])
@@ -49,8 +52,8 @@ static codec_kind kind_of(span start, const char *path)
 
 const char *decoder_name(span first_bytes, const char *path)
 {
-    static const char *const names[] = {NULL,    "gzip", "zstd",   "deflate", "xz",
-                                        "bzip2", "lz4",  "snappy", "lz4"};
+    static const char *const names[] = {NULL,    "gzip", "zstd", "deflate", "xz",
+                                        "bzip2", "lz4",  "lz4",  "snappy",  "lz4"};
     return names[kind_of(first_bytes, path)];
 }
 
@@ -71,16 +74,18 @@ static byte_stream *stack_decoder(codec_kind kind, byte_stream *below, const win
     case PLAIN:
         return below;
     case GZIP:
-        return decompress_gzip(below);
+        return inflate_gzip(below);
     case ZSTD:
-        return decompress_zstd(below, windows);
+        return frames_open_zstd(below, windows);
     case ZLIB:
-        return zlib_stream_open(below);
+        return inflate_zlib(below);
     case XZ:
         return rare_codec_open(below, RARE_XZ, windows, why);
     case BZIP2:
         return rare_codec_open(below, RARE_BZIP2, windows, why);
     case LZ4:
+        return frames_open_lz4(below, windows);
+    case LEGACY_LZ4:
         return rare_codec_open(below, RARE_LZ4, windows, why);
     default:
         return hadoop_blocks_open(below, kind == HADOOP_LZ4, windows);

@@ -1,4 +1,4 @@
-/* Streams that undo gzip and zstd. */
+/* What the streams that undo compression share. */
 #pragma once
 
 #include "storage/byte_stream.h"
@@ -8,6 +8,7 @@
 
 enum { COMPRESSION_MAGIC_BYTES = 4 };
 
+uint32_t magic_number_of(span first_bytes); /* little-endian */
 compression compression_of(span first_bytes);
 
 /* The memory that decompressors may ask for. */
@@ -29,10 +30,9 @@ bool window_claim_grow(window_claim *claim, const byte_stream *input, const char
                        failure *why);
 void window_claim_end(window_claim *claim);
 
-/* For any decompressor. The second looks past what it has seen, and fails at the end. */
 bool decompress_fail_damaged(const byte_stream *input, const char *kind, const char *cause, failure *why);
+/* These fail if the stream below `input` ends first. They make its look-ahead hold `size` bytes, make it
+ * longer, and move bytes out of it. */
+bool decompress_need(byte_stream *input, const char *kind, size_t size, failure *why);
 bool decompress_need_more(byte_stream *input, const char *kind, failure *why);
-
-/* Both take over `below`. */
-byte_stream *decompress_gzip(byte_stream *below);
-byte_stream *decompress_zstd(byte_stream *below, const window_budget *budget);
+bool decompress_take(byte_stream *input, const char *kind, void *to, size_t size, failure *why);

@@ -36,21 +36,12 @@ static const char *kind_of(const block_source *self)
     return self->is_lz4 ? "lz4" : "snappy";
 }
 
-static bool need(block_source *self, size_t size, failure *why)
-{
-    if (!byte_stream_look(self->base.below, size, why))
-        return false;
-    return byte_stream_ahead(self->base.below).size >= size ||
-           decompress_need_more(&self->base, kind_of(self), why);
-}
-
 static bool take_size(block_source *self, size_t *size, failure *why)
 {
-    if (!need(self, SIZE_BYTES, why))
-        return false;
-    *size = size_at(byte_stream_ahead(self->base.below).data);
-    byte_stream_skip(self->base.below, SIZE_BYTES);
-    return true;
+    uint8_t stored[SIZE_BYTES] = {0};
+    bool ok = decompress_take(&self->base, kind_of(self), stored, sizeof stored, why);
+    *size = size_at(stored);
+    return ok;
 }
 
 static bool fail_piece(const block_source *self, failure *why)
@@ -66,7 +57,7 @@ static bool decode_piece(block_source *self, failure *why)
     if (packed > snappy_max_compressed_length(self->block_left))
         return fail_piece(self, why);
     if (!window_claim_grow(&self->window, &self->base, kind_of(self), packed, why) ||
-        !need(self, packed, why))
+        !decompress_need(&self->base, kind_of(self), packed, why))
         return false;
     const char *from = (const char *)byte_stream_ahead(self->base.below).data;
     if (self->is_lz4)

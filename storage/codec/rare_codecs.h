@@ -1,4 +1,4 @@
-/* Streams that undo xz, bzip2 and lz4, through libarchive. */
+/* Streams that undo xz, bzip2 and lz4's legacy format, through libarchive. */
 #pragma once
 
 #include "storage/codec/decompress.h"

@@ -80,7 +80,32 @@ def hadoop(data, codec="snappy"):
     return struct.pack(">I", len(data)) + b"".join(struct.pack(">I", len(piece)) + piece for piece in pieces)
 
 
+def lz4_by_lines(data):
+    """Each line is a block, which refers to the text of earlier ones. There is no checksum."""
+    packed = pyarrow.BufferOutputStream()
+    with pyarrow.CompressedOutputStream(packed, "lz4") as stream:
+        for line in data.splitlines(keepends=True):
+            stream.write(line)
+            stream.flush()
+    return packed.getvalue().to_pybytes()
+
+
+def legacy_lz4(data):
+    block = pyarrow.compress(data, "lz4_raw", asbytes=True)
+    return struct.pack("<II", 0x184C2102, len(block)) + block
+
+
+def bgzip_block(data):
+    body = gzip.compress(data)[10:]
+    return b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC" + struct.pack("<HH", 2, len(body) + 17) + body
+
+
+def bgzip(data):
+    return bgzip_block(data[:5]) + bgzip_block(data[5:]) + bgzip_block(b"")
+
+
 CODECS = {
+    "a.bgz": bgzip,
     "a.xz": lzma.compress,
     "a.bz2": bz2.compress,
     "a.lz4": lambda data: pyarrow.compress(data, "lz4", asbytes=True),
@@ -88,12 +113,23 @@ CODECS = {
     "a.snappy": hadoop,
     "hadoop.lz4": lambda data: hadoop(data, "lz4_raw"),
 }
+PHRASES = b"id,x\n9,Harbour Freight Lines\n8,Red Maple Joinery\n1,Harbour Freight Lines\n2,Red Maple Joinery\n"
+SKIPPABLE_FRAME = struct.pack("<II", 0x184D2A50, 4) + b"note"
 PARTS = {"é/1.csv": b"id,x\n1,p\n", "é/2.csv.gz": gzip.compress(b"x,id\ns,2\n"), "__MACOSX/._1.csv": b"\0\5"}
 
 
 @each(
     *(table(name, {name: pack(LEFT[:8]) + pack(LEFT[8:])}, CLEAN, path=name) for name, pack in CODECS.items()),
     *(table(f"empty {name}", {f"t/{name}": pack(b""), "t/z": LEFT}, CLEAN) for name, pack in CODECS.items()),
+    left(
+        "lz4 with short linked blocks",
+        lz4_by_lines(PHRASES),
+        ["id,x,y", "1,Harbour Freight Lines,q", "2,Red Maple Joinery,r"],
+    ),
+    left("lz4 after an empty and a skippable frame", lz4_by_lines(b"") + SKIPPABLE_FRAME + lz4_by_lines(LEFT)),
+    left("legacy lz4", legacy_lz4(LEFT[:8]) + legacy_lz4(LEFT[8:])),
+    bad("lz4 with a later frame's mark damaged", lz4_by_lines(LEFT) + b"junk", "a.dat", "other bytes follow"),
+    bad("bgzip cut between blocks", bgzip(LEFT) + bgzip_block(b"3,t\n"), "a.dat", "no end marker"),
     left("a column x before Hive's separator", "x\x01id\np\x011\n", ["x,id,y", "p,1,q"]),
     left("a zip", zipped(PARTS)),
     left("a tar", lzma.compress(tarred(PARTS.items()))),

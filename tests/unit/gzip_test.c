@@ -1,6 +1,6 @@
 /* Reads gzip of several members, cut up in many ways. It also runs on AArch64, where ISA-L has a decoder of
  * its own, so it needs no test library. */
-#include "storage/codec/decompress.h"
+#include "storage/codec/inflate.h"
 #include "tests/unit/dice.h"
 
 #include <endian.h>
@@ -72,7 +72,7 @@ static bool reads_as(uint64_t *dice, span packed, span plain, failure *why)
     static const size_t steps[] = {1, 7, 100, 4 * KIB, 64 * KIB, MIB};
     source *stored = allocate(1, sizeof *stored);
     *stored = (source){{.produce = give_some, .name = "t"}, packed, DICE_PICK(dice, steps)};
-    byte_stream *text = decompress_gzip(&stored->base);
+    byte_stream *text = inflate_gzip(&stored->base);
     size_t step = DICE_PICK(dice, steps);
     bytes found = {0};
     ssize_t got;

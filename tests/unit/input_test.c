@@ -4,7 +4,8 @@
 #include "master/input/chunker.h"
 #include "master/input/names.h"
 #include "storage/codec/compress.h"
-#include "storage/codec/decompress.h"
+#include "storage/codec/frames.h"
+#include "storage/codec/inflate.h"
 #include "storage/local/file.h"
 #include "tests/unit/dice.h"
 #include "tests/unit/sandbox.h"
@@ -365,9 +366,9 @@ static bool decodes_to(compression kind, span stored, const char *expected, fail
 {
     trickle *bottom = allocate(1, sizeof *bottom);
     *bottom = (trickle){{.produce = give_one_byte, .name = "t"}, stored};
-    byte_stream *text = kind == COMPRESSION_GZIP ? decompress_gzip(&bottom->base)
+    byte_stream *text = kind == COMPRESSION_GZIP ? inflate_gzip(&bottom->base)
                         : kind == COMPRESSION_ZSTD
-                            ? decompress_zstd(&bottom->base, &(window_budget){.most_bytes = MIB})
+                            ? frames_open_zstd(&bottom->base, &(window_budget){.most_bytes = MIB})
                             : recode_open(&bottom->base, "UTF-16", why);
     bool ok = byte_stream_look(text, KIB, why) && span_equal(byte_stream_ahead(text), span_of(expected));
     byte_stream_free(text);

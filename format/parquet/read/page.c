@@ -3,7 +3,8 @@
 #include "common/base/shortage.h"
 #include "format/parquet/read/lz_stream.h"
 #include "format/parquet/thrift.h"
-#include "storage/codec/decompress.h"
+#include "storage/codec/frames.h"
+#include "storage/codec/inflate.h"
 
 #include <isa-l/crc.h>
 #include <lz4.h>
@@ -231,7 +232,7 @@ static bool unpack_stream(unpacking *job, parquet_codec codec, const window_budg
         return unpack_lz4(job, codec == CODEC_LZ4_HADOOP) && !job->plain_left;
     if (codec != CODEC_NONE)
         job->stream =
-            codec == CODEC_GZIP ? decompress_gzip(job->stream) : decompress_zstd(job->stream, windows);
+            codec == CODEC_GZIP ? inflate_gzip(job->stream) : frames_open_zstd(job->stream, windows);
     return copy_stream(job, job->stream, job->plain_left) &&
            byte_stream_look(job->stream, 1, &(failure){0}) && !byte_stream_ahead(job->stream).size;
 }
