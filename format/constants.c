@@ -7,20 +7,21 @@
 
 #include <stdlib.h>
 
+/* Some neighbouring columns of each row: the inner reader's, or the same for all rows. */
+typedef struct {
+    bool is_held;
+    span *each, same;
+} stretch;
+
 typedef struct {
     row_reader base;
     row_reader *inner;
     table_format own; /* the table as the inner reader sees it */
     reader_settings settings;
     const input_file *file;
-    size_t count; /* of the last next() */
+    size_t count;   /* of the last next() */
+    stretch *parts; /* room for those of any run */
 } constants_reader;
-
-/* Some neighbouring columns of each row: the inner reader's, or the same for all rows. */
-typedef struct {
-    bool is_held;
-    span *each, same;
-} stretch;
 
 static bool is_held(const constants_reader *self, size_t column)
 {
@@ -140,7 +141,7 @@ static void render(row_reader *base, column_run run, span *slots)
 {
     constants_reader *self = (constants_reader *)base;
     const output_format *out = self->settings.output;
-    stretch *parts = NULL;
+    stretch *parts = self->parts;
     size_t part_count = 0;
     for (uint32_t start = run.column, end; start < run.column + run.count; start = end) {
         bool held = is_held(self, start);
@@ -159,7 +160,7 @@ static void render(row_reader *base, column_run run, span *slots)
         } else {
             part.same = write_constants(self, out, some);
         }
-        APPEND(parts, part_count) = part;
+        parts[part_count++] = part;
     }
     if (part_count > 1)
         join_stretches(self, parts, part_count, output_separator(out), slots);
@@ -168,7 +169,6 @@ static void render(row_reader *base, column_run run, span *slots)
     else
         for (size_t row = 0; !parts->is_held && row < self->count; row++)
             slots[row] = parts->same;
-    free(parts);
 }
 
 static void originals(row_reader *base, span *rows)
@@ -208,9 +208,10 @@ static bool answer_survey(row_reader *base, const input_file *file, survey *rang
 
 static void release(row_reader *base)
 {
-    row_reader *inner = ((constants_reader *)base)->inner;
-    inner->release(inner);
-    free(base);
+    constants_reader *self = (constants_reader *)base;
+    self->inner->release(self->inner);
+    free(self->parts);
+    free(self);
 }
 
 row_reader *constants_reader_new(const reader_settings *settings,
@@ -228,6 +229,7 @@ row_reader *constants_reader_new(const reader_settings *settings,
                               .survey = answer_survey,
                               .release = release};
     self->settings = *settings;
+    self->parts = allocate(settings->table->columns, sizeof *self->parts);
     self->own = *settings->table;
     self->own.columns -= self->own.added_columns;
     self->own.added_columns = 0;
