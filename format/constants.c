@@ -99,15 +99,15 @@ static void values(row_reader *base, size_t column, span *found)
     }
 }
 
-static span write_constants(const constants_reader *self, const output_format *out, column_run run)
+static span write_constants(const constants_reader *self, const reader_settings *settings, column_run run)
 {
-    arena *made = self->settings.made;
+    arena *made = settings->made;
     span *pieces = arena_spans(made, run.count), joined;
     for (size_t i = 0; i < run.count; i++) {
         pieces[i] = constant_value(self, run.column + i);
-        render_values(out, run.output + i, &constant_type, &pieces[i], 1, made);
+        render_table_values(settings, run.output + i, &constant_type, &pieces[i], 1, made);
     }
-    render_join(out, pieces, run.count, 1, made, &joined);
+    render_join(settings->output, pieces, run.count, 1, made, &joined);
     return joined;
 }
 
@@ -140,7 +140,6 @@ ROW_LOOP static void join_stretches(const constants_reader *self, const stretch 
 static void render(row_reader *base, column_run run, span *slots)
 {
     constants_reader *self = (constants_reader *)base;
-    const output_format *out = self->settings.output;
     stretch *parts = self->parts;
     size_t part_count = 0;
     for (uint32_t start = run.column, end; start < run.column + run.count; start = end) {
@@ -158,12 +157,12 @@ static void render(row_reader *base, column_run run, span *slots)
             else
                 self->inner->render(self->inner, some, part.each);
         } else {
-            part.same = write_constants(self, out, some);
+            part.same = write_constants(self, &self->settings, some);
         }
         parts[part_count++] = part;
     }
     if (part_count > 1)
-        join_stretches(self, parts, part_count, output_separator(out), slots);
+        join_stretches(self, parts, part_count, output_separator(self->settings.output), slots);
     else if (!part_count)
         self->inner->render(self->inner, run, slots);
     else
@@ -179,8 +178,8 @@ static void originals(row_reader *base, span *rows)
     if (!table->added_columns)
         return;
     const output_format out = output_like(table);
-    span added =
-        write_constants(self, &out, (column_run){self->own.columns, table->added_columns, self->own.columns});
+    span added = write_constants(self, &(reader_settings){.output = &out, .made = self->settings.made},
+                                 (column_run){self->own.columns, table->added_columns, self->own.columns});
     if (out.kind == FORMAT_JSONL)
         json_objects_extend(rows, self->count, added, self->settings.made);
     else

@@ -4,7 +4,7 @@
 
 #include "common/base/arena.h"
 #include "common/base/group.h"
-#include "common/key/key.h"
+#include "common/key/compared.h"
 #include "format/layout.h"
 #include "storage/codec/compress.h"
 #include "storage/scratch.h"
@@ -38,7 +38,9 @@ typedef struct {
     size_t memory_bytes;
     scratch_file *scratch;
 
-    const null_spellings *nulls; /* which a column with a type takes for null; may be NULL */
+    /* How text is read for an output column with a type. Either may be NULL. */
+    const null_spellings *nulls;
+    const value_rules *times;
 } reader_settings;
 
 typedef struct row_reader row_reader;

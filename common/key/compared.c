@@ -1,7 +1,5 @@
 #include "common/key/compared.h"
 
-#include "common/key/moment.h"
-
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <endian.h>
@@ -143,11 +141,14 @@ static bool counts_seconds(const value_rules *rules)
     return span_equal(bytes_span(&rules->time_format), span_of("%s"));
 }
 
-static bool read_formatted(const value_rules *rules, span text, moment *read)
+bool value_rules_read_time(const value_rules *rules, span text, moment *read)
 {
     const char *format = (const char *)rules->time_format.data;
+    if (!rules->time_format.size)
+        return moment_read_iso(text, read);
     /* A table may have columns in ISO's form too, unless the format could be taken for that. */
-    return (!counts_seconds(rules) && moment_read_as(text, format, read)) ||
+    return moment_read_as(text, format, read) ||
+           (counts_seconds(rules) && moment_read_as(text, "%s.%f", read)) ||
            (!strstr(format, "%Y-%d") && moment_read_iso(text, read));
 }
 
@@ -159,7 +160,7 @@ ALWAYS_INLINE value_kind read_time(const value_rules *rules, span text, uint8_t 
         *to = end;
         return KIND_TIME;
     }
-    if (!(rules->time_format.size ? read_formatted(rules, text, &read) : moment_read_iso(text, &read)))
+    if (!(rules->time_format.size ? value_rules_read_time(rules, text, &read) : moment_read_iso(text, &read)))
         return KIND_NONE;
     read.seconds -= read.has_date && !read.has_offset ? rules->zone_seconds : 0;
     *to = ordinal_put(read.seconds, read.nanoseconds * (ORDINAL_FRACTION_ONE / 1000000000), *to);

@@ -5,6 +5,7 @@
 #include "common/base/arena.h"
 #include "common/base/failure.h"
 #include "common/key/key.h"
+#include "common/key/moment.h"
 #include "common/key/ordinal.h"
 
 typedef enum {
@@ -33,6 +34,8 @@ bool value_rules_set_zone(value_rules *rules, const char *text, failure *why);
 bool value_rules_set_format(value_rules *rules, const char *text, failure *why);
 value_rules value_rules_copy(const value_rules *rules);
 void value_rules_free(value_rules *rules);
+/* By --time-format, or as ISO 8601. --time-zone is left to the caller. */
+bool value_rules_read_time(const value_rules *rules, span text, moment *read);
 
 /* KIND_NONE if it cannot be compared. */
 value_kind compared_kind(const value_rules *rules, span text);

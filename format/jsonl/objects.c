@@ -113,8 +113,8 @@ static void render_members(const json_objects *rows, gap_filler gaps, span *slot
         span *pieces = arena_spans(made, (size_t)(end - first));
         for (size_t i = 0; first + i < end; i++) {
             pieces[i] = (span){first[i].data, first[i].size};
-            render_values(rows->settings->output, run.output + first[i].name - run.column, &json, &pieces[i],
-                          1, made);
+            render_table_values(rows->settings, run.output + first[i].name - run.column, &json, &pieces[i], 1,
+                                made);
         }
         slots[row] = splice(&gaps, first, end, pieces, made);
     }

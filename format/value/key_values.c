@@ -1,7 +1,6 @@
 #include "format/value/key_values.h"
 
 #include "common/key/decimal.h"
-#include "common/key/moment.h"
 #include "format/value/digits.h"
 #include "format/value/parse.h"
 #include "format/value/spelling.h"
@@ -49,9 +48,7 @@ static uint8_t *put_number(const key_rules *rules, span text, uint8_t *to)
 static uint8_t *put_time(const key_rules *rules, const value_rules *times, span text, uint8_t *to)
 {
     moment found;
-    bool is_formatted =
-        times->time_format.size && moment_read_as(text, (const char *)times->time_format.data, &found);
-    if (!is_formatted && !moment_read_iso(text, &found))
+    if (!value_rules_read_time(times, text, &found))
         return NULL;
     if (found.has_date && !found.has_offset)
         found.seconds -= times->zone_seconds;

@@ -1,6 +1,5 @@
 #include "format/value/parse.h"
 
-#include "common/key/moment.h"
 #include "format/value/cpp_calls.h"
 #include "format/value/digits.h"
 #include "format/value/spelling.h"
@@ -128,22 +127,24 @@ static bool parse_float(span text, size_t width, uint8_t *to)
     return true;
 }
 
-static bool parse_time(column_type *type, span text, uint8_t *to)
+static bool parse_time(column_type *type, const value_rules *times, span text, uint8_t *to)
 {
     moment found;
-    if (!moment_read_iso(text, &found) || found.has_date == (type->kind == TYPE_TIME))
+    if (!value_rules_read_time(times, text, &found) || found.has_date == (type->kind == TYPE_TIME))
         return false;
     if (type->kind == TYPE_DATE)
         return !found.nanoseconds && found.seconds % SECONDS_PER_DAY == 0 &&
                put_integer(type, found.seconds / SECONDS_PER_DAY, to);
     uint64_t step = power_of_ten(NANOSECOND_DIGITS - (size_t)type->scale);
-    type->is_utc |= found.has_offset;
+    bool takes_zone = found.has_date && !found.has_offset && times->has_zone;
+    found.seconds -= takes_zone ? times->zone_seconds : 0;
+    type->is_utc |= found.has_offset || takes_zone;
     return found.nanoseconds % step == 0 &&
            put_integer(type, (__int128)found.seconds * power_of_ten(type->scale) + found.nanoseconds / step,
                        to);
 }
 
-bool value_parse(column_type *type, span text, uint8_t *to, span *value)
+bool value_parse(column_type *type, const value_rules *times, span text, uint8_t *to, span *value)
 {
     __int128 number;
     *value = (span){to, type->width};
@@ -160,7 +161,7 @@ bool value_parse(column_type *type, span text, uint8_t *to, span *value)
     case TYPE_DATE:
     case TYPE_TIME:
     case TYPE_TIMESTAMP:
-        return parse_time(type, text, to);
+        return parse_time(type, times, text, to);
     default:
         *value = text;
         return (type->kind == TYPE_STRING || type->kind == TYPE_BINARY) && text.size == type->width;

@@ -9,12 +9,14 @@
 #include "format/value/spelling.h"
 
 static const uint8_t nothing[SLACK_BYTES];
+static const value_rules iso_times;
 
 /* The column that is being rendered. */
 typedef struct {
     const output_format *output;
     size_t index;
     const table_column *column;
+    const value_rules *times;
     arena *made;
 } target;
 
@@ -163,7 +165,7 @@ static void convert(const target *into, const column_type *from, span *values, s
         column_type type = into->column->type;
         uint8_t parsed[MAX_DECIMAL_BYTES + SLACK_BYTES];
         span text = value->data ? span_trim_spaces(*value) : *value, typed = NULL_VALUE;
-        if (text.size && !value_parse(&type, text, parsed, &typed)) {
+        if (text.size && !value_parse(&type, into->times, text, parsed, &typed)) {
             *value = misfit(into, MISFIT_TYPE, text);
         } else if (into->output->kind == FORMAT_JSONL) {
             make_members(into, &type, &typed, 1);
@@ -174,14 +176,30 @@ static void convert(const target *into, const column_type *from, span *values, s
     }
 }
 
-void render_values(const output_format *output, size_t column, const column_type *type, span *values,
-                   size_t count, arena *made)
+/* Elsewhere these spellings are null only in keys, but no number or date could hold them. */
+static void find_spelled_nulls(const reader_settings *settings, size_t output, span *values, size_t count)
 {
+    if (!settings->nulls || !settings->nulls->count)
+        return;
+    type_kind kind = settings->output->described[output].type.kind;
+    for (size_t i = 0; kind != TYPE_JSON && !type_is_bytes(kind) && i < count; i++)
+        if (values[i].data &&
+            !key_part(&(key_rules){0}, settings->nulls, span_trim_spaces(values[i]), NULL).size)
+            values[i] = NULL_VALUE;
+}
+
+void render_table_values(const reader_settings *settings, size_t column, const column_type *type,
+                         span *values, size_t count, arena *made)
+{
+    const output_format *output = settings->output;
     if (output->kind == FORMAT_TEXT) {
         render_fields(&output->dialect, type, values, count, made);
         return;
     }
-    const target into = {output, column, &output->described[column], made};
+    if (type->kind == TYPE_TEXT)
+        find_spelled_nulls(settings, column, values, count);
+    const value_rules *times = settings->times && !type_is_time(type->kind) ? settings->times : &iso_times;
+    const target into = {output, column, &output->described[column], times, made};
     bool is_kept = output->kind == FORMAT_PARQUET && column_type_equal(type, &into.column->type);
     if (output->kind == FORMAT_JSONL && into.column->type.kind == TYPE_JSON)
         make_members(&into, type, values, count);
@@ -191,6 +209,12 @@ void render_values(const output_format *output, size_t column, const column_type
         make_cells(&into, type, false, values, count);
     else
         convert(&into, type, values, count);
+}
+
+void render_values(const output_format *output, size_t column, const column_type *type, span *values,
+                   size_t count, arena *made)
+{
+    render_table_values(&(reader_settings){.output = output}, column, type, values, count, made);
 }
 
 ROW_LOOP void render_join(const output_format *output, const span *pieces, size_t columns, size_t count,
@@ -213,18 +237,6 @@ ROW_LOOP void render_join(const output_format *output, const span *pieces, size_
     made->next = to;
 }
 
-/* Elsewhere these spellings are null only in keys, but no number or date could hold them. */
-static void find_spelled_nulls(const reader_settings *settings, size_t output, span *values, size_t count)
-{
-    if (!settings->nulls || !settings->nulls->count || !format_is_typed(settings->output->kind))
-        return;
-    type_kind kind = settings->output->described[output].type.kind;
-    for (size_t i = 0; kind != TYPE_JSON && !type_is_bytes(kind) && i < count; i++)
-        if (values[i].data &&
-            !key_part(&(key_rules){0}, settings->nulls, span_trim_spaces(values[i]), NULL).size)
-            values[i] = NULL_VALUE;
-}
-
 void render_vectors(row_reader *reader, const reader_settings *settings, column_run run, size_t count,
                     span *slots)
 {
@@ -232,9 +244,7 @@ void render_vectors(row_reader *reader, const reader_settings *settings, column_
     for (size_t i = 0; i < run.count; i++) {
         span *values = pieces + i * count;
         const column_type *type = reader->vector(reader, run.column + i, values);
-        if (type->kind == TYPE_TEXT)
-            find_spelled_nulls(settings, run.output + i, values, count);
-        render_values(settings->output, run.output + i, type, values, count, settings->made);
+        render_table_values(settings, run.output + i, type, values, count, settings->made);
     }
     if (run.count > 1)
         render_join(settings->output, pieces, run.count, count, settings->made, slots);

@@ -7,6 +7,9 @@
 /* Replaces each value with its piece of output column `column`. */
 void render_values(const output_format *output, size_t column, const column_type *type, span *values,
                    size_t count, arena *made);
+/* The same for a table's values, which its options help to read where the column has a type. */
+void render_table_values(const reader_settings *settings, size_t column, const column_type *type,
+                         span *values, size_t count, arena *made);
 /* Makes a slot of each row's pieces. Column i's are `count` spans from pieces[i * count] on. */
 void render_join(const output_format *output, const span *pieces, size_t columns, size_t count, arena *made,
                  span *slots);

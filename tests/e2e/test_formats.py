@@ -192,6 +192,36 @@ def test_types(case, master):
     case.check(master)
 
 
+def timed(kind, options, text, spelled):
+    files = {"a.csv": f"id,v\n1,{text}\n", "u.csv": USERS}
+    args = f"a.csv u.csv --on id --select v --out-format jsonl --types v={kind} --for 1 {options}"
+    return Case(f"{text} as {kind} by {options}", args, files, [f'{{"v":"{spelled}"}}'])
+
+
+@each(
+    timed("date", "--time-format %d/%m/%Y", "02/01/2025", "2025-01-02"),
+    timed("date", "--time-format %m/%d/%Y", "02/01/2025", "2025-02-01"),
+    timed("date", "--time-format %d/%m/%Y --time-zone +09:00", "2025-03-04", "2025-03-04"),
+    timed("date", "--time-format %Y-%d-%m", "2025-03-04", "2025-04-03"),
+    timed("timestamp", "--time-format '%d.%m.%y %H:%M'", "31.12.24 23:59", "2024-12-31T23:59:00"),
+    timed("timestamp", "--time-format %s", "86400.25", "1970-01-02T00:00:00.25Z"),
+    timed("timestamp", "--time-zone +01:00", "2025-01-01 00:30", "2024-12-31T23:30:00Z"),
+    timed("timestamp", "--time-zone +01:00", "2025-01-01 00:30-02:00", "2025-01-01T02:30:00Z"),
+)
+def test_types_read_times_as_their_table_writes_them(case, master):
+    case.check(master)
+
+
+@pytest.mark.parametrize("table", ["folder", "sparse.jsonl", "strings.parquet", "numbers.parquet"])
+def test_a_time_format_serves_every_kind_of_table(every_mode, table):
+    sparse = "".join(f'{{"id":9,"n{i}":0}}\n' for i in range(20)) + '{"id":1,"day":20250102}\n'
+    every_mode.write({"folder/day=20250102/a": "id\n1\n", "sparse.jsonl": sparse, "u.csv": USERS})
+    pq.write_table(pa.table({"id": ["1"], "day": ["20250102"]}), every_mode.folder / "strings.parquet")
+    pq.write_table(pa.table({"id": ["1"], "day": [20250102]}), every_mode.folder / "numbers.parquet")
+    result = every_mode.run(f"{table} u.csv --on id --time-format %Y%m%d --types day=date --out-format jsonl")
+    assert json.loads(result.out)["day"] == "2025-01-02"
+
+
 def text(name, content, args, rows=None, **more):
     return Case(name, f"a.csv u.csv --on id {args}", {"a.csv": content, "u.csv": USERS}, rows, header=False, **more)
 

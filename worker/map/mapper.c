@@ -79,6 +79,7 @@ static row_reader *reader_for(mapper *self, map_input input)
         .cancelled = context->cancelled,
         .why = &context->why,
         .nulls = &table->nulls,
+        .times = &table->values,
         .reject = reject,
         .context = self,
         .memory_bytes = context->limits->table_bytes,

@@ -127,7 +127,7 @@ static void render_dictionary(parquet_reader *self, const column_reader *column,
         for (uint32_t i = 0; i < some; i++)
             indexes[i] = done + i;
         dictionary_gather(dictionary, indexes, some, pieces);
-        render_values(self->settings.output, rendered->output, &column->about.type, pieces, some, &made);
+        render_table_values(&self->settings, rendered->output, &column->about.type, pieces, some, &made);
         if (!keep_pieces(source, rendered, pieces, some, starts + done))
             forget_rendered(self, rendered);
         arena_clear(&made);
@@ -157,8 +157,8 @@ static void render_column(parquet_reader *self, size_t column, uint32_t output, 
         (rendered->output == output || !format_is_typed(format->kind)))
         gather_pieces(rendered, reader->indexes + reader->at, self->slices.count, pieces);
     else
-        render_values(format, output, vector(&self->base, column, pieces), pieces, self->slices.count,
-                      self->settings.made);
+        render_table_values(&self->settings, output, vector(&self->base, column, pieces), pieces,
+                            self->slices.count, self->settings.made);
 }
 
 static void render(row_reader *base, column_run run, span *slots)
