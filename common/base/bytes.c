@@ -98,6 +98,13 @@ void bytes_free(bytes *text)
     *text = (bytes){0};
 }
 
+void bytes_list_free(bytes *list, size_t count)
+{
+    for (size_t i = 0; list && i < count; i++)
+        bytes_free(&list[i]);
+    free(list);
+}
+
 void out_of_memory(void)
 {
     process_give_up(OUT_OF_MEMORY_TEXT);

@@ -119,6 +119,7 @@ void bytes_append(bytes *text, span more);
 void bytes_printf(bytes *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bytes bytes_copy(span text);
 void bytes_free(bytes *text);
+void bytes_list_free(bytes *list, size_t count); /* takes NULL */
 
 /* These never return NULL. shortage.h says what they do instead. */
 void *allocate(size_t count, size_t item_bytes); /* zeroed */

@@ -32,7 +32,7 @@ static void make_nulls(json_objects *rows)
     rows->null_starts = allocate(count + 1, sizeof *rows->null_starts);
     bytes_reserve(&rows->nulls, 0);
     for (size_t i = 0; i < count; i++) {
-        render_constant(output, i, NULL_VALUE, &rows->nulls);
+        render_constant(output, i, TYPE_JSON, NULL_VALUE, &rows->nulls);
         bytes_append(&rows->nulls, output_separator(output));
         rows->null_starts[i + 1] = (uint32_t)rows->nulls.size;
     }

@@ -250,13 +250,13 @@ void render_vectors(row_reader *reader, const reader_settings *settings, column_
         render_join(settings->output, pieces, run.count, count, settings->made, slots);
 }
 
-void render_constant(const output_format *output, size_t column, span text, bytes *to)
+void render_constant(const output_format *output, size_t column, type_kind kind, span text, bytes *to)
 {
     bytes padded = bytes_copy(text);
     bytes_reserve(&padded, 0);
     span piece = text.data ? bytes_span(&padded) : NULL_VALUE;
     arena made = {.permit = &(long_row_permit){0}};
-    render_values(output, column, &(column_type){.kind = TYPE_TEXT}, &piece, 1, &made);
+    render_values(output, column, &(column_type){.kind = kind}, &piece, 1, &made);
     bytes_append(to, piece);
     arena_free(&made);
     bytes_free(&padded);

@@ -16,8 +16,9 @@ void render_join(const output_format *output, const span *pieces, size_t columns
 /* A row_reader's render() for `count` rows, by way of its vector(). */
 void render_vectors(row_reader *reader, const reader_settings *settings, column_run run, size_t count,
                     span *slots);
-/* Appends the piece for a text that no table has, or for NULL_VALUE. It needs no slack. */
-void render_constant(const output_format *output, size_t column, span text, bytes *to);
+/* Appends the piece for a text that no table has, or for NULL_VALUE. It needs no slack, and its kind is
+ * TYPE_TEXT or TYPE_JSON. */
+void render_constant(const output_format *output, size_t column, type_kind kind, span text, bytes *to);
 
 /* The working memory that rendering takes for each row, however short its values are. */
 size_t render_overhead_bytes(const output_format *output, column_run run);

@@ -154,8 +154,6 @@ bool column_list_parse_keys(const char *text, join_options *join, failure *why)
 
 void column_list_free(column_list *list)
 {
-    for (size_t i = 0; i < list->count; i++)
-        bytes_free(&list->names[i]);
-    free(list->names);
+    bytes_list_free(list->names, list->count);
     *list = (column_list){0};
 }

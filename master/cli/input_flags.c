@@ -124,8 +124,8 @@ static bool fail_header_and_columns(failure *why)
 
 static bool take_columns(input_options *input, const flag_value *value, failure *why)
 {
-    column_list list = {input->column_names, input->column_count};
-    column_list_free(&list);
+    column_list list = {0};
+    bytes_list_free(input->column_names, input->column_count);
     bool ok = column_list_parse(value->option->name, value->text, &list, why);
     input->no_header = true;
     input->column_names = list.names;
@@ -239,9 +239,9 @@ const flag_group input_flags = {"Input", input_table, COUNT_OF(input_table), tak
 
 void options_free_input(input_options *input)
 {
-    column_list_free(&(column_list){input->column_names, input->column_count});
-    column_list_free(&(column_list){input->nulls.spellings, input->nulls.count});
-    column_list_free(&(column_list){input->not_nulls.spellings, input->not_nulls.count});
+    bytes_list_free(input->column_names, input->column_count);
+    bytes_list_free(input->nulls.spellings, input->nulls.count);
+    bytes_list_free(input->not_nulls.spellings, input->not_nulls.count);
     value_rules_free(&input->values);
     *input = (input_options){0};
 }

@@ -5,13 +5,6 @@
 
 #include <stdlib.h>
 
-void columns_free_names(bytes *names, size_t count)
-{
-    for (size_t i = 0; names && i < count; i++)
-        bytes_free(&names[i]);
-    free(names);
-}
-
 typedef struct {
     span name; /* less its surrounding spaces */
     bytes folded;
@@ -190,8 +183,8 @@ bool columns_take_names(table *input, size_t index, bytes *names, bytes *raw_nam
     }
     if (input->files->request->options->unite && !file->order)
         put_in_order(file, count); /* later files may add columns that this one lacks */
-    columns_free_names(names, count);
-    columns_free_names(raw_names, count);
+    bytes_list_free(names, count);
+    bytes_list_free(raw_names, count);
     return ok;
 }
 

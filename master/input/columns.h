@@ -10,5 +10,3 @@ bool columns_take_names(table *input, size_t index, bytes *names, bytes *raw_nam
                         failure *why);
 /* Adds the columns that no file holds, once the files' own are named, and gives each file its values. */
 bool columns_add_constants(table *input, failure *why);
-
-void columns_free_names(bytes *names, size_t count); /* takes NULL */

@@ -271,9 +271,9 @@ table *table_open(table_request *request, failure *why)
     return ok ? table_open(request, why) : NULL;
 }
 
-bytes table_first_rows(const table *input)
+span table_first_rows(const table *input)
 {
-    return bytes_copy(bytes_span(&input->files->first_rows));
+    return bytes_span(&input->files->first_rows);
 }
 
 void table_free(table *input)
@@ -292,8 +292,8 @@ void table_free(table *input)
     bytes_free(&files->first_rows);
     free(files);
     free(input->types);
-    columns_free_names(input->names, input->columns);
-    columns_free_names(input->raw_names, input->columns);
+    bytes_list_free(input->names, input->columns);
+    bytes_list_free(input->raw_names, input->columns);
     free((void *)input->name);
     free(input);
 }

@@ -110,5 +110,5 @@ const char *table_path_of(const table *input, const char *path, const struct sta
 /* About `size` bytes of data rows, with SLACK_BYTES after them: from places spread over a plain table, else
  * from the start that table_open() read. Row starts are guessed, so some rows may be bad. */
 bytes table_sample(const table *input, size_t size);
-/* All the rows of that start. */
-bytes table_first_rows(const table *input);
+/* All the rows of that start, which the table keeps. */
+span table_first_rows(const table *input);

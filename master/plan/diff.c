@@ -18,7 +18,7 @@ static void add_compared(const schema *layout, const uint32_t columns[2], diff_p
     column_ref left = {0, columns[SIDE_LEFT]}, right = {1, columns[SIDE_RIGHT]};
     APPEND(diff->columns, diff->column_count) = (diff_column){
         bytes_copy(span_trim_spaces(schema_own_name(layout, left))), typing_form_of_pair(layout, left, right),
-        typing_is_boolean(layout, left) || typing_is_boolean(layout, right)};
+        typing_type_of(layout, left).kind == TYPE_BOOL || typing_type_of(layout, right).kind == TYPE_BOOL};
 }
 
 static void mark_run(schema_table *entry, uint32_t first, uint32_t count)

@@ -63,9 +63,7 @@ void name_list_add(name_list *list, span name)
 void name_list_free(name_list *list)
 {
     tdestroy(list->tree, free);
-    for (uint32_t i = 0; i < list->count; i++)
-        bytes_free(&list->names[i]);
-    free(list->names);
+    bytes_list_free(list->names, list->count);
     *list = (name_list){0};
 }
 

@@ -4,6 +4,7 @@
 #include "master/plan/shapes.h"
 
 #include "format/value/render.h"
+#include "master/plan/typed/fill.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -153,11 +154,17 @@ static bool locate(shaper *state, value wanted, piece *copy)
     return true;
 }
 
-static void add_literal(field_plan *field, span text)
+/* The literal that ends the field so far. */
+static bytes *last_literal(field_plan *field)
 {
     if (!field->piece_count || field->pieces[field->piece_count - 1].kind != PIECE_LITERAL)
         APPEND(field->pieces, field->piece_count) = (piece){.kind = PIECE_LITERAL};
-    bytes_append(&field->pieces[field->piece_count - 1].literal, text);
+    return &field->pieces[field->piece_count - 1].literal;
+}
+
+static void add_literal(field_plan *field, span text)
+{
+    bytes_append(last_literal(field), text);
 }
 
 static void add_separator(const shaper *state, field_plan *field)
@@ -167,17 +174,13 @@ static void add_separator(const shaper *state, field_plan *field)
 
 static void add_constant(const shaper *state, field_plan *field, size_t output_column, span text)
 {
-    bytes written = {0};
-    render_constant(&state->output->format, output_column, text, &written);
-    add_literal(field, bytes_span(&written));
-    bytes_free(&written);
+    render_constant(&state->output->format, output_column, TYPE_TEXT, text, last_literal(field));
 }
 
 static void add_fill(const shaper *state, field_plan *field, size_t output_column)
 {
-    span given = span_of(state->layout->spec->output.fill);
     if (format_is_typed(state->output->format.kind))
-        add_constant(state, field, output_column, given.size ? given : NULL_VALUE);
+        fill_render(state->layout, &state->output->format, output_column, last_literal(field));
     else
         add_literal(field, state->fill);
 }

@@ -19,8 +19,8 @@ static chunk take_rows(sample_request asked)
     if (asked.source->types)
         return parquet_table_sample(asked.source, input, asked.columns, asked.column_count,
                                     asked.size == FIRST_ROWS ? FIRST_PARQUET_BYTES : asked.size);
-    bytes text =
-        asked.size == FIRST_ROWS ? table_first_rows(asked.source) : table_sample(asked.source, asked.size);
+    bytes text = asked.size == FIRST_ROWS ? bytes_copy(table_first_rows(asked.source))
+                                          : table_sample(asked.source, asked.size);
     bytes_reserve(&text, 0);
     return chunk_of((file_section){.file = {.stored.name = input->name, .most_fields = SCANNER_ROW_FIELDS},
                                    .size = text.size},

@@ -222,6 +222,30 @@ def test_a_time_format_serves_every_kind_of_table(every_mode, table):
     assert json.loads(result.out)["day"] == "2025-01-02"
 
 
+FILLED = '{"id":9,"n":null,"s":"7","b":true,"u":{"n":1}}\n{"id":8,"n":2.5,"z":null}\n'
+
+
+@pytest.mark.parametrize("table", ["t.jsonl", "t.parquet"])
+@pytest.mark.parametrize(
+    ("fill", "number", "boolean"),
+    [("0", 0, "0"), ("-1.5", -1.5, "-1.5"), ("false", "false", False), ("007", "007", "007"), ("NaN", "NaN", "NaN")],
+)
+def test_a_fill_is_bare_beside_values_of_its_sort(master, table, fill, number, boolean):
+    master.write({"t.jsonl": FILLED, "u.csv": "id\n1\n"})
+    pq.write_table(pa.table({"id": [9], "n": [2], "s": ["7"], "b": [True]}), master.folder / "t.parquet")
+    result = master.run(f"u.csv {table} --on id --how left --fill={fill} --select n,s,b --out-format jsonl -q")
+    assert json.loads(result.out) == {"n": number, "s": fill, "b": boolean}
+
+
+def test_a_fill_reaches_paths_and_columns_of_nulls(master):
+    master.write({"t.jsonl": FILLED, "u.csv": "id,x\n1,5\n"})
+    result = master.run("t.jsonl u.csv --on id --how full --fill 0 --select u.n,u,z,x --order key -q")
+    assert result.out.splitlines()[:2] == [
+        b'{"u.n":0,"u":"0","z":0,"x":"5"}',
+        b'{"u.n":null,"u":null,"z":null,"x":"0"}',
+    ]
+
+
 def text(name, content, args, rows=None, **more):
     return Case(name, f"a.csv u.csv --on id {args}", {"a.csv": content, "u.csv": USERS}, rows, header=False, **more)
 

@@ -5,7 +5,7 @@
 
 static const column_type string_type = {.kind = TYPE_STRING}, json_type = {.kind = TYPE_JSON};
 
-static column_type type_of(const schema *layout, column_ref column)
+column_type typing_type_of(const schema *layout, column_ref column)
 {
     const table *source = layout->tables[column.table].source;
     if (source->types && column.column < source->columns - source->added_columns)
@@ -20,13 +20,8 @@ static key_form form_of(column_type type)
 
 key_form typing_form_of_pair(const schema *layout, column_ref left, column_ref right)
 {
-    key_form form = form_of(type_of(layout, left));
-    return form != KEY_AS_TEXT ? form : form_of(type_of(layout, right));
-}
-
-bool typing_is_boolean(const schema *layout, column_ref column)
-{
-    return type_of(layout, column).kind == TYPE_BOOL;
+    key_form form = form_of(typing_type_of(layout, left));
+    return form != KEY_AS_TEXT ? form : form_of(typing_type_of(layout, right));
 }
 
 static table_column describe(span name, column_type type, format_kind kind)
@@ -46,7 +41,7 @@ static void describe_table(const schema *layout, uint32_t index, table_format *f
     format->described = allocate(format->described_count = format->columns, sizeof *format->described);
     for (column_ref at = {index, 0}; format_is_typed(format->kind) && at.column < format->columns;
          at.column++) {
-        column_type type = format->kind == FORMAT_JSONL ? json_type : type_of(layout, at);
+        column_type type = format->kind == FORMAT_JSONL ? json_type : typing_type_of(layout, at);
         format->described[at.column] = describe(schema_own_name(layout, at), type, format->kind);
         format->described[at.column].is_path =
             format->kind == FORMAT_JSONL && at.column >= source->first_path;
@@ -89,16 +84,16 @@ static void settle_forms(const schema *layout, job *plan)
 /* Some rows take a column from a later table. */
 static column_type parquet_type(const schema *layout, column_ref from)
 {
-    column_type type = type_of(layout, from);
+    column_type type = typing_type_of(layout, from);
     for (size_t j = 0; schema_column_at(layout, from)->is_merged && j < layout->spec->join_count; j++) {
         const schema_join *join = &layout->joins[j];
         column_ref other;
         if (schema_find_merged(layout, j, from, &other))
-            type = column_type_common(type, type_of(layout, other));
+            type = column_type_common(type, typing_type_of(layout, other));
         for (size_t part = 0; part < join->parts; part++)
             if (join_keeps_unmatched(layout->spec->joins[j].how, SIDE_RIGHT) &&
                 column_ref_equal(join->keys[SIDE_LEFT][part], from))
-                type = column_type_common(type, type_of(layout, join->keys[SIDE_RIGHT][part]));
+                type = column_type_common(type, typing_type_of(layout, join->keys[SIDE_RIGHT][part]));
     }
     return type;
 }

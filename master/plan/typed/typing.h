@@ -3,9 +3,10 @@
 
 #include "master/plan/schema.h"
 
+/* A string, unless it is Parquet's. */
+column_type typing_type_of(const schema *layout, column_ref column);
 /* How the values of two columns are told to be equal. */
 key_form typing_form_of_pair(const schema *layout, column_ref left, column_ref right);
-bool typing_is_boolean(const schema *layout, column_ref column);
 /* For a job that has its tables and its output's format, and no shapes yet. */
 bool typing_describe(const schema *layout, job *plan, failure *why);
 /* Once all that a job reads is known. */
