@@ -62,6 +62,8 @@ static void add_join(join_tally *into, const join_tally *from)
     for (size_t word = 0; word < NULL_WORD_COUNT; word++) {
         into->null_word_rows[word] += from->null_word_rows[word];
         into->null_word_repeats[word] += from->null_word_repeats[word];
+        for (side which = SIDE_LEFT; which <= SIDE_RIGHT; which++)
+            into->null_word_matched[which][word] += from->null_word_matched[which][word];
     }
     into->rows_out += from->rows_out;
     into->no_partner += from->no_partner;

@@ -24,6 +24,8 @@ typedef struct {
     uint64_t rows_out;
     uint64_t null_word_rows[NULL_WORD_COUNT];    /* pairs of rows that each word matched */
     uint64_t null_word_repeats[NULL_WORD_COUNT]; /* probe rows that each word matched with several */
+    uint64_t null_word_matched[2]
+                              [NULL_WORD_COUNT]; /* under conditions instead: rows that it matched, by side */
     uint64_t spilled_bytes;
     uint64_t splits;          /* partitions that did not fit, and were split again */
     uint64_t blocks;          /* blocks in which keys too large for memory were joined */

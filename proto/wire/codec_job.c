@@ -232,6 +232,8 @@ static void codec_join_tally(codec *wire, join_tally *join)
     for (int word = 0; word < NULL_WORD_COUNT; word++) {
         CODEC(wire, join->null_word_rows[word]);
         CODEC(wire, join->null_word_repeats[word]);
+        CODEC(wire, join->null_word_matched[SIDE_LEFT][word]);
+        CODEC(wire, join->null_word_matched[SIDE_RIGHT][word]);
     }
     CODEC(wire, join->spilled_bytes);
     CODEC(wire, join->splits);

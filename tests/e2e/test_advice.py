@@ -151,6 +151,29 @@ SIDE_BY_SIDE = ["id,x,x_2,y", "1,p,s,q"]
         says=["--null nan"],
     ),
     join("a semi join multiplies nothing", "--on id --how semi -q", ["id / NA / NA", "id / NA / NA"], "id / NA / NA"),
+    *(
+        join(f"under {on}", f"--on '{on}' -o out", tables, exit=1, says=["--not-null NA"], wrote={"out": None})
+        for on, tables in [
+            ("id,t<=t", ["id,t / NA,1 / NA,2"] * 2),
+            ("id,t>=a,t<=b", ["id,t / NA,1 / NA,2", "id,a,b / NA,0,5 / NA,0,5" + " / X,0,0" * 50]),
+            ("id,t>=t", ["id,t" + " / NA,1" * 600] * 2),
+        ]
+    ),
+    join(
+        "comparisons that give each row one partner",
+        "--on 'id,t>=a,t<b' --select t,a",
+        ["id,t / NA,1 / NA,2 / NA,6 / NA,7", "id,a,b / NA,0,5 / NA,5,9" + " / X,0,0" * 50],
+        "t,a / 1,0 / 2,0 / 6,5 / 7,5",
+        says=["in 4 pairs", "--null NA"],
+    ),
+    join(
+        "a pick multiplies nothing",
+        "--on 'id,t>=t' --pick closest --select t,t_2",
+        ["id,t / NA,3 / NA,4 / NA,0", "id,t / NA,1 / NA,2"],
+        "t,t_2 / 3,2 / 4,2",
+        says=["in 2 pairs"],
+    ),
+    join("a word that passes no comparison", "--on 'id,t<t'", ["id,t / NA,1 / NA,1"] * 2, "id,t,t_2"),
     join("a part of a key", "--on id,k", ["id,k / NA,1 / NA,1"] * 2, "id,k" + " / NA,1" * 4),
 )
 def test_stops(every_mode, case):

@@ -105,19 +105,8 @@ static inline heavy_key example_heavy_key(void)
 
 static inline tally example_tally(void)
 {
-    join_tally join = {{1, 2},
-                       {3, 4},
-                       {5, 6},
-                       21,
-                       22,
-                       {2, 4},
-                       7,
-                       {8, 9, 10, 11},
-                       {0, 1},
-                       12,
-                       13,
-                       14,
-                       .heaviest = example_heavy_key()};
+    join_tally join = {{1, 2},         {3, 4}, {5, 6},       21, 22, {2, 4}, 7,
+                       {8, 9, 10, 11}, {0, 1}, {{31}, {32}}, 12, 13, 14,     .heaviest = example_heavy_key()};
     join.matched_keys = example_sample();
     join.most_repeated = TEXT("twice");
     join.most_repeats = 2;

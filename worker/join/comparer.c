@@ -76,6 +76,12 @@ static side probe_side(const joiner *self)
     return side_other(self->shared->plan->build);
 }
 
+static span picked_key(const void *context, size_t index)
+{
+    const selection *records = context;
+    return group_field(records->records, 0)[records->picks[index]];
+}
+
 /* Those that had the key, and so are no sample of keys that are missing. */
 static bool settle_by_fate(joiner *self, const match_probes *asked, const match_result *found)
 {
@@ -91,8 +97,19 @@ static bool settle_by_fate(joiner *self, const match_probes *asked, const match_
     counts->outside_within += out_of_reach;
     counts->no_partner += unmatched_count - out_of_reach;
     const group *records = asked->probes.records;
+    if (UNLIKELY(observer_has_null_word(&self->observer)))
+        observe_null_word_rows(&self->observer, probe_side(self), matched_count, picked_key,
+                               &(selection){records, matched, matched_count});
     return probe_settle(self, probe_side(self), true, (selection){records, matched, matched_count}) &&
            probe_settle(self, probe_side(self), false, (selection){records, unmatched, unmatched_count});
+}
+
+static uint32_t longest_run(const match_probes *asked)
+{
+    uint32_t longest = 0;
+    for (size_t i = 0; i < asked->probes.count; i++)
+        longest = asked->runs[i].entries.count > longest ? asked->runs[i].entries.count : longest;
+    return longest;
 }
 
 static bool give_matches(joiner *self, const match_probes *asked, bool are_copies)
@@ -103,10 +120,14 @@ static bool give_matches(joiner *self, const match_probes *asked, bool are_copie
         return false;
     if (!asked->rules->gives_pairs)
         match_index_mark(asked, &found);
+    uint64_t null_word_pairs[NULL_WORD_COUNT] = {0};
     while (asked->rules->gives_pairs && found.next < asked->probes.count) {
         uint16_t rows[GROUP_ROWS];
         const uint8_t *keys[GROUP_ROWS];
         selection paired = {asked->probes.records, rows, match_index_next_pairs(asked, &found, rows, keys)};
+        if (UNLIKELY(observer_has_null_word(&self->observer)) &&
+            !observe_null_word_pairs(&self->observer, paired, longest_run(asked), null_word_pairs))
+            return false;
         if (!probe_give_pairs(self, self->shared->plan->build, paired, keys))
             return false;
     }
@@ -125,11 +146,6 @@ bool comparer_probe(joiner *self, const probing *with, selection records)
         asked.indexes[hit] = with->tables[partition].matches;
         asked.runs[hit] = run_of(found.lists[hit]);
     }
-    /* A key's rows do not all pair, so a word for no value draws only a warning. */
-    found.any_list = false;
-    if (!observe_null_words(&self->observer, records.records, &found, with->is_repeat))
-        return false;
-
     return probe_settle_missing(self, probe_side(self),
                                 (selection){records.records, found.misses, found.miss_count}) &&
            give_matches(self, &asked, false);
@@ -216,6 +232,9 @@ bool comparer_tail(joiner *self, side build, const hash_table *table)
             bool matched = index->marks[entry];
             keys[matched][counts[matched]++] = table->records + index->orders[0].entries[entry].place;
         }
+        if (UNLIKELY(observer_has_null_word(&self->observer)))
+            observe_null_word_rows(&self->observer, build, counts[true], listed_key,
+                                   (const void *)keys[true]);
         for (int fate = 0; fate < 2; fate++)
             if (!probe_settle_built(self, build, fate, keys[fate], counts[fate]))
                 return false;

@@ -165,7 +165,7 @@ bool observe_null_words(key_observer *self, const group *probes, const probe_res
 {
     key_stats *shared = self->shared;
     join_tally *counts = &self->context->counts.joins[shared->join];
-    if (LIKELY(!atomic_load_explicit(&shared->has_null_word, memory_order_relaxed)))
+    if (LIKELY(!observer_has_null_word(self)))
         return true;
     for (size_t hit = 0; hit < found->hit_count; hit++) {
         size_t word = null_word_at(self, probes, found->hits[hit]);
@@ -178,6 +178,42 @@ bool observe_null_words(key_observer *self, const group *probes, const probe_res
         counts->null_word_repeats[word]++;
         if (++shared->null_word_repeats[word] >= NULL_STOP_ROWS)
             return null_stop_fail(self->context->plan, shared->join, word, &self->context->why);
+    }
+    return true;
+}
+
+static size_t null_word_of_key(const key_observer *self, span key)
+{
+    size_t word = 0;
+    while (word < NULL_WORD_COUNT && !(span_equal(key, bytes_span(&self->shared->null_word_keys[word])) &&
+                                       plan_of(self)->watched_words >> word & 1))
+        word++;
+    return word;
+}
+
+void observe_null_word_rows(key_observer *self, side which, size_t count, key_source *key_at,
+                            const void *context)
+{
+    join_tally *counts = &self->context->counts.joins[self->shared->join];
+    for (size_t row = 0; row < count; row++) {
+        size_t word = null_word_of_key(self, key_at(context, row));
+        if (word == NULL_WORD_COUNT)
+            continue;
+        counts->null_word_matched[which][word]++;
+        counts->null_word_rows[word] += which == SIDE_LEFT && !plan_of(self)->pair.field_count;
+    }
+}
+
+bool observe_null_word_pairs(key_observer *self, selection paired, uint64_t most_build_rows, uint64_t *so_far)
+{
+    join_tally *counts = &self->context->counts.joins[self->shared->join];
+    for (size_t i = 0; i < paired.count; i++) {
+        size_t word = null_word_of_key(self, group_field(paired.records, 0)[paired.picks[i]]);
+        if (word == NULL_WORD_COUNT)
+            continue;
+        counts->null_word_rows[word]++;
+        if (++so_far[word] > size_max(most_build_rows, GROUP_ROWS))
+            return null_stop_fail(self->context->plan, self->shared->join, word, &self->context->why);
     }
     return true;
 }

@@ -36,6 +36,17 @@ void observe_keys(key_observer *self, side which, bool matched, size_t count, ke
 void observe_table(key_observer *self, const hash_table *table);
 /* False if one multiplies rows. */
 bool observe_null_words(key_observer *self, const group *probes, const probe_result *found, bool is_repeat);
+/* Under conditions a key's rows do not all pair, so these count what does: rows that matched, and pairs. */
+void observe_null_word_rows(key_observer *self, side which, size_t count, key_source *key_at,
+                            const void *context);
+/* `so_far` counts by word, from zero for each group of probes, none of which has met over `most_build_rows`.
+ * False once those alone are sure to multiply. */
+bool observe_null_word_pairs(key_observer *self, selection paired, uint64_t most_build_rows,
+                             uint64_t *so_far);
+static inline bool observer_has_null_word(const key_observer *self)
+{
+    return atomic_load_explicit(&self->shared->has_null_word, memory_order_relaxed);
+}
 void observe_hits(key_observer *self, side build, const group *probes, const probe_result *found);
 /* Call it once for each probe record, to learn which right key repeats most. */
 void observe_repeats(key_observer *self, side build, const group *probes, const probe_result *found);
