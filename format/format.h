@@ -4,7 +4,8 @@
 
 #include "common/base/arena.h"
 #include "common/base/group.h"
-#include "common/key/compared.h"
+#include "common/key/key.h"
+#include "common/key/value_rules.h"
 #include "format/layout.h"
 #include "storage/codec/compress.h"
 #include "storage/scratch.h"

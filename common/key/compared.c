@@ -1,48 +1,7 @@
 #include "common/key/compared.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <endian.h>
-
-bool value_rules_set_zone(value_rules *rules, const char *text, failure *why)
-{
-    bytes padded = bytes_copy(span_of(text));
-    rules->has_zone = moment_read_offset(bytes_span(&padded), &rules->zone_seconds);
-    bytes_free(&padded);
-    return rules->has_zone ||
-           fail(why, STATUS_USAGE, "--time-zone takes UTC or an offset such as +01:00, not '%s'",
-                show(span_of(text)).text);
-}
-
-bool value_rules_set_format(value_rules *rules, const char *text, failure *why)
-{
-    if (!strchr(text, '%'))
-        return fail(why, STATUS_USAGE, "--time-format takes a format such as %%d/%%m/%%Y, not '%s'",
-                    show(span_of(text)).text);
-    /* strptime() would ignore a zone's name, and take seconds to the zone of whichever machine reads them. */
-    for (const char *mark = text; (mark = strchr(mark, '%')) && mark[1]; mark += 2)
-        if (mark[1] == 'Z' || (mark[1] == 's' && strcmp(text, "%s") != 0))
-            return fail(why, STATUS_USAGE, "--time-format: %s",
-                        mark[1] == 'Z'
-                            ? "%Z cannot be read; write the zone's name in its place, and give its "
-                              "offset with --time-zone"
-                            : "%s must be the whole format");
-    bytes_free(&rules->time_format);
-    rules->time_format = bytes_copy(span_of(text));
-    return true;
-}
-
-value_rules value_rules_copy(const value_rules *rules)
-{
-    value_rules copy = *rules;
-    copy.time_format = rules->time_format.size ? bytes_copy(bytes_span(&rules->time_format)) : (bytes){0};
-    return copy;
-}
-
-void value_rules_free(value_rules *rules)
-{
-    bytes_free(&rules->time_format);
-}
 
 /* From one to eight digits. */
 ALWAYS_INLINE bool read_digits(const uint8_t *text, size_t count, uint64_t *value)
@@ -136,27 +95,12 @@ static uint8_t *read_ipv6(span text, uint8_t *to)
     return mempcpy(to, made, (size_t)(end - made));
 }
 
-static bool counts_seconds(const value_rules *rules)
-{
-    return span_equal(bytes_span(&rules->time_format), span_of("%s"));
-}
-
-bool value_rules_read_time(const value_rules *rules, span text, moment *read)
-{
-    const char *format = (const char *)rules->time_format.data;
-    if (!rules->time_format.size)
-        return moment_read_iso(text, read);
-    /* A table may have columns in ISO's form too, unless the format could be taken for that. */
-    return moment_read_as(text, format, read) ||
-           (counts_seconds(rules) && moment_read_as(text, "%s.%f", read)) ||
-           (!strstr(format, "%Y-%d") && moment_read_iso(text, read));
-}
-
 ALWAYS_INLINE value_kind read_time(const value_rules *rules, span text, uint8_t **to)
 {
     moment read;
     uint8_t *end;
-    if (UNLIKELY(rules->time_format.size) && counts_seconds(rules) && (end = read_number(text, *to))) {
+    if (UNLIKELY(rules->time_format.size) && value_rules_count_seconds(rules) &&
+        (end = read_number(text, *to))) {
         *to = end;
         return KIND_TIME;
     }
@@ -243,75 +187,7 @@ const char *compared_kind_name(value_kind kind)
     return names[kind];
 }
 
-static bool are_pair(value_kind a, value_kind b, value_kind one, value_kind other)
-{
-    return (a == one && b == other) || (a == other && b == one);
-}
-
 bool compared_kinds_meet(value_kind a, value_kind b)
 {
-    return a == b || are_pair(a, b, KIND_NUMBER, KIND_ADDRESS);
-}
-
-/* Appends the usual formats that read the text, and returns how many. */
-static size_t list_formats(span text, bytes *to)
-{
-    static const char *const dates[] = {
-        "%d/%m/%y", "%m/%d/%y", "%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d",  "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y",
-        "%Y-%m-%d", "%d-%b-%y", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%d/%b/%Y", "%Y-%m",    ""};
-    static const char *const clocks[] = {"",          " %H:%M",       " %H:%M:%S",   " %H:%M:%S.%f",
-                                         " %I:%M %p", " %I:%M:%S %p", ":%H:%M:%S %z"};
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(dates) * COUNT_OF(clocks) && count < 2; i++) {
-        const char *date = dates[i / COUNT_OF(clocks)], *clock = clocks[i % COUNT_OF(clocks)];
-        bytes format = {0};
-        bytes_printf(&format, "%s%s", date, clock + (!*date && *clock));
-        moment read;
-        const int64_t year_1000 = -30610224000; /* %Y takes two digits too */
-        if (moment_read_as(text, (const char *)format.data, &read) && read.seconds > year_1000)
-            bytes_printf(to, "%s--time-format '%s'", count++ ? " or " : "", (const char *)format.data);
-        bytes_free(&format);
-    }
-    return count;
-}
-
-static void advise(const value_rules *rules, value_kind kind, span text, bytes *to)
-{
-    bool has_digit = false;
-    for (size_t i = 0; i < text.size; i++)
-        has_digit |= isdigit(text.data[i]) != 0;
-    if (list_formats(text, to))
-        bytes_printf(to, " reads such times");
-    else if (has_digit && rules->time_format.size)
-        bytes_printf(to, "it does not fit --time-format '%s'", show(bytes_span(&rules->time_format)).text);
-    else if (kind == KIND_NONE)
-        bytes_printf(to, "%s--compare text compares bytes",
-                     has_digit ? "--time-format reads other forms of time, and "
-                               : "--null names a word for no value, and ");
-    else if (has_digit && kind != KIND_NUMBER && kind != KIND_ADDRESS)
-        bytes_printf(to, "--time-format reads other forms of time");
-    else
-        bytes_printf(to, has_digit ? "--rejects sets such rows aside"
-                                   : "--null names a word for no value, and --rejects sets such rows aside");
-}
-
-bool compared_fail(const value_rules *rules, value_kind kind, span text, failure *why)
-{
-    if (text.size > MAX_COMPARED_BYTES)
-        return fail(why, STATUS_INPUT, "'%s' is over the limit of %d bytes for a compared value",
-                    show(text).text, MAX_COMPARED_BYTES);
-    value_kind found = compared_kind(rules, text);
-    if (found != KIND_NONE)
-        return fail(why, STATUS_INPUT, "'%s' is %s, not %s; %s", show(text).text, compared_kind_name(found),
-                    compared_kind_name(kind),
-                    are_pair(kind, found, KIND_TIME, KIND_LOCAL_TIME)
-                        ? "--time-zone gives the offset of times that have none"
-                        : "--rejects sets such rows aside");
-    bytes advice = {0};
-    advise(rules, kind, text, &advice);
-    bool is_time = kind == KIND_TIME || kind == KIND_LOCAL_TIME;
-    fail(why, STATUS_INPUT, "'%s' is not %s; %s", show(text).text,
-         is_time ? "a time" : compared_kind_name(kind), (const char *)advice.data);
-    bytes_free(&advice);
-    return false;
+    return a == b || (1U << a | 1U << b) == COUNTED_KINDS;
 }

@@ -3,10 +3,9 @@
 #pragma once
 
 #include "common/base/arena.h"
-#include "common/base/failure.h"
 #include "common/key/key.h"
-#include "common/key/moment.h"
 #include "common/key/ordinal.h"
+#include "common/key/value_rules.h"
 
 typedef enum {
     KIND_NONE,
@@ -19,23 +18,11 @@ typedef enum {
     KIND_COUNT
 } value_kind;
 
+/* Sets of kinds have a bit for each. */
+#define COUNTED_KINDS (1U << KIND_NUMBER | 1U << KIND_ADDRESS)
+#define DATED_KINDS (1U << KIND_LOCAL_TIME | 1U << KIND_TIME)
+
 enum { MAX_COMPARED_BYTES = 1000, MAX_ORDINAL_BYTES = MAX_COMPARED_BYTES + 64 };
-
-/* How one table's values are read. Zeroed, it has no options. */
-typedef struct {
-    bool as_text; /* --compare text */
-    bool has_zone;
-    int32_t zone_seconds; /* --time-zone, east of UTC */
-    bytes time_format;    /* empty if there is none */
-} value_rules;
-
-/* Both take an option's value, and fail with STATUS_USAGE. */
-bool value_rules_set_zone(value_rules *rules, const char *text, failure *why);
-bool value_rules_set_format(value_rules *rules, const char *text, failure *why);
-value_rules value_rules_copy(const value_rules *rules);
-void value_rules_free(value_rules *rules);
-/* By --time-format, or as ISO 8601. --time-zone is left to the caller. */
-bool value_rules_read_time(const value_rules *rules, span text, moment *read);
 
 /* KIND_NONE if it cannot be compared. */
 value_kind compared_kind(const value_rules *rules, span text);

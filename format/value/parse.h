@@ -1,7 +1,7 @@
 /* Values from their text. Every text here needs SLACK_BYTES after it. */
 #pragma once
 
-#include "common/key/compared.h"
+#include "common/key/value_rules.h"
 #include "format/value/column.h"
 
 /* False if the text is no value of the type, or would lose digits. The value is the text itself, or is at

@@ -77,7 +77,7 @@ static bool read_selected(const char **at, selected_column *item, failure *why)
         ok = read_name(at, ",", &names, why);
         item->whole = bytes_copy(bytes_span(&names.names[names.count - 1]));
     }
-    column_list_free(&names);
+    bytes_list_free(names.names, names.count);
     return ok;
 }
 
@@ -125,8 +125,7 @@ static bool read_key(const char **at, join_options *join, column_list compared[2
     if (**at && **at != ',')
         return fail(why, STATUS_USAGE,
                     "a part is NAME, LEFT=RIGHT, or the same with <, <=, >, >= or ~; give --on once for each "
-                    "join, and "
-                    "put a name that holds one of those in double quotes");
+                    "join, and put a name that holds one of those in double quotes");
     if (!compares)
         return true;
     if (join->comparison_count == MAX_COMPARISONS)
@@ -150,10 +149,4 @@ bool column_list_parse_keys(const char *text, join_options *join, failure *why)
         free(compared[which].names);
     }
     return ok || fail_within(why, "--on '%s'", show(span_of(text)).text);
-}
-
-void column_list_free(column_list *list)
-{
-    bytes_list_free(list->names, list->count);
-    *list = (column_list){0};
 }

@@ -3,6 +3,7 @@
 
 #include "master/cli/column_list.h"
 #include "master/cli/output_format.h"
+#include "master/cli/types.h"
 #include "proto/wire/address.h"
 
 enum { ON, HOW, IGNORE_CASE, TRIM, NUMERIC, NORMALIZE, MATCH_NULL };
@@ -129,7 +130,7 @@ static bool take_output(void *target, const flag_value *value, failure *why)
         output->packing = (compression)value->number;
         return true;
     case TYPES:
-        return output_format_take_types(value->text, output, why);
+        return types_parse(value->text, output, why);
     case ORDER:
         given->has_order = true;
         output->order = (row_order)value->number;

@@ -32,4 +32,3 @@ bool options_read_character(const flag_value *value, uint8_t *character, failure
 bool options_end_scope(const given_options *given, failure *why);
 /* Once each join has its options. */
 bool options_check_conditions(const job_spec *spec, failure *why);
-void options_free_input(input_options *input);

@@ -1,7 +1,6 @@
 /* The options that say how to read a table. */
 #include "master/cli/column_list.h"
 #include "master/cli/flags.h"
-#include "master/cli/output_format.h"
 #include "master/cli/where.h"
 
 #include <stdlib.h>
@@ -29,6 +28,10 @@ enum {
     NOT_NULL,
     NULL_TEXT
 };
+enum { LAST_FOR_TABLES_ONLY = PAD }; /* tagged lines take only those after it */
+
+static const char *const input_format_names[] = {"csv", "parquet", "jsonl", NULL};
+static const format_kind input_formats[] = {FORMAT_TEXT, FORMAT_PARQUET, FORMAT_JSONL};
 
 static const flag input_table[] = {
     [FOR] = {"for", "N", "apply the input options after it to table N alone", .kind = FLAG_NUMBER, .least = 1,
@@ -145,7 +148,7 @@ static bool take_for_table(job_spec *spec, size_t index, const flag_value *value
         return true;
     case FORMAT:
         input->has_format = true;
-        input->format = output_format_of_input_choice(value->number);
+        input->format = input_formats[value->number];
         return true;
     case DELIMITER:
         return take_separator(input, value, why);
@@ -208,7 +211,7 @@ bool options_end_scope(const given_options *given, failure *why)
 static bool take_input(void *target, const flag_value *value, failure *why)
 {
     given_options *given = target;
-    if (value->index <= PAD)
+    if (value->index <= LAST_FOR_TABLES_ONLY)
         given->table_option = value->option->name;
     if (value->index == FOR) {
         if (!options_end_scope(given, why))
@@ -236,12 +239,3 @@ static bool take_input(void *target, const flag_value *value, failure *why)
 }
 
 const flag_group input_flags = {"Input", input_table, COUNT_OF(input_table), take_input};
-
-void options_free_input(input_options *input)
-{
-    bytes_list_free(input->column_names, input->column_count);
-    bytes_list_free(input->nulls.spellings, input->nulls.count);
-    bytes_list_free(input->not_nulls.spellings, input->not_nulls.count);
-    value_rules_free(&input->values);
-    *input = (input_options){0};
-}

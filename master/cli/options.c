@@ -283,29 +283,6 @@ bool master_options_parse(int argc, char *const *argv, master_options *options, 
 
 void master_options_free(master_options *options)
 {
-    for (size_t i = 0; i < COUNT_OF(options->job.inputs); i++)
-        options_free_input(&options->job.inputs[i]);
-    for (size_t j = 0; j < COUNT_OF(options->job.joins); j++) {
-        column_list_free(&options->job.joins[j].on[SIDE_LEFT]);
-        column_list_free(&options->job.joins[j].on[SIDE_RIGHT]);
-    }
-    output_options *output = &options->job.output;
-    for (size_t i = 0; i < output->select_count; i++) {
-        bytes_free(&output->select[i].whole);
-        bytes_free(&output->select[i].new_name);
-        bytes_free(&output->select[i].old_name);
-    }
-    free(output->select);
-    for (size_t i = 0; i < options->job.filter_count; i++) {
-        bytes_free(&options->job.filters[i].column);
-        bytes_free(&options->job.filters[i].value);
-    }
-    free(options->job.filters);
-    column_list_free(&output->drop);
-    for (size_t i = 0; i < options->job.output.type_count; i++)
-        bytes_free(&options->job.output.types[i].name);
-    free(options->job.output.types);
-    bytes_free(&options->job.within.ordinal);
-    free(options->job.paths);
+    job_spec_free(&options->job);
     *options = (master_options){0};
 }

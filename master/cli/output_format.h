@@ -4,12 +4,10 @@
 
 #include "master/cli/flags.h"
 
-extern const char *const input_format_names[], *const output_format_names[], *const codec_names[];
+extern const char *const output_format_names[], *const codec_names[];
 
-/* These take the place of a choice in the lists above. */
-format_kind output_format_of_input_choice(size_t choice);
+/* Takes a place in output_format_names. */
 void output_format_take_choice(size_t choice, given_options *given);
-bool output_format_take_types(const char *text, output_options *output, failure *why);
 
 bool output_format_settle(const given_options *given, failure *why);
 /* A file of one format under the name of another would fail only later, in whatever opens it. */

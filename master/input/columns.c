@@ -72,10 +72,8 @@ static bool add_column(table *input, span name, const bytes *raw, failure *why)
     input->raw_names = reallocate(input->raw_names, input->columns, sizeof *input->raw_names);
     bytes *written = &input->raw_names[column];
     *written = bytes_copy(raw ? bytes_span(raw) : span_of(""));
-    if (!raw) {
-        uint8_t *start = bytes_reserve(written, field_write_bound(name.size));
-        bytes_grew(written, (size_t)(field_write(&input->format, name, start) - start));
-    }
+    if (!raw)
+        column_name_write(&input->format, name, written);
     return true;
 }
 

@@ -51,6 +51,12 @@ bool column_name_is_text(span name)
                               utf8proc_decompose(name.data, (utf8proc_ssize_t)name.size, NULL, 0, 0) >= 0);
 }
 
+void column_name_write(const dialect *format, span name, bytes *to)
+{
+    uint8_t *start = bytes_reserve(to, field_write_bound(name.size));
+    bytes_grew(to, (size_t)(field_write(format, name, start) - start));
+}
+
 uint32_t column_number(span text)
 {
     text = span_trim_spaces(text);

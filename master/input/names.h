@@ -1,7 +1,7 @@
-/* How the names of columns are read and compared. */
+/* How the names of columns are read, compared and written. */
 #pragma once
 
-#include "common/base/bytes.h"
+#include "format/text/row.h"
 
 /* A name less the white space around it, with its case folded, in NFC. */
 bytes column_name_fold(span name);
@@ -12,5 +12,7 @@ bool column_names_alike(span a, span b);
 /* False for a name that was probably read in the wrong encoding. */
 bool column_name_is_text(span name);
 
+/* Appends it as a field of a header. */
+void column_name_write(const dialect *format, span name, bytes *to);
 /* The value of "2" or "#2", which counts from 1. Any other text is 0. */
 uint32_t column_number(span text);

@@ -1,7 +1,7 @@
 #include "master/plan/filters.h"
 
 #include "master/input/names.h"
-#include "master/plan/reference.h"
+#include "master/plan/columns/reference.h"
 
 #include <stdlib.h>
 

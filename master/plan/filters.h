@@ -1,7 +1,7 @@
 /* Gives each test of --where to the tables that it is meant for. */
 #pragma once
 
-#include "master/plan/schema.h"
+#include "master/plan/columns/schema.h"
 
 /* Fills the tests of each table of the plan. */
 bool filters_compile(const schema *layout, job *plan, failure *why);

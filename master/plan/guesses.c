@@ -1,13 +1,13 @@
 #include "master/plan/guesses.h"
 
 #include "common/key/null_words.h"
-#include "master/plan/notes.h"
+#include "master/plan/headers.h"
 
 #include <strings.h>
 
 static bool fail_doubtful_header(const table *source, size_t place, failure *why)
 {
-    bytes line = notes_header_line(source);
+    bytes line = headers_of_table(source);
     fail(why, STATUS_USAGE,
          "%s: the key is given by number, and nothing shows whether the first row, '%s', is a header\n"
          "  If it is, use --for %zu --header; if it is data, use --for %zu --no-header.",

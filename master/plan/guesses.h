@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "master/plan/columns/schema.h"
 #include "master/plan/planner.h"
-#include "master/plan/schema.h"
 
 /* Also tells each join which words for no value to watch for. */
 bool guesses_check(const schema *layout, job *plan, failure *why);

@@ -101,6 +101,9 @@ typedef struct {
     const char *rejects, *report;
 } job_spec;
 
+void selected_columns_free(selected_column *columns, size_t count);
+void job_spec_free(job_spec *spec);
+
 /* All that a job may write: its streams, then the report. */
 enum { OUTPUT_REPORT = STREAM_COUNT, OUTPUT_COUNT };
 

@@ -1,23 +1,8 @@
 #include "master/plan/notes.h"
 
-#include <stdlib.h>
+#include "master/plan/headers.h"
 
-bytes notes_header_line(const table *source)
-{
-    bytes line = {0};
-    for (uint32_t i = 0; i < source->columns; i++) {
-        if (i)
-            bytes_append(&line, (span){&source->format.separator, 1});
-        if (source->raw_names) {
-            bytes_append(&line, bytes_span(&source->raw_names[i]));
-        } else {
-            uint8_t *start = bytes_reserve(&line, field_write_bound(source->names[i].size));
-            bytes_grew(&line,
-                       (size_t)(field_write(&source->format, bytes_span(&source->names[i]), start) - start));
-        }
-    }
-    return line;
-}
+#include <stdlib.h>
 
 static span key_column_name(const schema *layout, column_ref key)
 {
@@ -67,7 +52,7 @@ void notes_take(const schema *layout, plan_notes *notes)
         bytes_append(&notes->unmatched_headers[which], span_of(layout->spec->output.bom ? UTF8_MARK : ""));
         if (layout->spec->tagged || !source->has_names)
             continue;
-        bytes line = notes_header_line(source);
+        bytes line = headers_of_table(source);
         bytes_append(&notes->unmatched_headers[which], bytes_span(&line));
         bytes_free(&line);
         bytes_append(&notes->unmatched_headers[which], span_of("\n"));

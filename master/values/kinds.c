@@ -7,8 +7,7 @@
 #define SPREAD_BYTES (512 * KIB)
 enum { MOST_ORDINALS = 32 * MAX_VALUE_RANGES };
 
-#define TIME_KINDS (1U << KIND_LOCAL_TIME | 1U << KIND_TIME | 1U << KIND_TIME_OF_DAY)
-#define COUNTED_KINDS (1U << KIND_NUMBER | 1U << KIND_ADDRESS)
+#define TIME_KINDS (DATED_KINDS | 1U << KIND_TIME_OF_DAY)
 
 /* A compared column, and its first value that can be read. */
 typedef struct {
@@ -53,10 +52,10 @@ static bool fail_to_meet(table *const *tables, const compared_column *a, const c
                           *number = a->kind == KIND_NUMBER ? a : b;
     uint32_t kinds = 1U << a->kind | 1U << b->kind;
     bytes advice = bytes_copy(span_of(""));
-    if (kinds == (1U << KIND_TIME | 1U << KIND_LOCAL_TIME))
+    if (kinds == DATED_KINDS)
         bytes_printf(&advice, ". Say where those times are with --for %zu --time-zone UTC or +HH:MM",
                      local->table + 1);
-    else if (number->kind == KIND_NUMBER && kinds & (1U << KIND_TIME | 1U << KIND_LOCAL_TIME))
+    else if (number->kind == KIND_NUMBER && kinds & DATED_KINDS)
         bytes_printf(
             &advice,
             ". If the numbers are times, --for %zu --time-format reads them, as %%Y%%m%%d, or %%s for "

@@ -1,7 +1,7 @@
 /* Describes the columns of typed tables and of a typed output, and says which keys are compared by value. */
 #pragma once
 
-#include "master/plan/schema.h"
+#include "master/plan/columns/schema.h"
 
 /* A string, unless it is Parquet's. */
 column_type typing_type_of(const schema *layout, column_ref column);

@@ -1,8 +1,8 @@
-#include "master/plan/schema.h"
+#include "master/plan/columns/schema.h"
 
 #include "master/input/names.h"
-#include "master/plan/reference.h"
-#include "master/plan/selection.h"
+#include "master/plan/columns/reference.h"
+#include "master/plan/columns/selection.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "master/plan/reference.h"
+#include "master/plan/columns/reference.h"
 
 #include "master/input/names.h"
 

@@ -1,6 +1,6 @@
-#include "master/plan/selection.h"
+#include "master/plan/columns/selection.h"
 
-#include "master/plan/reference.h"
+#include "master/plan/columns/reference.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "master/plan/name_pairs.h"
+#include "master/plan/columns/name_pairs.h"
 
 #include "master/input/names.h"
 

@@ -1,7 +1,7 @@
 /* Pairs the columns of two sides by name, for --merge and for a diff. */
 #pragma once
 
-#include "master/plan/name_list.h"
+#include "master/plan/columns/name_list.h"
 
 #define NO_PARTNER UINT32_MAX
 

@@ -1,8 +1,8 @@
 /* Which columns each join compares, and which the output has, under what names. */
 #pragma once
 
+#include "master/plan/columns/name_pairs.h"
 #include "master/plan/job_spec.h"
-#include "master/plan/name_pairs.h"
 
 typedef struct {
     uint32_t table, column;

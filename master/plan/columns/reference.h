@@ -1,7 +1,7 @@
 /* Finds the column that a name in --on, --select or --drop refers to. */
 #pragma once
 
-#include "master/plan/schema.h"
+#include "master/plan/columns/schema.h"
 
 /* Returns the TABLE of TABLE.NAME, from 1, or 0 if there is no such prefix. */
 uint32_t reference_split(const job_spec *spec, span wanted, span *name);

@@ -1,4 +1,4 @@
-#include "master/plan/name_list.h"
+#include "master/plan/columns/name_list.h"
 
 #include "common/cli/nearest.h"
 #include "master/input/names.h"
