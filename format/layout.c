@@ -11,11 +11,10 @@ uint32_t input_file_width(const input_file *file, uint32_t columns)
 
 span input_file_constant(const input_file *file, size_t column)
 {
-    static const uint8_t nothing[SLACK_BYTES];
     for (size_t i = 0; i < file->constant_count; i++)
         if (file->constants[i].column == column && file->constants[i].value.size)
             return bytes_span(&file->constants[i].value);
-    return (span){nothing, 0};
+    return (span){no_bytes, 0};
 }
 
 void input_file_free(input_file *file)

@@ -76,9 +76,8 @@ bool key_maker_fill(key_maker *keys, row_reader *reader, group *records, failure
 {
     span *made = group_field(records, 0);
     if (!keys->column_count) {
-        static const uint8_t nothing[SLACK_BYTES];
         for (size_t row = 0, count = records->count; row < count; row++)
-            made[row] = (span){nothing, 0};
+            made[row] = (span){no_bytes, 0};
         memset(records->null, false, records->count);
     } else if (keys->column_count == 1) {
         key_maker_parts(keys, reader, keys->columns[0], records->count, made);

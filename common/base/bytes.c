@@ -7,11 +7,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+const uint8_t no_bytes[SLACK_BYTES];
+
 int span_compare(span a, span b)
 {
     size_t shared = size_min(a.size, b.size);
     int order = shared ? memcmp(a.data, b.data, shared) : 0;
     return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+int span_order(const void *a, const void *b)
+{
+    return span_compare(*(const span *)a, *(const span *)b);
 }
 
 span span_trim_spaces(span text)

@@ -44,6 +44,9 @@ typedef struct {
     size_t size, capacity;
 } bytes;
 
+/* Something for an empty span to point to, with its slack. */
+extern const uint8_t no_bytes[SLACK_BYTES];
+
 static inline span span_of(const char *text)
 {
     return (span){(const uint8_t *)text, strlen(text)};
@@ -107,6 +110,7 @@ ALWAYS_INLINE uint8_t *copy_with_slack(uint8_t *to, span from)
 
 /* Orders as memcmp does, a prefix first. */
 int span_compare(span a, span b);
+int span_order(const void *a, const void *b); /* the same, for qsort() and bsearch() */
 span span_trim_spaces(span text);
 #define UTF8_MARK "\xef\xbb\xbf"
 /* The size of the byte-order mark that some editors put at the start of a UTF-8 file, or 0. */

@@ -18,6 +18,15 @@ bool sample_next(const sample *keys, size_t *cursor, span *key)
     return true;
 }
 
+span *sample_list(const sample *keys, size_t *count)
+{
+    span *list = NULL;
+    size_t cursor = *count = 0;
+    for (span key; sample_next(keys, &cursor, &key);)
+        APPEND(list, *count) = key;
+    return list;
+}
+
 /* Keeps one key of each two neighbours. */
 static void halve(sample *keys)
 {

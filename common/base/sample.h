@@ -38,4 +38,6 @@ void sample_shrink(sample *keys, size_t max_count, size_t max_bytes);
 void sample_merge(sample *into, const sample *from);
 /* Steps through the keys; *cursor starts at 0. Safe on any bytes. */
 bool sample_next(const sample *keys, size_t *cursor, span *key);
+/* All of them, in an array that the caller frees. NULL if there are none. */
+span *sample_list(const sample *keys, size_t *count);
 void sample_free(sample *keys);

@@ -133,11 +133,6 @@ uint8_t *compared_read(const value_rules *rules, value_kind kind, span text, uin
     return read_as(rules, kind, kind == KIND_TEXT ? text : span_trim_spaces(text), to);
 }
 
-static bool is_null(const null_spellings *nulls, span text)
-{
-    return !key_part(&(key_rules){0}, nulls, text, NULL).size;
-}
-
 ALWAYS_INLINE size_t read_all(const value_rules *rules, const null_spellings *nulls, span *values,
                               size_t count, arena *made, value_kind kind)
 {
@@ -145,8 +140,8 @@ ALWAYS_INLINE size_t read_all(const value_rules *rules, const null_spellings *nu
     for (size_t i = 0; i < count; i++) {
         span text = values[i];
         uint8_t *to = arena_room(made, MAX_ORDINAL_BYTES);
-        uint8_t *end = may_read_as_value && is_null(nulls, text) ? to : read_as(rules, kind, text, to);
-        if (UNLIKELY(!end) && !(end = is_null(nulls, text) ? to : compared_read(rules, kind, text, to)))
+        uint8_t *end = may_read_as_value && value_is_null(nulls, text) ? to : read_as(rules, kind, text, to);
+        if (UNLIKELY(!end) && !(end = value_is_null(nulls, text) ? to : compared_read(rules, kind, text, to)))
             return i;
         values[i] = (span){to, (size_t)(end - to)};
         made->next = end;

@@ -7,16 +7,6 @@
 /* Bytes 0 and 1 are written as ESCAPE and then their value plus one. */
 enum { ESCAPE = 1 };
 
-ALWAYS_INLINE bool is_null(const null_spellings *nulls, span value)
-{
-    if (!value.size || (value.size == 2 && memcmp(value.data, "\\N", 2) == 0))
-        return true;
-    for (size_t i = 0; i < nulls->count; i++)
-        if (span_equal(value, bytes_span(&nulls->spellings[i])))
-            return true;
-    return false;
-}
-
 ALWAYS_INLINE span rewrite_text(const key_rules *rules, span value, uint8_t *to)
 {
     if (!rules->ignore_case && !rules->normalize)
@@ -28,7 +18,7 @@ span key_part(const key_rules *rules, const null_spellings *nulls, span value, u
 {
     if (rules->trim)
         value = unicode_trim(value);
-    if (is_null(nulls, value))
+    if (value_is_null(nulls, value))
         return (span){value.data, 0};
     if (!rules->numeric)
         return rewrite_text(rules, value, scratch);

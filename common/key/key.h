@@ -20,6 +20,16 @@ typedef struct {
     size_t count;
 } null_spellings;
 
+ALWAYS_INLINE bool value_is_null(const null_spellings *nulls, span value)
+{
+    if (!value.size || (value.size == 2 && memcmp(value.data, "\\N", 2) == 0))
+        return true;
+    for (size_t i = 0; i < nulls->count; i++)
+        if (span_equal(value, bytes_span(&nulls->spellings[i])))
+            return true;
+    return false;
+}
+
 static inline bool key_rules_rewrite(const key_rules *rules)
 {
     return rules->ignore_case || rules->normalize || rules->trim || rules->numeric;

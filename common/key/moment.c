@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <time.h>
 
-enum { DAY_SECONDS = 86400, DATE_BYTES = 10, MOST_FORMATTED_BYTES = 255 };
+enum { DATE_BYTES = 10, MOST_FORMATTED_BYTES = 255 };
 
 /* `form` has '0' where the word must have a digit. Makes byte i the two-digit number that starts there. */
 ALWAYS_INLINE bool read_pairs(const uint8_t *text, const char form[8], size_t size, uint8_t pairs[8])
@@ -78,7 +78,7 @@ ALWAYS_INLINE bool take_clock(span *text, moment *read)
     int32_t seconds = (pairs[0] * 60 + pairs[3]) * 60 + pairs[6];
     read->seconds += seconds;
     return pairs[3] < 60 && pairs[6] <= 60 &&
-           (pairs[0] < 24 || (seconds == DAY_SECONDS && !read->nanoseconds));
+           (pairs[0] < 24 || (seconds == SECONDS_PER_DAY && !read->nanoseconds));
 }
 
 bool moment_read_iso(span text, moment *read)
@@ -91,7 +91,7 @@ bool moment_read_iso(span text, moment *read)
     if (!read_pairs(text.data, "0000-00-", 8, pairs) || !read_pairs(text.data + 8, "00      ", 2, day) ||
         !count_days(pairs[0] * 100U + pairs[2], pairs[5], day[0], &days))
         return false;
-    read->seconds = days * DAY_SECONDS;
+    read->seconds = days * SECONDS_PER_DAY;
     if (text.size == DATE_BYTES)
         return true;
     uint8_t gap = text.data[DATE_BYTES];
@@ -151,7 +151,7 @@ bool moment_read_as(span text, const char *format, moment *read)
     if (read->has_date &&
         !count_days(year, (uint32_t)parts.tm_mon + 1, parts.tm_mday ? (uint32_t)parts.tm_mday : 1, &days))
         return false;
-    read->seconds = days * DAY_SECONDS + ((int64_t)parts.tm_hour * 60 + parts.tm_min) * 60 + parts.tm_sec -
-                    (read->has_offset ? parts.tm_gmtoff : 0);
+    read->seconds = days * SECONDS_PER_DAY + ((int64_t)parts.tm_hour * 60 + parts.tm_min) * 60 +
+                    parts.tm_sec - (read->has_offset ? parts.tm_gmtoff : 0);
     return read->has_date || !read->has_offset;
 }

@@ -3,6 +3,8 @@
 
 #include "common/base/bytes.h"
 
+enum { SECONDS_PER_DAY = 86400 };
+
 typedef struct {
     int64_t seconds; /* since 1970, in UTC if it has an offset; or since midnight */
     uint32_t nanoseconds;

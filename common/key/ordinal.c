@@ -8,7 +8,7 @@
 enum { HEAD_DIGITS = 18, POINT_BYTES = 4, FACTOR_DIGITS = 9, NEGATIVE_END = 0xff, TEXT_IN_HEAD = 15 };
 /* From here on the high word has only the count of digits, and the low word the first of them. */
 #define WHOLE_LIMIT 9000000000000000000U
-#define MAX_EXPONENT 999999999
+#define LARGEST_EXPONENT 999999999
 #define POINT_BIAS ((int64_t)1 << 31)
 
 /* 0.DIGITS times ten to the `point`. */
@@ -47,7 +47,7 @@ static bool read_exponent(span text, int64_t *exponent)
     *exponent = 0;
     for (size_t i = 0; i < text.size; i++) {
         unsigned digit = text.data[i] - (unsigned)'0';
-        if (digit > 9 || (*exponent = *exponent * 10 + digit) > MAX_EXPONENT)
+        if (digit > 9 || (*exponent = *exponent * 10 + digit) > LARGEST_EXPONENT)
             return false;
     }
     *exponent = is_negative ? -*exponent : *exponent;

@@ -12,16 +12,11 @@ struct splitters {
     size_t word_count;   /* a power of two above `count` */
 };
 
-static int compare_keys(const void *a, const void *b)
-{
-    return span_compare(*(const span *)a, *(const span *)b);
-}
-
 splitters *splitters_new(span *keys, size_t count, size_t ranges)
 {
     splitters *bounds = allocate(1, sizeof *bounds);
     if (count && ranges > 1)
-        qsort(keys, count, sizeof *keys, compare_keys);
+        qsort(keys, count, sizeof *keys, span_order);
     for (size_t range = 1, last = 0; count && range < ranges; range++) {
         size_t pick = range * count / ranges;
         if (pick < last)
@@ -50,10 +45,8 @@ splitters *splitters_new(span *keys, size_t count, size_t ranges)
 
 splitters *splitters_from_sample(const sample *keys, size_t ranges)
 {
-    span *list = NULL;
-    size_t count = 0, cursor = 0;
-    for (span key; sample_next(keys, &cursor, &key);)
-        APPEND(list, count) = key;
+    size_t count;
+    span *list = sample_list(keys, &count);
     splitters *bounds = splitters_new(list, count, ranges);
     free(list);
     return bounds;
@@ -63,9 +56,7 @@ void splitters_free(splitters *bounds)
 {
     if (!bounds)
         return;
-    for (size_t i = 0; i < bounds->count; i++)
-        bytes_free(&bounds->keys[i]);
-    free(bounds->keys);
+    bytes_list_free(bounds->keys, bounds->count);
     free(bounds->words);
     free(bounds);
 }

@@ -8,7 +8,6 @@
 #include "format/value/parse.h"
 #include "format/value/spelling.h"
 
-static const uint8_t nothing[SLACK_BYTES];
 static const value_rules iso_times;
 
 /* The column that is being rendered. */
@@ -43,7 +42,7 @@ ROW_LOOP static void make_fields(const dialect *out, bool may_clash, span *value
 {
     for (span *value = values; value < values + count; value++) {
         if (!value->data) {
-            value->data = nothing;
+            value->data = no_bytes;
         } else if (may_clash && UNLIKELY(field_looks_null(*value))) {
             uint8_t *to = arena_room(made, field_write_bound(value->size));
             *to = out->quote;
@@ -120,7 +119,7 @@ ROW_LOOP static void make_short_cells(size_t width, span *values, size_t count, 
         const uint8_t *value = values[i].data;
         size_t size = value ? width + 1 : CELL_NULL;
         *to = (uint8_t)size;
-        memcpy(to + 1, value ? value : nothing, sizeof(uint64_t));
+        memcpy(to + 1, value ? value : no_bytes, sizeof(uint64_t));
         values[i] = (span){to, size + !size};
     }
 }
@@ -183,8 +182,7 @@ static void find_spelled_nulls(const reader_settings *settings, size_t output, s
         return;
     type_kind kind = settings->output->described[output].type.kind;
     for (size_t i = 0; kind != TYPE_JSON && !type_is_bytes(kind) && i < count; i++)
-        if (values[i].data &&
-            !key_part(&(key_rules){0}, settings->nulls, span_trim_spaces(values[i]), NULL).size)
+        if (values[i].data && value_is_null(settings->nulls, span_trim_spaces(values[i])))
             values[i] = NULL_VALUE;
 }
 

@@ -267,8 +267,7 @@ ROW_LOOP void values_spell(const column_type *type, span *values, size_t count, 
 
 void values_as_text(const column_type *type, span *values, size_t count, arena *made)
 {
-    static const uint8_t nothing[SLACK_BYTES];
     values_spell(type, values, count, made);
     for (span *value = values; value < values + count; value++)
-        value->data = value->data ? value->data : nothing;
+        value->data = value->data ? value->data : no_bytes;
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "common/base/arena.h"
+#include "common/key/moment.h"
 #include "format/value/column.h"
 
 enum { SPELLING_BYTES = 96 }; /* of any value that is not already text */
-enum { SECONDS_PER_DAY = 86400, NANOSECOND_DIGITS = 9 };
+enum { NANOSECOND_DIGITS = 9 };
 
 /* Whether a type's values are their own text. */
 static inline bool type_is_bytes(type_kind kind)

@@ -16,20 +16,13 @@ bool growth_is_seen(const job *plan, const outcome *result, size_t join)
            counts->rows_out > counts->matched[SIDE_LEFT] + counts->unmatched[SIDE_LEFT];
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return span_compare(*(const span *)a, *(const span *)b);
-}
-
 static repeated_key commonest_in(const sample *keys)
 {
-    span *sorted = NULL;
-    size_t count = 0, cursor = 0;
+    size_t count;
+    span *sorted = sample_list(keys, &count);
     repeated_key best = {0};
-    for (span key; sample_next(keys, &cursor, &key);)
-        APPEND(sorted, count) = key;
     if (count)
-        qsort(sorted, count, sizeof *sorted, compare_keys);
+        qsort(sorted, count, sizeof *sorted, span_order);
     for (size_t start = 0, end = 1; start < count; start = end++) {
         while (end < count && span_equal(sorted[end], sorted[start]))
             end++;

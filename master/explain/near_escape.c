@@ -2,11 +2,6 @@
 
 #include <stdlib.h>
 
-static int compare_spans(const void *a, const void *b)
-{
-    return span_compare(*(const span *)a, *(const span *)b);
-}
-
 static void add_keys(const sample *from, bool only_escaped, span **keys, size_t *count)
 {
     size_t cursor = 0;
@@ -37,15 +32,15 @@ near_escape near_escape_find(const job *plan, size_t join, const join_tally *cou
         add_keys(&counts->matched_keys, false, &theirs, &their_count);
     }
     if (their_count) {
-        qsort(ours, our_count, sizeof *ours, compare_spans);
-        qsort(theirs, their_count, sizeof *theirs, compare_spans);
+        qsort(ours, our_count, sizeof *ours, span_order);
+        qsort(theirs, their_count, sizeof *theirs, span_order);
     }
     const dialect escaping = {plan->tables[found.table].format.dialect.separator, '"', QUOTING_NONE,
                               .escape = '\\'};
     for (size_t i = 0; their_count && i < our_count && !found.escaped.data; i++) {
         uint8_t scratch[SAMPLE_KEY_BYTES + SLACK_BYTES];
         span plain = field_unescape(&escaping, ours[i], scratch);
-        const span *partner = bsearch(&plain, theirs, their_count, sizeof *theirs, compare_spans);
+        const span *partner = bsearch(&plain, theirs, their_count, sizeof *theirs, span_order);
         if (partner && plain.size < ours[i].size)
             found = (near_escape){found.table, ours[i], *partner};
     }

@@ -71,7 +71,8 @@ size_t sampled_rows_values(sampled_rows *rows, size_t column, span *values)
     }
     rows->reader->values(rows->reader, column, values);
     for (size_t i = 0; i < count; i++)
-        values[i].size = fails[i] ? 0 : key_part(&(key_rules){0}, &input->nulls, values[i], NULL).size;
+        if (fails[i] || value_is_null(&input->nulls, values[i]))
+            values[i].size = 0;
     return count;
 }
 
