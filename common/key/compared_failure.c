@@ -2,6 +2,7 @@
 #include "common/key/compared.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 /* Appends the usual formats that read the text, and returns how many. */
 static size_t list_formats(span text, bytes *to)
@@ -25,12 +26,33 @@ static size_t list_formats(span text, bytes *to)
     return count;
 }
 
+static bool is_infinity(span text)
+{
+    text = span_from(text, text.size && (text.data[0] == '-' || text.data[0] == '+'));
+    return (text.size == strlen("inf") || text.size == strlen("infinity")) &&
+           strncasecmp((const char *)text.data, "infinity", text.size) == 0;
+}
+
+/* As 1,5 and 1,000.5 are. */
+static bool is_number_with_comma(span text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (!isdigit(text.data[i]) && !memchr("+-.,", text.data[i], 4))
+            return false;
+    return text.size > 1 && memchr(text.data, ',', text.size);
+}
+
 static void advise(const value_rules *rules, value_kind kind, span text, bytes *to)
 {
     bool has_digit = false;
     for (size_t i = 0; i < text.size; i++)
         has_digit |= isdigit(text.data[i]) != 0;
-    if (list_formats(text, to))
+    /* These are values, so to set them aside, or to compare their bytes, would give wrong rows. */
+    if (is_infinity(text))
+        bytes_printf(to, "if it is an interval's open end, use --null %s", show(text).text);
+    else if (is_number_with_comma(text))
+        bytes_printf(to, "a number has no comma, so rewrite the column first");
+    else if (list_formats(text, to))
         bytes_printf(to, " reads such times");
     else if (has_digit && rules->time_format.size)
         bytes_printf(to, "it does not fit --time-format '%s'", show(bytes_span(&rules->time_format)).text);

@@ -25,8 +25,11 @@ bool misfit_fail(const output_format *output, const uint8_t *misfit, failure *wh
         fail(why, STATUS_INPUT, "'%s%s' does not fit the type decimal:%u", text.text, more,
              column->type.scale);
     else if (form.cause == MISFIT_TYPE)
-        fail(why, STATUS_INPUT, "'%s%s' does not fit the type %s", text.text, more,
-             column_type_name(&column->type));
+        fail(why, STATUS_INPUT, "'%s%s' does not fit the type %s%s", text.text, more,
+             column_type_name(&column->type),
+             type_is_time(column->type.kind)
+                 ? "; if its table writes times in another form, give --time-format"
+                 : "");
     else if (form.cause == MISFIT_SIZE)
         fail(why, STATUS_INPUT, "'%s%s' is over the limit of %zu MiB once it is escaped", text.text, more,
              MAX_ROW_BYTES / MIB);

@@ -70,6 +70,23 @@ def advised(name, left, advice, rows, args="--on id", right=RIGHT, exit=1, typed
             "id,x,y\n<NA>,p,q\n<NA>,p,r\n<NA>,s,q\n<NA>,s,r\n1,t,u\n",
             right=NULLS[1],
         ),
+        advised(
+            "an infinite end",
+            "x\n7\n",
+            "--null Infinity",
+            "x,a,b\n7,5,Infinity\n",
+            "--on 'x>=a,x<b'",
+            "a,b\n0,5\n5,Infinity\n",
+        ),
+        advised(
+            "a title over no header",
+            "track name=x\np\t1\n",
+            "--for 1 --skip-rows N",
+            "p,1,q\n",
+            "--on 2=id --for 1 --no-header",
+            exit=2,
+            typed="--for 1 --skip-rows 1",
+        ),
         advised("no key", 'x,"a, b"\np,1\n', "--on '\"a, b\"'", 'x,"a, b",y\np,1,q\n', "", '"A, b",y\n1,q\n'),
     ],
 )

@@ -126,6 +126,7 @@ def test_conditions(every_mode, case):
     below("a nanosecond", "0001-01-01T00:00:00", "0001-01-01T00:00:00.000000001"),
     below("text", "10", "9", "--compare text"),
     unreadable("soon", "'soon' is not a number", "--null"),
+    unreadable('"1,5"', "'1,5' is not a number; a number has no comma"),
     unreadable("1e", "not a number"),
     unreadable("2026-01-01", "is a time with no offset, not a number"),
     unreadable("1" * 1001, "1000 bytes"),

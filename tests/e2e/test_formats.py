@@ -212,6 +212,11 @@ def test_types_read_times_as_their_table_writes_them(case, master):
     case.check(master)
 
 
+def test_a_date_in_another_form_names_the_option(master):
+    master.write({"a.csv": "id,v\n1,31.12.2024\n", "u.csv": USERS})
+    assert "give --time-format" in master.run("a.csv u.csv --on id --types v=date -o o.parquet", exit=1).err
+
+
 @pytest.mark.parametrize("table", ["folder", "sparse.jsonl", "strings.parquet", "numbers.parquet"])
 def test_a_time_format_serves_every_kind_of_table(every_mode, table):
     sparse = "".join(f'{{"id":9,"n{i}":0}}\n' for i in range(20)) + '{"id":1,"day":20250102}\n'

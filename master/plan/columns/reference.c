@@ -151,6 +151,10 @@ static bool find_in_table(const schema *layout, uint32_t index, span wanted, ref
                  show(bytes_span(cut)).text);
     else if (match.kind == MATCH_NONE && owner->source->raw_names)
         add_reading_hint(owner, index + 1, wanted, why);
+    else if (match.kind == MATCH_NONE && !owner->source->has_names && column_number(wanted) &&
+             !layout->spec->tagged)
+        add_hint(why, ". Its first row sets them; if that is a title, pass it with --for %u --skip-rows N",
+                 index + 1);
     return false;
 }
 
