@@ -37,7 +37,7 @@ static bool is_infinity(span text)
 static bool is_number_with_comma(span text)
 {
     for (size_t i = 0; i < text.size; i++)
-        if (!isdigit(text.data[i]) && !memchr("+-.,", text.data[i], 4))
+        if (!text.data[i] || !strchr("0123456789+-.,", text.data[i]))
             return false;
     return text.size > 1 && memchr(text.data, ',', text.size);
 }
