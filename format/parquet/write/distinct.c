@@ -94,6 +94,33 @@ ALWAYS_INLINE bool find_runs(const finder *table, const uint32_t *sizes, uint32_
     return true;
 }
 
+/* Finds or adds each value, and replaces its first slot with its place in the dictionary. */
+ALWAYS_INLINE bool settle_slots(finder *table, const first_string *strings, const uint64_t *words,
+                                uint32_t *slots, size_t count, bool are_words)
+{
+    uint32_t mask = (uint32_t)(UINT64_MAX >> table->shift);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t slot = slots[i], index;
+        for (unsigned probes = 0; (index = table->slots[slot]) &&
+                                  (are_words ? table->words[index] != words[i]
+                                             : !is_same(table->data, &table->strings[index], &strings[i]));
+             slot = (slot + 1) & mask)
+            if (++probes == MOST_PROBES)
+                return false;
+        if (!index) {
+            if (table->count == table->most)
+                return false;
+            table->slots[slot] = index = ++table->count;
+            if (are_words)
+                table->words[index] = words[i];
+            else
+                table->strings[index] = strings[i];
+        }
+        slots[i] = index - 1;
+    }
+    return true;
+}
+
 /* Takes up to BATCH values, whose slots are fetched side by side. */
 ALWAYS_INLINE bool index_strings(finder *shared, const uint32_t *sizes, uint32_t width, uint32_t *indexes,
                                  size_t count)
@@ -103,7 +130,7 @@ ALWAYS_INLINE bool index_strings(finder *shared, const uint32_t *sizes, uint32_t
     for (bool joins = true; !find_runs(&table, sizes, width, count, joins, &runs);)
         joins = false;
     table.next_start = runs.end;
-    uint32_t slots[BATCH], mask = (uint32_t)(UINT64_MAX >> table.shift);
+    uint32_t slots[BATCH];
     for (size_t i = 0; i < runs.count; i++) {
         const first_string *value = &runs.values[i];
         uint64_t hash = value->size > COVERED_BYTES
@@ -111,21 +138,8 @@ ALWAYS_INLINE bool index_strings(finder *shared, const uint32_t *sizes, uint32_t
                             : mix(mix(value->words[0] * HASH_MIXER, value->words[1]), value->words[2]);
         __builtin_prefetch(&table.slots[slots[i] = (uint32_t)(hash >> table.shift)]);
     }
-    for (size_t i = 0; i < runs.count; i++) {
-        uint32_t slot = slots[i], index;
-        for (unsigned probes = 0;
-             (index = table.slots[slot]) && !is_same(table.data, &table.strings[index], &runs.values[i]);
-             slot = (slot + 1) & mask)
-            if (++probes == MOST_PROBES)
-                return false;
-        if (!index) {
-            if (table.count == table.most)
-                return false;
-            table.slots[slot] = index = ++table.count;
-            table.strings[index] = runs.values[i];
-        }
-        slots[i] = index - 1;
-    }
+    if (!settle_slots(&table, runs.values, NULL, slots, runs.count, false))
+        return false;
     for (size_t i = 0; i < count; i++) {
         assert(runs.run_of[i] < runs.count);
         indexes[i] = slots[runs.run_of[i]];
@@ -152,24 +166,12 @@ ALWAYS_INLINE bool index_words(finder *shared, const uint32_t *sizes, uint32_t w
         run_of[i] = (uint8_t)(runs - 1);
         last = value;
     }
-    uint32_t slots[BATCH], mask = (uint32_t)(UINT64_MAX >> table.shift);
+    uint32_t slots[BATCH];
     for (size_t i = 0; i < runs; i++)
         __builtin_prefetch(
             &table.slots[slots[i] = (uint32_t)(mix(values[i] * HASH_MIXER, 0) >> table.shift)]);
-    for (size_t i = 0; i < runs; i++) {
-        uint32_t slot = slots[i], index;
-        for (unsigned probes = 0; (index = table.slots[slot]) && table.words[index] != values[i];
-             slot = (slot + 1) & mask)
-            if (++probes == MOST_PROBES)
-                return false;
-        if (!index) {
-            if (table.count == table.most)
-                return false;
-            table.slots[slot] = index = ++table.count;
-            table.words[index] = values[i];
-        }
-        slots[i] = index - 1;
-    }
+    if (!settle_slots(&table, NULL, values, slots, runs, true))
+        return false;
     for (size_t i = 0; i < count; i++)
         indexes[i] = slots[run_of[i]];
     *shared = table;
