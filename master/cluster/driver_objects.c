@@ -36,7 +36,7 @@ void objects_send(cluster *team, size_t worker, message *content)
             files[count++] = &content->reach.files[i];
     for (size_t i = 0; i < count; i++) {
         paths[i] = files[i]->path;
-        char *url = request_presign("GET", (const char *)paths[i].data, NULL);
+        char *url = request_presign("GET", (const char *)paths[i].data, NULL, NULL);
         files[i]->path = (bytes){(uint8_t *)url, strlen(url), 0};
     }
     cluster_send(team, worker, content);

@@ -6,7 +6,7 @@
 #include <regex.h>
 #include <stdlib.h>
 
-#define AMAZON_HOST "^https://([a-z0-9-]+\\.)?s3\\.([a-z]+-[a-z-]+-[0-9]+)\\.amazonaws\\.com"
+#define AMAZON_HOST "^https://([a-z0-9-]+\\.)?s3\\.([a-z]+-[a-z-]+-[0-9]+)\\.amazonaws\\."
 
 bool data_urls_check(data_urls *allowed, failure *why)
 {

@@ -40,6 +40,7 @@ struct http_call {
     bool (*should_repeat)(const http_call *call); /* for faults that only an answer's text shows; or NULL */
     bool is_hurried;                              /* gives up sooner */
     bool is_slow;                                 /* the server may rightly be silent for long */
+    const char *result_element;                   /* that a 200 must hold to be a success; or NULL */
     int bell;                                     /* rung at the end, unless it is -1 */
 
     /* An object's ETag or time, and its size. The first answer fills in what is not known; later ones must

@@ -22,8 +22,8 @@ bool request_prepare(const char *name, failure *why)
     return xml_load(why) && http_load(why);
 }
 
-static char *url_of(const char *method, const char *name, const named_value *query,
-                    const named_value *headers)
+char *request_presign(const char *method, const char *name, const named_value *query,
+                      const named_value *headers)
 {
     if (!url_is_s3(name))
         return string_printf("%s", name);
@@ -33,11 +33,6 @@ static char *url_of(const char *method, const char *name, const named_value *que
         signature_presign(settings, &(signable){method, plain, query, headers, time(NULL), VALID_SECONDS});
     free(plain);
     return url;
-}
-
-char *request_presign(const char *method, const char *name, const named_value *query)
-{
-    return url_of(method, name, query, NULL);
 }
 
 /* Takes over the text, and returns it only if it is a plain word. */
@@ -64,23 +59,41 @@ bool request_failed_with(const http_call *call, const char *code)
     return is_same;
 }
 
-bool request_is_passing_fault(const http_call *call)
+/* For a request that takes long, the 200 comes first, and the result or an error perhaps minutes later. */
+static bool lacks_result(const http_call *call)
 {
-    static const char *const codes[] = {"InternalError", "SlowDown", "ServiceUnavailable", "RequestTimeout",
-                                        "OperationAborted"};
+    if (!call->result_element || call->status != 200)
+        return false;
+    char *result = xml_find(bytes_span(&call->text), call->result_element);
+    bool is_missing = !result;
+    free(result);
+    return is_missing;
+}
+
+static bool is_passing_fault(const http_call *call)
+{
+    static const char *const codes[] = {"InternalError",  "SlowDown",         "ServiceUnavailable",
+                                        "RequestTimeout", "OperationAborted", "BadDigest"};
     for (size_t i = 0; i < COUNT_OF(codes); i++)
         if (request_failed_with(call, codes[i]))
             return true;
-    return false;
+    return lacks_result(call);
 }
 
 http_call *request_new(const char *method, const char *name, const named_value *query,
                        const named_value *headers)
 {
-    http_call *call = http_call_new(method, url_of(method, name, query, headers));
-    call->should_repeat = request_is_passing_fault;
+    http_call *call = http_call_new(method, request_presign(method, name, query, headers));
+    call->should_repeat = is_passing_fault;
     for (; headers && headers->name; headers++)
         http_add_header(call, headers->name, headers->value);
+    return call;
+}
+
+http_call *request_expect(http_call *call, const char *result_element)
+{
+    call->result_element = result_element;
+    call->is_slow = true;
     return call;
 }
 
@@ -120,6 +133,11 @@ static bool text_has(const http_call *call, const char *words)
     return call->text.size && memmem(call->text.data, call->text.size, words, strlen(words));
 }
 
+bool request_lacked_digest(const http_call *call)
+{
+    return request_failed_with(call, "InvalidRequest") && text_has(call, "Content-MD5");
+}
+
 static bool explain_region(const http_call *call, failure *why)
 {
     char *region = word_only(call->region.size ? string_printf("%s", call->region.data)
@@ -141,6 +159,13 @@ static bool explain_answer(const http_call *call, const char *name, const char *
         return explain_region(call, why);
     if (is_s3 && known_cause(code))
         return fail(why, why->status, "%s", known_cause(code));
+    if (call->allowed && request_lacked_digest(call))
+        return fail(
+            why, why->status,
+            "the bucket has Object Lock, and workers cannot sign the checksums that it needs; leave out "
+            "--shared-storage, so that the master uploads");
+    if (!code && lacks_result(call))
+        return fail(why, STATUS_SYSTEM, "the server began the request, and did not finish it");
     if (call->status == 403 && is_s3 && !is_signed)
         return fail(why, why->status,
                     "access is denied, and no keys are set; set AWS_ACCESS_KEY_ID and "
@@ -169,7 +194,7 @@ bool request_check(const http_call *call, request_purpose purpose, const char *n
         return fail(why, STATUS_SYSTEM, "%s %s this worker's --data-url", show_path(name).text,
                     call->attempts ? "redirects to a place outside" : "is not under");
     char *code = call->outcome == HTTP_ANSWERED ? error_code(call) : NULL;
-    if (http_succeeded(call) && !code)
+    if (http_succeeded(call) && !code && !lacks_result(call))
         return true;
     code = word_only(code);
     why->status = purpose == TO_READ ? STATUS_INPUT : STATUS_SYSTEM;

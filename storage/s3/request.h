@@ -8,16 +8,20 @@
 bool request_prepare(const char *name, failure *why);
 
 /* A URL that a worker can use without keys. A web URL is its own. The caller frees it. */
-char *request_presign(const char *method, const char *name, const named_value *query);
+char *request_presign(const char *method, const char *name, const named_value *query,
+                      const named_value *headers);
 /* Not yet started. `name` is s3:// or a web URL. The last two may be NULL. */
 http_call *request_new(const char *method, const char *name, const named_value *query,
                        const named_value *headers);
+/* For a call that S3 answers with 200 before it has done the work. Only this element shows that it has. */
+http_call *request_expect(http_call *call, const char *result_element);
 /* Starts it and waits for its end. */
 http_call *request_run(http_call *call);
 
 /* Whether an ended call failed with this S3 error code. */
 bool request_failed_with(const http_call *call, const char *code);
-bool request_is_passing_fault(const http_call *call);
+/* Whether it was refused for want of a checksum, as buckets with Object Lock do. */
+bool request_lacked_digest(const http_call *call);
 
 typedef enum { TO_READ, TO_WRITE } request_purpose;
 

@@ -87,17 +87,29 @@ static sha256_digest sign(const char *secret_key, const char *scope, span text)
     return signature;
 }
 
+static void add_header(const char *name, span value, bytes *names, bytes *lines)
+{
+    bytes_printf(names, "%s%s", names->size ? ";" : "", name);
+    bytes_printf(lines, "%s:%.*s\n", name, (int)value.size, (const char *)value.data);
+}
+
+/* The host goes among the others, in order. */
+static void list_headers(const named_value *header, span host, bytes *names, bytes *lines)
+{
+    for (; header && header->name && strcmp(header->name, "host") < 0; header++)
+        add_header(header->name, span_of(header->value), names, lines);
+    add_header("host", host, names, lines);
+    for (; header && header->name; header++)
+        add_header(header->name, span_of(header->value), names, lines);
+}
+
 static bytes signed_query(const aws_settings *settings, const signable *request, query_pairs pairs)
 {
     char stamp[sizeof "20130524T000000Z"];
     strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", gmtime_r(&request->now, &(struct tm){0}));
     const char *host = strchr(request->url, '/') + 2, *path = strchr(host, '/');
-    bytes names = bytes_copy(span_of("host")), headers = {0}, canonical = {0}, summary = {0};
-    bytes_printf(&headers, "host:%.*s\n", (int)(path - host), host);
-    for (const named_value *header = request->headers; header && header->name; header++) {
-        bytes_printf(&names, ";%s", header->name);
-        bytes_printf(&headers, "%s:%s\n", header->name, header->value);
-    }
+    bytes names = {0}, headers = {0}, canonical = {0}, summary = {0};
+    list_headers(request->headers, (span){(const uint8_t *)host, (size_t)(path - host)}, &names, &headers);
     char *scope = string_printf("%.8s/%s/s3/aws4_request", stamp, settings->region);
     char *credential = string_printf("%s/%s", settings->key_id, scope);
     char *seconds = string_printf("%u", request->valid_seconds);

@@ -14,7 +14,7 @@ typedef struct {
     const char *method;
     const char *url;            /* from aws_object_url() */
     const named_value *query;   /* not yet encoded; or NULL */
-    const named_value *headers; /* x-amz- ones, in lower case and in order; or NULL */
+    const named_value *headers; /* to sign: in lower case and in order; or NULL */
     time_t now;
     unsigned valid_seconds;
 } signable;

@@ -25,7 +25,7 @@ def botocore_signature(record, base, keys, region):
     request = botocore.awsrequest.AWSRequest(
         record["method"],
         base + urllib.parse.quote(record["name"], safe="/~"),
-        {name: value for name, value in record["headers"].items() if name.startswith("x-amz-")},
+        {name: value for name, value in record["headers"].items() if name.startswith(("x-amz-", "content-md5"))},
         params={name: value for name, value in query.items() if not name.startswith("X-Amz-")},
     )
     signer = botocore.auth.S3SigV4QueryAuth(keys, "s3", region, int(query["X-Amz-Expires"]))
@@ -53,6 +53,7 @@ def test_signatures_equal_botocores_on_random_requests(master, proxy):
             "list": listing,
             "create": f"<InitiateMultipartUploadResult>{upload}</InitiateMultipartUploadResult>",
             "complete": "<CompleteMultipartUploadResult/>",
+            "put": "<CopyObjectResult/>",
         }
         exchange.answer(200, bodies.get(exchange.kind, "").encode(), {"ETag": '"1"'})
 

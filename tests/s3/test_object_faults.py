@@ -1,5 +1,7 @@
 """Each fault gives the exact rows, or a clear error with nothing left behind."""
 
+import base64
+import hashlib
 import signal
 import threading
 
@@ -80,6 +82,45 @@ def test_a_failed_commit_puts_back_the_objects_and_files_that_it_replaced(master
     assert "access is denied" in master.run(f"{tables.join('few')} -o {lake}/out.csv {sides}", exit=3).err
     assert {name: lake.read(name) for name in lake.names()} == {"out.csv": b"old rows", "left.csv": b"old left"}
     assert master.read("right.csv") == b"old right"
+
+
+def test_a_copy_that_is_accepted_and_not_finished_is_made_again(master, tables, lake, proxy):
+    lake.write({"out.csv": b"old rows", "left.csv": b"old left"})
+    proxy.spoil("complete", refusal(403, "AccessDenied"), when=lambda exchange: exchange.name.endswith("out.csv"))
+    unfinished = proxy.spoil("put", lambda e: e.answer(200, b"\n "), 1, lambda e: e.name.endswith("left.csv"))
+    master.run(f"{tables.join('few')} -o {lake}/out.csv --unmatched-left {lake}/left.csv", exit=3)
+    assert unfinished
+    assert {name: lake.read(name) for name in lake.names()} == {"out.csv": b"old rows", "left.csv": b"old left"}
+
+
+def lock_objects(proxy):
+    """As Amazon does under Object Lock. Returns the list of refused requests."""
+
+    def lacks_signed_digest(exchange):
+        digest = base64.b64encode(hashlib.md5(exchange.body).digest()).decode()
+        is_signed = "content-md5" in exchange.query["X-Amz-SignedHeaders"][0].split(";")
+        return exchange.command == "PUT" and not (is_signed and exchange.headers["Content-MD5"] == digest)
+
+    hint = "<Hint>Content-MD5 OR x-amz-checksum- HTTP header is required</Hint>"
+    return proxy.spoil("any", lambda exchange: exchange.refuse(400, "InvalidRequest", hint), when=lacks_signed_digest)
+
+
+@pytest.mark.parametrize("memory", ["64M", "1G"])
+def test_parts_get_digests_once_the_bucket_asks(master, tables, lake, proxy, memory):
+    refused = lock_objects(proxy)
+    master.run(f"{tables.join()} -o {lake}/out/ --memory {memory}")
+    assert refused and rows_of(*lake.parts("out/")) == tables.rows
+
+
+def test_workers_name_object_lock_and_the_way_round_it(master, enlist, tables, lake, proxy):
+    enlist()
+    lock_objects(proxy)
+    join = f"{tables.join('few')} -o {lake}/out/"
+    message = master.run(join, exit=3).err
+    assert "Object Lock" in message and "leave out --shared-storage" in message and not lake.names()
+    master.flags.remove("--shared-storage")
+    master.run(join)
+    assert rows_of(*lake.parts("out/")) == tables.few_rows
 
 
 @pytest.mark.parametrize("heeds_condition", [True, False])

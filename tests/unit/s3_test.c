@@ -55,6 +55,28 @@ static void variables_come_before_the_profile(void **state)
     aws_settings_free(&read);
 }
 
+static void keys_come_from_one_file_and_endpoints_can_be_ignored(void **state)
+{
+    clearenv();
+    setenv("HOME", *state, 1);
+    put_settings_file(".aws/credentials", "[default]\naws_access_key_id = a\naws_secret_access_key = b\n");
+    put_settings_file(".aws/config", "[default]\naws_access_key_id = x\naws_secret_access_key = y\n"
+                                     "aws_session_token = z\nendpoint_url = http://127.0.0.1:1\n"
+                                     "ignore_configured_endpoint_urls = True\n");
+    aws_settings read;
+    aws_settings_read(&read);
+    assert_text(string_printf("%s %s", read.key_id, read.secret_key), "a b");
+    assert_true(!read.session_token && !read.endpoint);
+    aws_settings_free(&read);
+
+    put_settings_file(".aws/credentials", "");
+    setenv("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "false", 1);
+    aws_settings_read(&read);
+    assert_text(string_printf("%s %s %s", read.key_id, read.session_token, read.endpoint),
+                "x z http://127.0.0.1:1");
+    aws_settings_free(&read);
+}
+
 static void a_bucket_is_in_the_host_only_where_that_works(void **state)
 {
     (void)state;
@@ -63,6 +85,8 @@ static void a_bucket_is_in_the_host_only_where_that_works(void **state)
                 "https://lake.s3.eu-west-1.amazonaws.com/a%20b%2Bc%3D%C3%A9/../d");
     assert_text(aws_object_url(&amazon, "cn-north-1", "s3://lake"),
                 "https://lake.s3.cn-north-1.amazonaws.com.cn/");
+    assert_text(aws_object_url(&amazon, "eusc-de-east-1", "s3://lake"),
+                "https://lake.s3.eusc-de-east-1.amazonaws.eu/");
     assert_text(aws_object_url(&amazon, "us-east-1", "s3://a.b/c"),
                 "https://s3.us-east-1.amazonaws.com/a.b/c");
     assert_text(aws_object_url(&amazon, "us-east-1", "s3://a@b/c"),
@@ -90,9 +114,11 @@ static void a_prefix_allows_only_what_is_below_it(void **state)
     const data_urls allowed = {prefixes, COUNT_OF(prefixes), &(aws_settings){0}};
     const char *const inside[] = {"https://lake.s3.eu-west-1.amazonaws.com/in%20put/a?X-Amz-Date=1",
                                   "https://lake.s3.us-gov-west-1.amazonaws.com/in%20put",
+                                  "https://lake.s3.eusc-de-east-1.amazonaws.eu/in%20put/a",
                                   "http://127.0.0.1/open/a..b/..c", "http://127.0.0.1:90/a"};
     const char *const outside[] = {"https://lake.s3.eu-west-1.amazonaws.com/in%20puts/a",
                                    "https://lakes.s3.eu-west-1.amazonaws.com/in%20put/a",
+                                   "https://lake.s3.eu-west-1.amazonaws.eu/in%20put/a",
                                    "https://lake.s3.s3.amazonaws.com/in%20put/a",
                                    "https://lake.s3.eu-west-1.amazonaws.com.example/in%20put/a",
                                    "http://lake.s3.eu-west-1.amazonaws.com/in%20put/a",
@@ -133,6 +159,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SANDBOXED(variables_come_before_the_profile),
+        SANDBOXED(keys_come_from_one_file_and_endpoints_can_be_ignored),
         cmocka_unit_test(a_bucket_is_in_the_host_only_where_that_works),
         cmocka_unit_test(the_signature_is_that_of_amazons_example),
         cmocka_unit_test(a_prefix_allows_only_what_is_below_it),

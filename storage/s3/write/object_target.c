@@ -4,6 +4,7 @@
 #include "storage/local/folder.h"
 #include "storage/s3/bucket_listing.h"
 #include "storage/s3/master_share.h"
+#include "storage/s3/write/part_digest.h"
 #include "storage/s3/write/part_sender.h"
 #include "storage/s3/write/upload.h"
 
@@ -25,6 +26,7 @@ typedef struct {
     pthread_mutex_t sending;
     upload *current;
     part_sender *sender;
+    bool needs_digests;
 
     upload **uploads;
     size_t upload_count;
@@ -51,11 +53,12 @@ static bool unlock_sending(object_target *self, bool result)
     return result;
 }
 
-static char *part_url(void *context, uint32_t number, failure *why)
+static char *part_url(void *context, uint32_t number, const named_value *headers, failure *why)
 {
     const object_target *self = context;
-    return upload_await(self->current, patience_of(self), why) ? upload_part_url(self->current, number)
-                                                               : NULL;
+    return upload_await(self->current, patience_of(self), why)
+               ? upload_part_url(self->current, number, headers)
+               : NULL;
 }
 
 /* A prefix's part is named when its upload begins. Returns the number by which a worker knows the upload. */
@@ -79,9 +82,9 @@ static bool begin_upload(output_target *base, failure *why)
     (void)why;
     object_target *self = (object_target *)base;
     self->current = upload_numbered(self, add_upload(self, NO_OFFSET, -1));
-    self->sender =
-        part_sender_new((part_sender_settings){self->name, part_url, self, NULL, self->memory_bytes,
-                                               master_share_get()->temp_dir, patience_of(self)});
+    self->sender = part_sender_new((part_sender_settings){self->name, part_url, self, NULL,
+                                                          self->memory_bytes, master_share_get()->temp_dir,
+                                                          patience_of(self), &self->needs_digests});
     return true;
 }
 
@@ -168,7 +171,7 @@ static ticket_state fill_ticket(output_target *base, upload_ticket *ticket, uint
     if (!upload_await(lent, (patience){0}, why))
         return TICKET_FAILED;
     for (uint32_t i = 0; i < URLS_IN_A_TICKET; i++) {
-        char *url = upload_part_url(lent, ticket->first_part + i);
+        char *url = upload_part_url(lent, ticket->first_part + i, NULL);
         bytes_printf(&ticket->urls, "%s\n", url);
         free(url);
     }
@@ -199,19 +202,19 @@ static bool prepare_object(output_target *base, failure *why)
     return uploads_abort(self->uploads, self->upload_count, true, why);
 }
 
-static bool call_and_check(const char *method, const char *name, const named_value *headers, failure *why)
+/* Takes over the call. */
+static bool run_and_check(http_call *call, const char *name, failure *why)
 {
-    http_call *call = request_new(method, name, NULL, headers);
-    call->is_slow = headers != NULL;
     bool ok = request_check(request_run(call), TO_WRITE, name, why);
     http_call_free(call);
     return ok;
 }
 
-static bool call_on_marker(const object_target *self, const char *method, failure *why)
+static bool call_on_marker(const object_target *self, const char *method, const named_value *headers,
+                           failure *why)
 {
     char *marker = string_printf("%s_SUCCESS", self->name);
-    bool ok = call_and_check(method, marker, NULL, why);
+    bool ok = run_and_check(request_new(method, marker, NULL, headers), marker, why);
     free(marker);
     return ok;
 }
@@ -221,15 +224,17 @@ static bool commit_prefix(output_target *base, bool is_last, failure *why)
     (void)is_last;
     object_target *self = (object_target *)base;
     self->has_marker = uploads_complete(self->uploads, self->upload_count, why);
-    return self->has_marker && call_on_marker(self, "PUT", why);
+    return self->has_marker &&
+           call_on_marker(self, "PUT", (const named_value[]){{DIGEST_HEADER, DIGEST_OF_NOTHING}, {0}}, why);
 }
 
 static bool copy_object(const char *from, const char *to, failure *why)
 {
     bytes source = {0};
     url_encode(&source, span_of(from + strlen(S3_SCHEME)), "/");
-    bool ok = call_and_check(
-        "PUT", to, (const named_value[]){{"x-amz-copy-source", (const char *)source.data}, {0}}, why);
+    const named_value headers[] = {{"x-amz-copy-source", (const char *)source.data}, {0}};
+    bool ok =
+        run_and_check(request_expect(request_new("PUT", to, NULL, headers), "/CopyObjectResult"), to, why);
     bytes_free(&source);
     return ok;
 }
@@ -238,7 +243,7 @@ static void drop_backup(output_target *base)
 {
     object_target *self = (object_target *)base;
     if (self->backup)
-        call_and_check("DELETE", self->backup, NULL, &(failure){0});
+        run_and_check(request_new("DELETE", self->backup, NULL, NULL), self->backup, &(failure){0});
     free(self->backup);
     self->backup = NULL;
 }
@@ -281,7 +286,7 @@ static bool roll_back(output_target *base, failure *why)
     self->is_cancelled = true;
     pthread_mutex_lock(&self->sending);
     drop_sender(self);
-    bool ok = !self->has_marker || call_on_marker(self, "DELETE", why);
+    bool ok = !self->has_marker || call_on_marker(self, "DELETE", NULL, why);
     self->has_marker = false;
     ok &= uploads_abort(self->uploads, self->upload_count, false, why);
     ok &= base->stake == STAKE_NONE ? uploads_delete(self->uploads, self->upload_count, why)

@@ -1,7 +1,7 @@
 #include "storage/s3/write/part_sender.h"
 
 #include "common/base/buffer.h"
-#include "storage/s3/request.h"
+#include "storage/s3/write/part_digest.h"
 
 #include <stdlib.h>
 
@@ -10,6 +10,8 @@ enum { PARTS_OF_ONE_SIZE = 1000, MOST_AT_ONCE = 16, MOST_ON_DISK = 3 };
 
 typedef struct {
     queue_link link;
+    uint32_t number;
+    bool has_digest;
     size_t size, limit_bytes;
     buffer *text; /* or NULL, if it is in the file */
     temp_file file;
@@ -51,15 +53,48 @@ void part_sender_free(part_sender *sender)
     free(sender);
 }
 
+static bool start_call(part_sender *self, part *full, failure *why)
+{
+    span text = full->text ? (span){full->text->data, full->size} : span_of("");
+    part_digest digest;
+    full->has_digest = self->settings.needs_digests && *self->settings.needs_digests;
+    if (full->has_digest && !part_digest_make(text, &full->file, &digest, why))
+        return false;
+    const named_value headers[] = {{full->has_digest ? DIGEST_HEADER : NULL, digest.text}, {0}};
+    char *url = self->settings.part_url(self->settings.context, full->number, headers, why);
+    if (!url)
+        return false;
+    http_call_free(full->call);
+    full->call = request_new("PUT", url, NULL, headers);
+    free(url);
+    full->call->allowed = self->settings.allowed;
+    full->call->body = text;
+    full->call->body_file = full->text ? NULL : &full->file;
+    http_start(full->call);
+    return true;
+}
+
+static bool await_part(part_sender *self, part *sent, failure *why)
+{
+    const part_sender_settings *settings = &self->settings;
+    if (settings->needs_digests && !sent->has_digest && http_wait(sent->call, settings->limit) &&
+        request_lacked_digest(sent->call)) {
+        *settings->needs_digests = true;
+        if (!start_call(self, sent, why))
+            return false;
+    }
+    return request_await(sent->call, TO_WRITE, settings->name, settings->limit, why) &&
+           (sent->call->etag.size ||
+            fail(why, STATUS_SYSTEM, "cannot write to %s: the server gave a part no ETag",
+                 show_path(settings->name).text));
+}
+
 static bool await_oldest(part_sender *self, failure *why)
 {
     part *oldest = queue_pop(&self->sent);
-    const bytes *etag = &oldest->call->etag;
-    bool ok = request_await(oldest->call, TO_WRITE, self->settings.name, self->settings.limit, why) &&
-              (etag->size || fail(why, STATUS_SYSTEM, "cannot write to %s: the server gave a part no ETag",
-                                  show_path(self->settings.name).text));
+    bool ok = await_part(self, oldest, why);
     if (ok)
-        bytes_printf(&self->etags, "%s\n", etag->data);
+        bytes_printf(&self->etags, "%s\n", oldest->call->etag.data);
     self->arrived++;
     part_free(oldest);
     return ok;
@@ -79,28 +114,19 @@ static bool open_part(part_sender *self, failure *why)
         if (!await_oldest(self, why))
             return false;
     self->open = allocate(1, sizeof *self->open);
-    *self->open = (part){.limit_bytes = size, .file.folder = self->settings.temp_dir};
+    *self->open =
+        (part){.number = ++self->begun, .limit_bytes = size, .file.folder = self->settings.temp_dir};
     if (fitting >= 2)
         self->open->text = buffer_new(self->open->limit_bytes);
-    self->begun++;
     return true;
 }
 
 static bool send_part(part_sender *self, failure *why)
 {
-    char *url = self->settings.part_url(self->settings.context, self->begun, why);
-    if (!url)
-        return false;
     part *full = self->open;
+    if (!start_call(self, full, why))
+        return false;
     self->open = NULL;
-    full->call = request_new("PUT", url, NULL, NULL);
-    free(url);
-    full->call->allowed = self->settings.allowed;
-    if (full->text)
-        full->call->body = (span){full->text->data, full->size};
-    else
-        full->call->body_file = &full->file;
-    http_start(full->call);
     queue_push(&self->sent, &full->link);
     return true;
 }

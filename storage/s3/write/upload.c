@@ -41,11 +41,12 @@ bool upload_await(upload *self, patience limit, failure *why)
     return true;
 }
 
-char *upload_part_url(const upload *self, uint32_t number)
+char *upload_part_url(const upload *self, uint32_t number, const named_value *headers)
 {
     char *digits = string_printf("%" PRIu32, number);
-    char *url = request_presign("PUT", self->name,
-                                (const named_value[]){{"partNumber", digits}, {"uploadId", self->id}, {0}});
+    char *url =
+        request_presign("PUT", self->name,
+                        (const named_value[]){{"partNumber", digits}, {"uploadId", self->id}, {0}}, headers);
     free(digits);
     return url;
 }
@@ -90,19 +91,6 @@ static bool take_step(upload *const *all, size_t count, step each, failure *why)
     return !failures;
 }
 
-static bool is_completed(const http_call *call)
-{
-    char *result = xml_find(bytes_span(&call->text), "/CompleteMultipartUploadResult");
-    free(result);
-    return result != NULL;
-}
-
-/* The 200 comes first, and the result or an error perhaps minutes later. */
-static bool should_complete_again(const http_call *call)
-{
-    return call->status == 200 ? !is_completed(call) : request_is_passing_fault(call);
-}
-
 static http_call *ask_to_complete(upload *self)
 {
     if (!self->etags.size)
@@ -119,9 +107,8 @@ static http_call *ask_to_complete(upload *self)
     }
     bytes_printf(list, "</CompleteMultipartUpload>");
     call->body = bytes_span(list);
-    call->should_repeat = should_complete_again;
-    call->is_slow = self->may_exist = true;
-    return call;
+    self->may_exist = true;
+    return request_expect(call, "/CompleteMultipartUploadResult");
 }
 
 static bool object_is_ours(const upload *self)
@@ -135,11 +122,7 @@ static bool object_is_ours(const upload *self)
 /* An attempt whose answer was lost may have worked, and then the next finds no upload. */
 static bool judge_completion(upload *self, const http_call *call, failure *why)
 {
-    self->is_completed =
-        (request_check(call, TO_WRITE, self->name, why) &&
-         (is_completed(call) || fail(why, STATUS_SYSTEM, "cannot write to %s: the server did not complete it",
-                                     show_path(self->name).text))) ||
-        object_is_ours(self);
+    self->is_completed = request_check(call, TO_WRITE, self->name, why) || object_is_ours(self);
     return self->is_closed = self->is_completed;
 }
 

@@ -19,7 +19,7 @@ typedef struct {
 /* Takes over the name, and does not wait. Rings `bell`, unless it is -1, when upload_await() would not. */
 upload *upload_begin(char *name, int bell);
 bool upload_await(upload *self, patience limit, failure *why);
-char *upload_part_url(const upload *self, uint32_t number);
+char *upload_part_url(const upload *self, uint32_t number, const named_value *headers);
 void upload_free(upload *self);
 
 /* Each makes its calls side by side. The first is for those that have parts, the second for all others too,

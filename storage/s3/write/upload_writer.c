@@ -15,8 +15,9 @@ typedef struct {
     bool has_failed;
 } upload_writer;
 
-static char *part_url(void *context, uint32_t number, failure *why)
+static char *part_url(void *context, uint32_t number, const named_value *headers, failure *why)
 {
+    (void)headers; /* there are none without `needs_digests` */
     upload_writer *self = context;
     upload_ticket *ticket = &self->ticket;
     if (self->used_bytes >= ticket->urls.size) {
