@@ -221,6 +221,14 @@ void buffer_grow(buffer **block, size_t capacity)
     }
 }
 
+uint8_t *buffer_room(buffer **block, size_t size)
+{
+    size_t used = buffer_span(*block).size;
+    if (!*block || (*block)->capacity - used < size)
+        buffer_grow(block, used + size_max(size, used / 2));
+    return (*block)->data + used;
+}
+
 void buffer_allow(size_t memory_bytes)
 {
     mallopt(M_ARENA_MAX, (int)size_clamp(memory_bytes / MEMORY_FOR_AN_ARENA_BYTES, 1, MOST_ARENAS));

@@ -36,6 +36,8 @@ void buffer_release(buffer *block); /* takes NULL */
 buffer *buffer_tighten(buffer *block);
 /* Makes room for `capacity` bytes in all, keeping the contents. *block may be NULL and has one holder. */
 void buffer_grow(buffer **block, size_t capacity);
+/* The same for `size` bytes more, with some to spare. Returns where they go. */
+uint8_t *buffer_room(buffer **block, size_t size);
 /* Call before any thread starts. While all blocks together take under half of `memory_bytes`, small ones
  * share huge pages, and are not given up for new blocks: they are wanted again at once, and small pages are
  * the dearest to touch.

@@ -1,7 +1,7 @@
 /* A column chunk's dictionary: in memory if there is room, and else in the scratch file. */
 #pragma once
 
-#include "format/parquet/read/page.h"
+#include "format/parquet/read/unpack.h"
 #include "format/value/column.h"
 
 /* Zeroed, it is empty. */

@@ -1,8 +1,10 @@
-/* The pages of a column chunk: their headers, checksums and codecs. */
+/* Walks the pages of a column chunk by their headers. */
 #pragma once
 
 #include "format/parquet/parquet.h"
-#include "format/parquet/read/cursor.h"
+#include "format/parquet/read/source.h"
+
+#define USUAL_PAGE_HEADER_BYTES ((size_t)256)
 
 typedef struct {
     uint64_t kind, encoding, level_encoding;
@@ -22,6 +24,3 @@ typedef struct {
 
 /* Reads the next header, and moves past its page. */
 bool page_next(page_walk *walk, page_header *header);
-/* The page as it was before compression. It lasts until `block` is next used or, unless `is_kept`, until the
- * walk goes on. */
-bool page_unpack(page_walk *walk, const page_header *header, bool is_kept, buffer **block, page_bytes *page);

@@ -1,7 +1,6 @@
 #include "format/parquet/read/reader.h"
 
 #include "format/parquet/read/slice_reader.h"
-#include "format/parquet/write/column_values.h"
 #include "format/value/render.h"
 #include "format/value/spelling.h"
 

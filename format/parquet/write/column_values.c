@@ -5,14 +5,6 @@
 
 enum { SHORT_BYTES = 32 };
 
-uint8_t *buffer_room(buffer **block, size_t size)
-{
-    size_t used = buffer_span(*block).size;
-    if (!*block || (*block)->capacity - used < size)
-        buffer_grow(block, used + size_max(size, used / 2));
-    return (*block)->data + used;
-}
-
 /* Counts in `count` rows, of which `valid` were not null. */
 static void count_rows(column_values *column, const uint8_t *is_valid, size_t count, size_t valid)
 {

@@ -26,6 +26,3 @@ static inline const uint32_t *column_values_sizes(const column_values *column)
 {
     return column->sizes ? (const uint32_t *)column->sizes->data : NULL;
 }
-
-/* Room for `size` more bytes. *block may be NULL. */
-uint8_t *buffer_room(buffer **block, size_t size);

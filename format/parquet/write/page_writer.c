@@ -1,7 +1,6 @@
 #include "format/parquet/write/page_writer.h"
 
 #include "format/parquet/thrift.h"
-#include "format/parquet/write/column_values.h"
 
 #include <isa-l/crc.h>
 #include <snappy-c.h>

@@ -1,7 +1,6 @@
 #include "master/input/typed/parquet_cutter.h"
 
 #include "format/parquet/recut.h"
-#include "format/parquet/write/column_values.h"
 #include "master/input/typed/parquet_bounds.h"
 #include "storage/local/scratch_file.h"
 
