@@ -237,6 +237,26 @@ def test_row_groups_that_where_rules_out_are_not_read(near_and_far, test):
     assert near_and_far.report()["tables"][0]["filtered"] == 30 - len(kept)
 
 
+@pytest.mark.parametrize("kind", [pa.float32(), pa.float64()])
+@pytest.mark.parametrize("nans", [0, 2])
+def test_statistics_count_nans(near_and_far, kind, nans):
+    values = [float("nan")] * nans + [float("-inf"), None, 1.0][: 3 - nans]
+    near_and_far.write({"a": parquet({"id": [1, 2, 3], "v": pa.array(values, kind)}), "b": NAMES})
+    near_and_far.run("--on id a b --select v -o out.parquet")
+    # No reader shows this field. It is number 9, and follows either field 3 or field 8 as the last of its struct.
+    ending = b"\x36\x00\x66\x04\0\0\0" if nans else b"\x11\x11\x16\x00\0\0\0"
+    assert ending in near_and_far.read("out.parquet")
+
+
+def test_a_bound_is_never_a_part_of_a_document(master):
+    texts = [f'"{letter * 70}"' for letter in "abc"]
+    master.write({"a": parquet({"id": [1, 2, 3], "text": texts, "json": pa.array(texts, pa.json_())}), "b": NAMES})
+    master.run("--on id a b --select text,json -o out.parquet")
+    group = pq.read_metadata(master.folder / "out.parquet").row_group(0)
+    assert group.column(0).statistics.min == texts[0][:64]
+    assert not group.column(1).statistics.has_min_max
+
+
 def flipped(content, at):
     return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
 

@@ -34,6 +34,20 @@ ALWAYS_INLINE void find_range(const column_values *column, uint64_t sign, uint64
     range[1] = most;
 }
 
+static uint64_t infinity_of(size_t width)
+{
+    return width == 8 ? 0x7ff0000000000000 : width == 4 ? 0x7f800000 : 0x7c00;
+}
+
+uint64_t bounds_count_nans(const column_values *column)
+{
+    size_t width = column->type->width;
+    uint64_t nans = 0, magnitude = word_inside(width) >> 1;
+    for (size_t i = 0; i < column->count; i++)
+        nans += (load_u64(column->data->data + i * width) & magnitude) > infinity_of(width);
+    return nans;
+}
+
 ROW_LOOP static bounds bounds_of_numbers(const column_values *column)
 {
     type_kind kind = column->type->kind;
@@ -46,11 +60,10 @@ ROW_LOOP static bounds bounds_of_numbers(const column_values *column)
         find_range(column, sign, range, is_float, 4);
     else
         find_range(column, sign, range, is_float, width);
-    uint64_t infinity = width == 8 ? 0x7ff0000000000000 : width == 4 ? 0x7f800000 : 0x7c00;
     for (int end = 0; end < 2; end++) {
         range[end] ^= is_float && !(range[end] & sign) ? sign | (sign - 1) : sign;
         /* Readers disagree on where NaN lies, and some would skip it for any bounds. */
-        if (is_float && (range[end] & ~sign) > infinity)
+        if (is_float && (range[end] & ~sign) > infinity_of(width))
             return (bounds){0};
         if (is_float && !(range[end] & ~sign))
             range[end] = end ? 0 : sign;
@@ -116,7 +129,8 @@ ROW_LOOP static bounds bounds_of_bytes(const column_values *column)
             most_head = head;
         }
     }
-    if ((is_decimal || width) && size_max(least.size, most.size) > BOUND_BYTES)
+    /* A bound must be a value of its type, which a part of a JSON or BSON document is not. */
+    if ((is_decimal || width || column->type->note) && size_max(least.size, most.size) > BOUND_BYTES)
         return (bounds){0};
     return shortened(least, most, column->type->kind == TYPE_STRING);
 }

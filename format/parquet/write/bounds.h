@@ -17,3 +17,5 @@ typedef struct {
 } bounds;
 
 bounds bounds_of(const column_values *column);
+/* For floats. Those that have bounds have none. */
+uint64_t bounds_count_nans(const column_values *column);

@@ -221,6 +221,8 @@ chunk_summary chunk_writer_add(chunk_writer *self, column_values *column)
     self->pages.plain_bytes = 0;
     chunk_summary summary = {.nulls = column->rows - column->count};
     summary.encoding = choose_encoding(self, column, &summary.range);
+    if (column->type->kind == TYPE_FLOAT && !summary.range.are_known)
+        summary.nans = bounds_count_nans(column);
     if (summary.encoding == PARQUET_RLE_DICTIONARY) {
         write_dictionary(self);
         summary.dictionary_bytes = self->pages.out->size - start;

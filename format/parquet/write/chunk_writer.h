@@ -7,7 +7,7 @@
 
 /* What a footer says of a chunk. */
 typedef struct {
-    uint64_t stored_bytes, plain_bytes, dictionary_bytes, nulls;
+    uint64_t stored_bytes, plain_bytes, dictionary_bytes, nulls, nans;
     parquet_encoding encoding;
     bounds range;
 } chunk_summary;

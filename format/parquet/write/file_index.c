@@ -2,7 +2,7 @@
 
 #include "format/parquet/schema.h"
 
-static void put_statistics(thrift_writer *details, const chunk_summary *chunk)
+static void put_statistics(thrift_writer *details, const column_type *type, const chunk_summary *chunk)
 {
     const bounds *range = &chunk->range;
     thrift_writer statistics = thrift_put_struct(details, 12);
@@ -13,6 +13,8 @@ static void put_statistics(thrift_writer *details, const chunk_summary *chunk)
         thrift_put_flag(&statistics, 7, range->most.is_exact);
         thrift_put_flag(&statistics, 8, range->least.is_exact);
     }
+    if (type->kind == TYPE_FLOAT)
+        thrift_put_integer(&statistics, 9, THRIFT_I64, (int64_t)chunk->nans);
     thrift_end_struct(statistics);
 }
 
@@ -38,7 +40,7 @@ static void add_chunk(file_index *self, const table_column *column, const chunk_
     thrift_put_integer(&details, 9, THRIFT_I64, offset + (int64_t)chunk->dictionary_bytes);
     if (chunk->dictionary_bytes)
         thrift_put_integer(&details, 11, THRIFT_I64, offset);
-    put_statistics(&details, chunk);
+    put_statistics(&details, &column->type, chunk);
     thrift_end_struct(details);
     thrift_end_struct(outer);
     self->page_bytes += chunk->stored_bytes;

@@ -97,8 +97,8 @@ buffer *row_group_finish(row_group *self)
     for (size_t column = 0; column < self->output->columns; column++) {
         chunk_summary one = chunk_writer_add(&self->writer, &self->columns[column]);
         column_values_clear(&self->columns[column], !row_group_is_full(self));
-        const uint64_t numbers[] = {one.stored_bytes, one.plain_bytes, one.dictionary_bytes,
-                                    one.nulls,        one.encoding,    one.range.are_known};
+        const uint64_t numbers[] = {one.stored_bytes, one.plain_bytes, one.dictionary_bytes, one.nulls,
+                                    one.nans,         one.encoding,    one.range.are_known};
         for (size_t i = 0; i < COUNT_OF(numbers); i++)
             thrift_add_varint(&summaries, numbers[i]);
         add_bound(&summaries, &one.range.least);
@@ -151,6 +151,7 @@ chunk_summary frame_next_chunk(frame_parts *frame)
     one.plain_bytes = thrift_varint(in, UINT32_MAX);
     one.dictionary_bytes = thrift_varint(in, one.stored_bytes);
     one.nulls = thrift_varint(in, frame->rows);
+    one.nans = thrift_varint(in, frame->rows);
     one.encoding = (parquet_encoding)thrift_varint(in, PARQUET_RLE_DICTIONARY);
     one.range.are_known = thrift_varint(in, 1);
     take_bound(in, &one.range.least);
