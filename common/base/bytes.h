@@ -102,8 +102,10 @@ ALWAYS_INLINE uint8_t *copy_with_slack(uint8_t *to, span from)
 #else
     /* The halves overlap, so as not to read a cache line that was not prefetched. */
     size_t second = size_max(from.size, HALF) - HALF;
-    memcpy(to, from.data, HALF);
-    memcpy(to + second, from.data + second, HALF);
+    /* GCC would copy 16 bytes at a time for memcpy(), even with wider registers. */
+    typedef uint8_t half __attribute__((vector_size(HALF), aligned(1), may_alias));
+    *(half *)to = *(const half *)from.data;
+    *(half *)(to + second) = *(const half *)(from.data + second);
 #endif
     return to + from.size;
 }

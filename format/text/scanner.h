@@ -17,7 +17,8 @@ typedef struct {
     uint32_t first[SCANNER_ROWS + 1];
     uint8_t form[SCANNER_ROWS]; /* a row_form, never ROW_UNFINISHED */
     bool all_regular;
-    bool one_line_each; /* if set, each row has exactly one line end */
+    bool one_line_each;   /* if set, each row has exactly one line end */
+    bool has_long_fields; /* the next rows probably do too, and are listed in a way that suits that */
     uint32_t *ends;
 } scanned_rows;
 

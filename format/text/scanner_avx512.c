@@ -5,7 +5,7 @@
 
 #define TARGET __attribute__((target("avx512bw,avx512vbmi2,bmi,bmi2,lzcnt,popcnt,pclmul")))
 #define OWN_LIST_BITS
-#define OWN_PARITY
+#define HAS_CARRYLESS_PRODUCT
 
 typedef __m512i block;
 
@@ -19,7 +19,7 @@ TARGET ALWAYS_INLINE uint64_t block_find(block input, uint8_t byte)
     return _mm512_cmpeq_epi8_mask(input, _mm512_set1_epi8((char)byte));
 }
 
-TARGET ALWAYS_INLINE uint32_t *list_bits(uint32_t *to, uint64_t bits, uint32_t base, int expected)
+TARGET ALWAYS_INLINE uint32_t *list_bits(uint32_t *to, uint64_t bits, uint32_t base, bool are_few)
 {
     const __m512i places =
         _mm512_set_epi64(0x3f3e3d3c3b3a3938, 0x3736353433323130, 0x2f2e2d2c2b2a2928, 0x2726252423222120,
@@ -28,7 +28,7 @@ TARGET ALWAYS_INLINE uint32_t *list_bits(uint32_t *to, uint64_t bits, uint32_t b
     __m512i found = _mm512_mask_compress_epi8(places, bits, places);
     uint32_t *end = to + __builtin_popcountll(bits);
     /* A wide store nearly always splits a cache line. */
-    if (expected <= 4 && LIKELY(end <= to + 4)) {
+    if (are_few && LIKELY(end <= to + FEW_BITS)) {
         __m128i four = _mm_cvtepu8_epi32(_mm512_castsi512_si128(found));
         _mm_storeu_si128((__m128i *)to, _mm_add_epi32(four, _mm_set1_epi32((int)base)));
         return end;
@@ -40,12 +40,6 @@ TARGET ALWAYS_INLINE uint32_t *list_bits(uint32_t *to, uint64_t bits, uint32_t b
         to += 16;
     } while (to < end);
     return end;
-}
-
-TARGET ALWAYS_INLINE uint64_t running_parity(uint64_t bits)
-{
-    return (uint64_t)_mm_cvtsi128_si64(
-        _mm_clmulepi64_si128(_mm_cvtsi64_si128((long long)bits), _mm_set1_epi8(-1), 0));
 }
 
 #include "format/text/scanner_kernel.h"

@@ -5,6 +5,7 @@
 
 /* Listing stops at the first row end this far on, so that the rows are still in cache when they are used. */
 enum { SCANNER_SOFT_BYTES = 24 * 1024 };
+enum { FEW_BITS = 4 }; /* of the 64 for a block */
 
 typedef struct {
     const char *name;

@@ -4,16 +4,15 @@
  *   block block_load(const uint8_t *)       64 bytes
  *   uint64_t block_find(block, uint8_t)     a bit for each byte that is equal
  *   list_bits, with OWN_LIST_BITS           optional
- *   running_parity, with OWN_PARITY         optional
+ *   HAS_CARRYLESS_PRODUCT                   optional: TARGET includes PCLMUL
  */
 #pragma once
 
 #include "format/text/scanner_isa.h"
 
-#ifndef OWN_LIST_BITS
 /* Lists the set bits as offsets from `base`. Writing `expected` of them at a time, wanted or not, spares a
  * mispredicted branch for each block. */
-TARGET ALWAYS_INLINE uint32_t *list_bits(uint32_t *to, uint64_t bits, uint32_t base, int expected)
+TARGET ALWAYS_INLINE uint32_t *list_each_bit(uint32_t *to, uint64_t bits, uint32_t base, int expected)
 {
     uint32_t *end = to + __builtin_popcountll(bits);
     do {
@@ -23,17 +22,26 @@ TARGET ALWAYS_INLINE uint32_t *list_bits(uint32_t *to, uint64_t bits, uint32_t b
     } while (bits);
     return end;
 }
+
+#ifndef OWN_LIST_BITS
+TARGET ALWAYS_INLINE uint32_t *list_bits(uint32_t *to, uint64_t bits, uint32_t base, bool are_few)
+{
+    return are_few ? list_each_bit(to, bits, base, FEW_BITS) : list_each_bit(to, bits, base, 3 * FEW_BITS);
+}
 #endif
 
-#ifndef OWN_PARITY
 /* Each bit of the result says whether an odd number are set up to and including it. */
 TARGET ALWAYS_INLINE uint64_t running_parity(uint64_t bits)
 {
+#ifdef HAS_CARRYLESS_PRODUCT
+    return (uint64_t)_mm_cvtsi128_si64(
+        _mm_clmulepi64_si128(_mm_cvtsi64_si128((long long)bits), _mm_set1_epi8(-1), 0));
+#else
     for (int shift = 1; shift < 64; shift *= 2)
         bits ^= bits << shift;
     return bits;
-}
 #endif
+}
 
 /* What one block tells the next, each in bit 0 but `quoted`, which fills its word. */
 typedef struct {
@@ -220,16 +228,24 @@ TARGET ALWAYS_INLINE size_t whole_blocks_limit(span text)
     return text.size - size_min(text.size, 63);
 }
 
-/* The ends that have been listed so far, and how far each list may go. */
+/* The fields' ends that have been listed so far, how many of them end rows, and how far both may go. */
 typedef struct {
-    uint32_t *field_end, *row_end;
-    const uint32_t *last_field, *enough;
+    uint32_t *field_end;
+    const uint32_t *last_field;
+    size_t rows, most_rows;
     uint32_t at;
+    bool has_long_fields;
 } listing;
 
 TARGET ALWAYS_INLINE bool has_room(const listing *list)
 {
-    return list->row_end < list->enough && list->field_end < list->last_field;
+    return list->rows < list->most_rows && list->field_end < list->last_field;
+}
+
+TARGET ALWAYS_INLINE void list_ends(listing *list, uint64_t field_ends, uint64_t row_ends)
+{
+    list->field_end = list_bits(list->field_end, field_ends, list->at, list->has_long_fields);
+    list->rows += (size_t)__builtin_popcountll(row_ends);
 }
 
 /* Lists whole blocks that start before `limit`, up to the first with a quote. Returns whether any had a CR.
@@ -248,9 +264,7 @@ TARGET ALWAYS_INLINE bool list_unquoted(const dialect *format, const uint8_t *te
             row_ends = returns | (row_ends & ~(returns << 1 | state->after_return));
             state->after_return = returns >> 63;
         }
-        list->field_end =
-            list_bits(list->field_end, row_ends | block_find(input, format->separator), list->at, 12);
-        list->row_end = list_bits(list->row_end, row_ends, list->at, 3);
+        list_ends(list, row_ends | block_find(input, format->separator), row_ends);
     }
     state->after_boundary = list->at == start || is_boundary(format, text[list->at - 1]);
     return any_returns;
@@ -265,33 +279,54 @@ TARGET ALWAYS_INLINE bool list_regular(const dialect *format, const uint8_t *tex
     block_marks marks;
     for (; has_room(list) && list->at < limit && mark_regular_block(format, text + list->at, state, &marks);
          list->at += 64) {
-        list->field_end = list_bits(list->field_end, marks.field_ends, list->at, 12);
-        list->row_end = list_bits(list->row_end, marks.row_ends, list->at, 3);
+        list_ends(list, marks.field_ends, marks.row_ends);
         quoted_lines |= marks.quoted_lines;
     }
     return quoted_lines;
 }
 
-/* Adds `added` rows, which end at `row_ends`. `listed` field ends are known. */
-TARGET ALWAYS_INLINE void add_rows(span text, const uint32_t *restrict row_ends, size_t added,
-                                   uint32_t listed, bool may_have_returns, scanned_rows *rows)
+/* Nearly always, every listed row has as many fields as the first. That is so if a line ends at each place
+ * where it then would, since no other line end is left. */
+TARGET ALWAYS_INLINE bool find_even_rows(const uint8_t *text, uint8_t separator, const listing *list,
+                                         size_t added, scanned_rows *rows)
 {
-    const uint32_t *ends = rows->ends;
-    uint32_t *firsts = rows->first + rows->count + 1, *starts = rows->start + rows->count + 1,
-             first = firsts[-1];
-    /* A row nearly always has as many fields as the one before, so rows are taken in runs of one width. */
-    for (size_t row = 0; row < added;) {
-        uint32_t fields = 1;
-        while (ends[first + fields - 1] != row_ends[row])
-            fields++;
-        size_t run_end = row + 1;
-        for (size_t last = first + 2 * (size_t)fields - 1;
-             run_end < added && last < listed && ends[last] == row_ends[run_end]; last += fields)
-            run_end++;
-        for (; row < run_end; row++)
-            firsts[row] = first += fields;
+    uint32_t first = rows->first[rows->count], fields = 1, doubt = 0;
+    const uint32_t *ends = rows->ends + first;
+    while (text[ends[fields - 1]] == separator)
+        fields++;
+    if (list->rows * fields > (size_t)(list->field_end - ends))
+        return false;
+    uint32_t *restrict row_ends = rows->end + rows->count, *restrict firsts = rows->first + rows->count + 1;
+    const uint32_t *end = ends + fields - 1;
+#pragma GCC unroll 4
+    for (size_t row = 0; row < added; row++, end += fields)
+        if (UNLIKELY(text[row_ends[row] = *end] == separator))
+            return false;
+    for (size_t row = added; row < list->rows; row++, end += fields)
+        doubt |= text[*end] == separator;
+    for (uint32_t row = 0; row < added; row++)
+        firsts[row] = first + (row + 1) * fields;
+    return !doubt;
+}
+
+TARGET ALWAYS_INLINE void find_uneven_rows(const uint8_t *text, uint8_t separator, size_t added,
+                                           scanned_rows *rows)
+{
+    uint32_t field = rows->first[rows->count];
+    for (size_t row = rows->count, last = row + added; row < last;) {
+        uint32_t end = rows->end[row] = rows->ends[field];
+        rows->first[row + 1] = ++field;
+        row += text[end] != separator;
     }
-    memcpy(rows->end + rows->count, row_ends, added * sizeof *row_ends);
+}
+
+TARGET ALWAYS_INLINE void add_rows(span text, uint8_t separator, const listing *list, size_t added,
+                                   bool may_have_returns, scanned_rows *rows)
+{
+    if (added && !find_even_rows(text.data, separator, list, added, rows))
+        find_uneven_rows(text.data, separator, added, rows);
+    const uint32_t *restrict row_ends = rows->end + rows->count;
+    uint32_t *restrict starts = rows->start + rows->count + 1;
     for (size_t row = 0; !may_have_returns && row < added; row++)
         starts[row] = row_ends[row] + 1;
     for (size_t row = 0; may_have_returns && row < added; row++)
@@ -302,9 +337,10 @@ TARGET ALWAYS_INLINE void add_rows(span text, const uint32_t *restrict row_ends,
 TARGET ALWAYS_INLINE void list_rows(const dialect format, span text, size_t max_rows, scanned_rows *rows)
 {
     size_t count = rows->count, far = (size_t)rows->start[0] + SCANNER_SOFT_BYTES;
-    uint32_t row_ends[SCANNER_ROWS + 128], *first_field = rows->ends + rows->first[count];
-    listing list = {first_field, row_ends, first_field + SCANNER_ROW_FIELDS - 64,
-                    row_ends + (max_rows - count), rows->start[count]};
+    uint32_t *first_field = rows->ends + rows->first[count];
+    listing list = {
+        first_field,          first_field + SCANNER_ROW_FIELDS - 64, 0, max_rows - count, rows->start[count],
+        rows->has_long_fields};
     carry state = {.after_boundary = 1, .after_line = 1, .first = text.data + list.at};
     bool any_irregular = false, may_have_returns = false;
     uint64_t quoted_lines = 0;
@@ -316,21 +352,22 @@ TARGET ALWAYS_INLINE void list_rows(const dialect format, span text, size_t max_
     if (is_usual(&format))
         quoted_lines = list_regular(&format, text.data, limit, &list, &state);
     may_have_returns |= list.at != unquoted_end;
-    for (; has_room(&list) && (list.at < far || list.row_end == row_ends); list.at += 64) {
+    for (; has_room(&list) && (list.at < far || !list.rows); list.at += 64) {
         block_marks marks = mark_block(&format, text.data + list.at, text.size - list.at, &state);
-        list.field_end = list_bits(list.field_end, marks.field_ends, list.at, 12);
         if (UNLIKELY(marks.irregular)) {
-            note_irregular_rows(marks, forms + (list.row_end - row_ends));
+            note_irregular_rows(marks, forms + list.rows);
             any_irregular = true;
         }
-        list.row_end = list_bits(list.row_end, marks.row_ends, list.at, 3);
+        list_ends(&list, marks.field_ends, marks.row_ends);
         quoted_lines |= marks.quoted_lines;
         may_have_returns = true;
         if (marks.stop)
             break;
     }
-    size_t added = size_min((size_t)(list.row_end - row_ends), max_rows - count);
-    add_rows(text, row_ends, added, (uint32_t)(list.field_end - rows->ends), may_have_returns, rows);
+    size_t added = size_min(list.rows, list.most_rows);
+    rows->has_long_fields =
+        (size_t)(list.field_end - first_field) * 64 < (size_t)(list.at - rows->start[count]) * (FEW_BITS - 1);
+    add_rows(text, format.separator, &list, added, may_have_returns, rows);
     memcpy(rows->form + count, forms, added);
     rows->all_regular &= !any_irregular || !memchr(forms, ROW_IRREGULAR, added);
     rows->one_line_each &= !quoted_lines && !format.escape;

@@ -204,7 +204,7 @@ ROW_LOOP bool hash_table_build(hash_table *table, span records, uint64_t count, 
                           .buckets = memset(buckets, 0, bucket_bytes),
                           .bucket_count = (uint32_t)(bucket_bytes / sizeof(bucket))};
     table->prefetch_bytes =
-        (uint32_t)size_min(records.size / size_max(count, 1) + SLACK_BYTES / 4, MOST_PREFETCH_BYTES);
+        (uint32_t)size_min(records.size / size_max(count, 1) + SLACK_BYTES / 8, MOST_PREFETCH_BYTES);
     builder build = {.table = table, .record_count = count};
     while (records.size) {
         records_read(&records, scratch);

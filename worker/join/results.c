@@ -167,6 +167,19 @@ static bool make_ranked_records(result_maker *self, const field_writer *row, con
     return true;
 }
 
+/* Most groups fit in the open frame, and then no row needs measuring. False if this one may not. */
+static bool write_unmeasured(result_maker *self, const field_writer *row, const pairing *rows, buffer *frame)
+{
+    size_t room = size_min(frame->capacity - frame->size, longest_row(self->context));
+    uint8_t *start = frame->data + frame->size;
+    uint8_t *end = self->recent_bytes < room ? field_writer_try(row, rows, start, room) : NULL;
+    if (!end)
+        return false;
+    frame->size += self->recent_bytes = (size_t)(end - start);
+    self->context->rows_out += self->context->plan->output.ordered ? 0 : rows->count;
+    return true;
+}
+
 static bool give(result_maker *self, const shape_writer *writer, const pairing *rows)
 {
     stage_context *context = self->context;
@@ -176,17 +189,9 @@ static bool give(result_maker *self, const shape_writer *writer, const pairing *
         return false;
     context->counts.joins[self->join].rows_out += rows->count;
     if (is_last(self) && self->out.frame && !context->muted) {
-        /* Most groups fit in the open frame, and then no row needs measuring by itself. */
-        const field_writer *row = &writer->fields[FIELD_ROW];
-        size_t total = field_writer_total(row, rows);
         buffer *frame = self->out.frame(self->out.stage, 0);
-        if (!frame)
-            return false;
-        if (total <= size_min(frame->capacity - frame->size, longest_row(context))) {
-            context->rows_out += context->plan->output.ordered ? 0 : rows->count;
-            append_rows(row, rows, total, frame);
-            return true;
-        }
+        if (!frame || write_unmeasured(self, &writer->fields[FIELD_ROW], rows, frame))
+            return frame;
     }
     size_t sizes[GROUP_ROWS] = {0}, unmeasured = writer->field_count;
     if (is_last(self)) {
@@ -195,6 +200,7 @@ static bool give(result_maker *self, const shape_writer *writer, const pairing *
         if (!check_row_sizes(context, sizes, rows->count, &total))
             return false;
         context->rows_out += context->plan->output.ordered ? 0 : rows->count;
+        self->recent_bytes = total;
         if (self->out.frame)
             return write_in_place(self, &writer->fields[FIELD_ROW], rows, sizes, total);
         if (self->ranks->is_on)

@@ -14,6 +14,7 @@ typedef struct {
     group records;
     arena made; /* for their fields that cannot be borrowed */
     differ changes;
+    size_t recent_bytes; /* of the last group of rows, which the next is likely to take too */
 } result_maker;
 
 /* Nothing happens if the join has no such shape. */

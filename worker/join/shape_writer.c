@@ -122,27 +122,9 @@ void field_writer_measure(const field_writer *writer, const pairing *rows, size_
     }
 }
 
-size_t field_writer_total(const field_writer *writer, const pairing *rows)
-{
-    size_t count = rows->count, total = count * writer->literal_bytes;
-    for (const writer_step *step = writer->steps; step < writer->steps + writer->step_count; step++) {
-        step_source from = source_of(step, rows);
-        size_t sum = 0;
-        if (step->has_fallback) {
-            for (size_t i = 0; i < count; i++)
-                sum += value_at(&from, i, true).size;
-        } else if (!step->is_literal) {
-#pragma GCC unroll 8
-            for (size_t i = 0; i < count; i++)
-                sum += value_at(&from, i, false).size;
-        }
-        total += sum << from.is_escaped;
-    }
-    return total;
-}
-
+/* With a `limit`, it gives up and returns NULL rather than come near that. */
 ALWAYS_INLINE uint8_t *write_steps(const field_writer *writer, const pairing *rows, uint8_t *to,
-                                   span *written, bool is_plain, size_t steps)
+                                   const uint8_t *limit, span *written, bool is_plain, size_t steps)
 {
     /* Local copies stay in registers, which the compiler could not assume of anything that `to` may alias. */
     step_source near[UNROLLED_STEPS];
@@ -150,9 +132,13 @@ ALWAYS_INLINE uint8_t *write_steps(const field_writer *writer, const pairing *ro
         near[step] = source_of(&writer->steps[step], rows);
     for (size_t i = 0, count = rows->count; i < count; i++) {
         uint8_t *start = to;
+        if (UNLIKELY(limit && to > limit))
+            return NULL;
         for (size_t step = 0; step < steps; step++) {
             step_source from = step < UNROLLED_STEPS ? near[step] : source_of(&writer->steps[step], rows);
             span value = value_at(&from, i, !is_plain && from.fallbacks);
+            if (UNLIKELY(value.size > SLACK_BYTES) && limit && (ptrdiff_t)value.size > limit - to)
+                return NULL;
             to = !is_plain && from.is_escaped ? key_escape(value, to) : copy_with_slack(to, value);
             memcpy(to, &from.tail, sizeof from.tail);
             to += from.tail_size;
@@ -167,8 +153,23 @@ ROW_LOOP uint8_t *field_writer_write(const field_writer *writer, const pairing *
                                      span *written)
 {
     if (!written && !writer->has_escapes && !writer->has_fallbacks)
-        return WITH_CONSTANT(writer->step_count, write_steps, writer, rows, to, NULL, true);
-    return WITH_CONSTANT(writer->step_count, write_steps, writer, rows, to, written, false);
+        return WITH_CONSTANT(writer->step_count, write_steps, writer, rows, to, NULL, NULL, true);
+    return WITH_CONSTANT(writer->step_count, write_steps, writer, rows, to, NULL, written, false);
+}
+
+ROW_LOOP uint8_t *field_writer_try(const field_writer *writer, const pairing *rows, uint8_t *to,
+                                   size_t room_bytes)
+{
+    /* What a row's short values and tails can add after the last check. */
+    size_t margin = writer->step_count * (SLACK_BYTES + sizeof writer->steps->tail);
+    if (room_bytes < margin || writer->has_escapes)
+        return NULL;
+    const uint8_t *limit = to + (room_bytes - margin);
+    if (!limit)
+        __builtin_unreachable();
+    if (!writer->has_fallbacks)
+        return WITH_CONSTANT(writer->step_count, write_steps, writer, rows, to, limit, NULL, true);
+    return WITH_CONSTANT(writer->step_count, write_steps, writer, rows, to, limit, NULL, false);
 }
 
 bool field_writer_can_borrow(const field_writer *writer)

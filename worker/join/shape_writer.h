@@ -40,10 +40,10 @@ pairing pairing_part(const pairing *whole, size_t start, size_t count);
 
 /* Adds to each of `sizes` the most that the field can take; the exact size, unless it has escapes. */
 void field_writer_measure(const field_writer *writer, const pairing *rows, size_t *sizes);
-/* The sum of what field_writer_measure() adds, in less time. */
-size_t field_writer_total(const field_writer *writer, const pairing *rows);
 /* Writes the field of each result, end to end, and returns the end. `written` may be NULL. */
 uint8_t *field_writer_write(const field_writer *writer, const pairing *rows, uint8_t *to, span *written);
+/* The same with no measuring first. NULL if they come near `room_bytes`, which it may then have spoilt. */
+uint8_t *field_writer_try(const field_writer *writer, const pairing *rows, uint8_t *to, size_t room_bytes);
 /* Whether the field already stands somewhere, so that field_writer_borrow() can point to it. */
 bool field_writer_can_borrow(const field_writer *writer);
 void field_writer_borrow(const field_writer *writer, const pairing *rows, span *borrowed);
