@@ -34,6 +34,7 @@ typedef struct {
      * `isolated`, later rows may not start where they seem to. */
     bool (*reject)(void *context, span row, bool isolated);
     void *context;
+    bool keeps_rejects; /* reject() may go on, so any number of rows may need their lines named */
 
     /* For a format that stores columns: what its pages may take, and where the rest go. */
     size_t memory_bytes;

@@ -124,11 +124,14 @@ static inline uint64_t position_offset(uint64_t position)
     return position & (((uint64_t)1 << POSITION_OFFSET_BITS) - 1);
 }
 
+#define UNCOUNTED UINT64_MAX
+
 /* Whole rows of one file. */
 typedef struct {
     input_file file;
-    uint64_t position; /* of its first byte; the same in every epoch */
-    uint64_t first_line, size;
+    uint64_t position;   /* of its first byte; the same in every epoch */
+    uint64_t first_line; /* or UNCOUNTED, in a section that the worker reads */
+    uint64_t size;
     bool ends_file; /* of one that comes with its text: only blank text follows it */
     /* In a format that stores columns, positions count rows, and not bytes. */
     uint64_t rows;
@@ -143,6 +146,6 @@ typedef struct {
  */
 typedef struct {
     uint64_t id, start, end;
-    uint64_t lines; /* in the answer */
+    uint64_t lines; /* in the answer; may be UNCOUNTED */
     bool is_exact;
 } survey;

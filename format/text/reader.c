@@ -8,6 +8,8 @@
 
 static void count_lines_to(text_reader *self, uint32_t offset)
 {
+    if (!self->counts_lines)
+        return;
     if (offset >= self->counted)
         self->line += scanner_count_lines((span){self->text.data + self->counted, offset - self->counted});
     else
@@ -18,8 +20,12 @@ static void count_lines_to(text_reader *self, uint32_t offset)
 static bool fail_at(text_reader *self, uint32_t offset)
 {
     count_lines_to(self, offset);
+    uint64_t line = self->line;
+    if (!self->counts_lines && !survey_add_lines(&self->settings, self->file, self->line_offset,
+                                                 position_offset(self->position) + offset, &line))
+        return false;
     return fail_within(self->settings.why, "%s:%" PRIu64,
-                       show_path((const char *)self->file->stored.name.data).text, self->line);
+                       show_path((const char *)self->file->stored.name.data).text, line);
 }
 
 static bool fail_long_row(text_reader *self, uint32_t start)
@@ -91,7 +97,9 @@ static void begin(row_reader *base, const file_section *section, span text)
         self->text = furniture_less_end_mark(self->text);
     self->used = self->counted = 0;
     self->position = section->position;
-    self->line = section->first_line;
+    self->line = section->first_line == UNCOUNTED ? 1 : section->first_line;
+    self->line_offset = section->first_line == UNCOUNTED ? 0 : position_offset(section->position);
+    self->counts_lines = text.data || survey_counts_lines(&self->settings, self->file);
     self->left_bytes = size_min(section->size, size - size_min(position_offset(section->position), size));
     self->more = !text.data && self->left_bytes;
     if (self->more)
@@ -140,7 +148,7 @@ static bool next(row_reader *base, size_t max_rows, size_t *count)
             continue;
         }
         self->used = self->scanned->start[self->scanned->count];
-        if (self->scanned->one_line_each) {
+        if (self->counts_lines && self->scanned->one_line_each) {
             count_lines_to(self, self->scanned->start[0]);
             self->line += self->scanned->count;
             self->counted = self->used;

@@ -25,6 +25,8 @@ struct text_reader {
     uint64_t left_bytes; /* of the section, from `position` on */
     uint64_t line;       /* at offset `counted`: where rows are not lines, it lags until it is needed */
     uint32_t counted;
+    bool counts_lines;    /* see survey_counts_lines() */
+    uint64_t line_offset; /* if not, `line` stays that of this byte of the file */
 };
 
 text_reader *text_reader_new(const reader_settings *settings, bool (*pick_rows)(text_reader *self));

@@ -2,7 +2,7 @@
 
 #include "format/text/scanner.h"
 
-enum { GUESS_BYTES = 16 * 1024, GUESSES = 16, ROWS_TO_TRY = 4, LOOKAHEAD_BYTES = 2048 };
+enum { GUESS_BYTES = 16 * 1024, GUESSES = 16, ROWS_TO_TRY = 4, LOOKAHEAD_BYTES = 2048, LEAP_BYTES = 8192 };
 
 typedef struct {
     const reader_settings *settings;
@@ -73,11 +73,48 @@ static bool pass_rows(const surveyor *self, size_t wanted, survey *reply)
         size_t cut = scanner_cut(&self->settings->table->dialect, buffer_span(*self->text), wanted, more);
         if (!cut && beyond < limit)
             continue;
-        reply->lines += scanner_count_lines((span){buffer_span(*self->text).data, cut});
+        if (reply->lines != UNCOUNTED)
+            reply->lines += scanner_count_lines((span){buffer_span(*self->text).data, cut});
         /* The mapper will stop at a row that is over the limit, and name it. */
         reply->end = cut ? reply->end + cut : self->file->stored.size;
         return true;
     }
+}
+
+/* A row that starts in `text` whatever came before it, or 0. A line starts either a row or inside quotes, and
+ * if both readings come to the same row's start, it is one. Text without quotes never settles that. */
+static uint32_t certain_row_start(const dialect *format, buffer *text)
+{
+    uint8_t *feed = memchr(text->data, '\n', text->size);
+    if (!feed || format->escape || (format->comment_size && format->quoting == QUOTING_RFC))
+        return 0;
+    uint32_t outside = (uint32_t)(feed + 1 - text->data), inside = outside - 1;
+    if (format->quoting != QUOTING_RFC)
+        return outside;
+    *feed = format->quote;
+    while (inside != outside) {
+        uint32_t *behind = inside < outside ? &inside : &outside;
+        if (*behind == text->size)
+            return 0;
+        row_extent row = row_scan(format, buffer_span(text), *behind, true, NULL, 0);
+        if (row.form == ROW_UNFINISHED)
+            return 0;
+        *behind = row.next;
+    }
+    return outside;
+}
+
+/* Moves reply->end to a row shortly before `end`, if the text there is enough to find one. */
+static bool leap(const surveyor *self, uint64_t end, survey *reply)
+{
+    bool more;
+    if (reply->end >= end || end - reply->end < 2 * LEAP_BYTES)
+        return true;
+    if (!read_text(self, end - LEAP_BYTES, LEAP_BYTES, &more))
+        return false;
+    uint32_t start = certain_row_start(&self->settings->table->dialect, *self->text);
+    reply->end = start ? end - LEAP_BYTES + start : reply->end;
+    return true;
 }
 
 bool survey_text(const reader_settings *settings, const input_file *file, buffer **text, survey *range)
@@ -87,9 +124,28 @@ bool survey_text(const reader_settings *settings, const input_file *file, buffer
         return false;
     uint64_t end = size_min(range->end, file->stored.size);
     size_t most = settings->read_bytes - LOOKAHEAD_BYTES;
-    range->lines = 0;
-    for (range->end = range->start; range->end < end;)
+    range->lines = survey_counts_lines(settings, file) ? 0 : UNCOUNTED;
+    range->end = range->start;
+    if (range->lines == UNCOUNTED && !leap(&self, end, range))
+        return false;
+    while (range->end < end)
         if (*settings->cancelled || !pass_rows(&self, size_min(end - range->end, most), range))
             return false;
     return true;
+}
+
+bool survey_add_lines(const reader_settings *settings, const input_file *file, uint64_t start, uint64_t end,
+                      uint64_t *line)
+{
+    buffer *text = NULL;
+    for (bool after_return = false; start < end; start += text->size) {
+        if (*settings->cancelled ||
+            !settings->files->read(settings->files, &file->stored, start,
+                                   size_min(end - start, settings->read_bytes), &text, settings->why))
+            break;
+        *line += scanner_count_lines(buffer_span(text)) - (after_return && text->data[0] == '\n');
+        after_return = text->data[text->size - 1] == '\r';
+    }
+    buffer_release(text);
+    return start >= end;
 }

@@ -19,14 +19,14 @@ static bool judge(text_reader *self, size_t index)
     return text_reader_reject(self, &row);
 }
 
-/* The first place from `at` on that has the tag, whether or not a line starts there; or about the text's end.
- */
+/* A place shortly before the first from `at` on that has the tag, whether or not a line starts there. */
 ROW_LOOP static size_t find_tag(span text, size_t at, uint8_t tag)
 {
-    for (; at + SLACK_BYTES < text.size; at += SLACK_BYTES) {
+    enum { STEP_BYTES = 512 };
+    for (; at + STEP_BYTES < text.size; at += STEP_BYTES) {
         uint8_t found = 0;
-        for (size_t i = at; i < at + SLACK_BYTES; i++)
-            found |= (uint8_t)(((text.data[i] & ~0x20) == tag) & (text.data[i + 1] == ':'));
+        for (size_t i = at; i < at + STEP_BYTES; i++)
+            found |= (uint8_t) - (((text.data[i] & ~0x20) == tag) & (text.data[i + 1] == ':'));
         if (found)
             break;
     }

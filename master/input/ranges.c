@@ -92,7 +92,9 @@ bool ranges_next_chunk(range_cutter *cutter, file_section *next)
     }
     cutter->rest.position += next->size;
     cutter->rest.size -= next->size;
-    cutter->rest.first_line += head->lines;
+    cutter->rest.first_line = next->first_line == UNCOUNTED || head->lines == UNCOUNTED
+                                  ? UNCOUNTED
+                                  : next->first_line + head->lines;
     /* A long row may cover whole ranges. */
     cutter->first = (confirmed(cutter) - cutter->base) / cutter->step;
     cutter->issued = size_max(cutter->issued, cutter->first);

@@ -36,6 +36,15 @@ def test_ranges_that_start_anywhere(shared, line_end):
         assert (shared.report()["tables"][0]["rows"], shared.report()["skipped"]) == (30, 0)
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"], ids=["LF", "CRLF"])
+def test_a_bad_row_in_a_late_range_is_named_by_its_line(shared, line_end):
+    """A survey that reads only the end of its range counts no lines, unless there are rejects to name."""
+    shared.write({"a.csv": line_end.join(["\ufeffA title", "", "id,x", *['1,"p\np"'] * 40000, "2", "1,p", ""])})
+    assert "a.csv:80004: " in shared.run("--on id a.csv b.csv --chunk-size 40K", exit=1).err
+    shared.run("--on id a.csv b.csv --chunk-size 40K --rejects bad.txt")
+    assert (shared.folder / "bad.txt").read_text().startswith("a.csv:80004: ")
+
+
 @each(
     two(
         "a bad row is named by its line",

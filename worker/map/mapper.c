@@ -82,6 +82,7 @@ static row_reader *reader_for(mapper *self, map_input input)
         .times = &table->values,
         .reject = reject,
         .context = self,
+        .keeps_rejects = plan->keep_rejects,
         .memory_bytes = context->limits->table_bytes,
         .scratch = self->scratch,
     });
