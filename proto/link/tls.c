@@ -8,10 +8,10 @@
 
 /* clang-format off */
 #define SSL_FUNCTIONS(F) \
-    F(BIO_clear_flags) F(BIO_get_data) F(BIO_meth_free) F(BIO_meth_new) F(BIO_meth_set_ctrl) \
-    F(BIO_meth_set_read_ex) F(BIO_meth_set_write_ex) F(BIO_new) F(BIO_set_data) F(BIO_set_flags) \
-    F(BIO_set_init) F(ERR_clear_error) F(SSL_CIPHER_find) F(SSL_CTX_clear_options) F(SSL_CTX_ctrl) \
-    F(SSL_CTX_free) F(SSL_CTX_new) F(SSL_CTX_set_ciphersuites) F(SSL_CTX_set_num_tickets) \
+    F(BIO_clear_flags) F(BIO_get_data) F(BIO_get_new_index) F(BIO_meth_free) F(BIO_meth_new) \
+    F(BIO_meth_set_ctrl) F(BIO_meth_set_read_ex) F(BIO_meth_set_write_ex) F(BIO_new) F(BIO_set_data) \
+    F(BIO_set_flags) F(BIO_set_init) F(ERR_clear_error) F(SSL_CIPHER_find) F(SSL_CTX_clear_options) \
+    F(SSL_CTX_ctrl) F(SSL_CTX_free) F(SSL_CTX_new) F(SSL_CTX_set_ciphersuites) F(SSL_CTX_set_num_tickets) \
     F(SSL_CTX_set_psk_find_session_callback) F(SSL_CTX_set_psk_use_session_callback) F(SSL_set_verify) \
     F(SSL_SESSION_free) F(SSL_SESSION_new) F(SSL_SESSION_set1_master_key) F(SSL_SESSION_set_cipher) \
     F(SSL_SESSION_set_protocol_version) F(SSL_do_handshake) F(SSL_free) F(SSL_get_error) F(SSL_get_rbio) \
@@ -133,7 +133,8 @@ tls_context *tls_context_new(const secret *key, failure *why)
         return NULL;
     tls_context *shared = allocate(1, sizeof *shared);
     shared->settings = libssl.SSL_CTX_new(libssl.TLS_method());
-    shared->memory = libssl.BIO_meth_new(BIO_TYPE_SOURCE_SINK, "frames");
+    int type = libssl.BIO_get_new_index();
+    shared->memory = type < 0 ? NULL : libssl.BIO_meth_new(type | BIO_TYPE_SOURCE_SINK, "frames");
     if (shared->settings && configure(shared->settings) && shared->memory &&
         libssl.BIO_meth_set_write_ex(shared->memory, write_records) &&
         libssl.BIO_meth_set_read_ex(shared->memory, read_records) &&

@@ -10,6 +10,7 @@
 typedef struct tls_context tls_context;
 typedef struct tls_session tls_session;
 
+/* A process needs one. Each takes for good one of the 127 numbers that OpenSSL has for new kinds of BIO. */
 tls_context *tls_context_new(const secret *key, failure *why);
 void tls_context_free(tls_context *shared); /* after its sessions; takes NULL */
 
