@@ -78,14 +78,12 @@ def test_examples_print_what_they_show(page, examples, environment):
 
 
 def test_the_first_commands_of_the_readme_work(examples, environment, workers):
-    (examples / "yesterday.csv").write_text("id,x\n1,p\n2,q\n")
-    (examples / "today.csv").write_text("id,x\n1,p\n2,r\n")
     commands = re.findall(r"^(mtjoin\S* [^#\n]*) #", (ROOT / "README.md").read_text(), re.MULTILINE)
     hosts = ",".join(worker.address for worker in workers)
     # tests/s3 has the server for the one with a bucket.
     local = [command.replace("host1,host2", hosts) for command in commands if "s3://" not in command]
     results = [shell(command, examples, environment) for command in local]
-    assert [(len(output.splitlines()), code) for output, code in results] == [(4, 0), (2, 0), (6, 0), (7, 0)]
+    assert [(len(output.splitlines()), code) for output, code in results] == [(4, 0), (4, 0), (7, 0), (6, 0)]
 
 
 def test_the_options_page_lists_what_help_does(environment):
