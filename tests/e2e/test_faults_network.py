@@ -149,3 +149,18 @@ def test_workers_send_nothing_to_one_with_another_secret(master, workers, strang
     assert from_workers
     assert max(map(len, from_workers)) < 500  # a greeting and TLS's hello
     assert "job" not in stranger.log
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("count", [2, 3], ids=["the caller itself", "a third worker"])
+@pytest.mark.parametrize("plan", ["repartition", "broadcast"])
+def test_a_call_that_reaches_the_wrong_worker_changes_no_row(master, workers, tmp_path, count, plan):
+    """All hold one key, so the handshake succeeds. Only the messages say whom they are for."""
+    pair = overlapping(tmp_path, 20_000, key_bytes=20)
+    with Tripwire(workers[0].port, peers_port=workers[count - 1].port) as wire:
+        cluster = f"--workers {addresses([wire, *workers[1:count]])} {SHORT_TIMEOUT}"
+        result = master.run(f"{pair.args('full')} --plan {plan} --chunk-size 16K {cluster} --report report.json")
+    pair.assert_joined(result, "full")
+    assert f"{wire.address} lost its link with" in result.err
+    assert [worker["lost"] for worker in master.report()["workers"]] == [True] + [False] * (count - 1)
+    assert max(map(len, wire.streams[2:])) > 5_000  # records were sent, so TLS had let the call through
