@@ -21,6 +21,7 @@ typedef struct {
     size_t alias_group;
     channel line; /* has no link once the worker is dropped */
     link_watch watch;
+    link_strain strain;
     worker_facts facts;
     size_t granted_bytes;
     bool has_answered;

@@ -3,13 +3,11 @@
 
 #include "common/base/machine.h"
 #include "common/base/thread.h"
+#include "master/cluster/bottleneck.h"
 #include "master/explain/console.h"
+#include "master/input/direct.h"
 
 #include <math.h>
-
-/* A shorter or smaller job shows little, and has little to gain. */
-static const double TELLING_SECONDS = 2;
-#define TELLING_BYTES (32 * MIB)
 
 /* As a part of reading all the tables, which is about half of a join that shuffles. */
 static double phase_weight(const driver *self, phase step, double all_bytes)
@@ -51,6 +49,9 @@ scheduler_event driver_take_beat(driver *self, size_t worker, const effort *spen
         beat.is_held_up |= self->unwritten_bytes[self->view->members[i]] >= self->plan->window_bytes / 4 * 3;
     if (self->is_in_phase && self->reach.is_settled && phase_reads_table(driver_phase(self)))
         beat.fraction_read = fmax(0, epoch_input_progress(&self->chunks));
+    cluster_worker *sender = &self->team->workers[worker];
+    link_strain_read(&sender->strain, &sender->line.route, sender->line.bytes_received, beat.is_held_up,
+                     clock_ms());
     return beat;
 }
 
@@ -87,28 +88,48 @@ void driver_warn(const driver *self, const scheduler_action *action)
     free(text);
 }
 
+static job_load measure_load(const driver *self)
+{
+    double seconds = clock_seconds() - self->start_seconds;
+    job_load load = {.seconds = seconds,
+                     .sent_bytes = self->result->bytes_sent,
+                     .received_bytes = self->result->bytes_received,
+                     .master_cpus = (double)machine_allowance().milli_cpus / 1000,
+                     .master_busy_cpus = (double)(clock_process_us() - self->start_cpu_us) / 1e6 / seconds,
+                     .worker_busy_cpus = (double)self->workers_cpu_us / 1e6 / seconds,
+                     .full_link_seconds = seconds};
+    for (size_t i = 0; i < self->view->member_count; i++) {
+        const cluster_worker *worker = &self->team->workers[self->view->members[i]];
+        load.worker_cpus += cpus_of(worker);
+        load.full_link_seconds = fmin(load.full_link_seconds, (double)worker->strain.full_ms / 1000);
+    }
+    return load;
+}
+
+/* Under --shared-storage, the master has read only what it must. */
+static bool workers_could_read(const driver *self, table *input)
+{
+    return !self->request->means->shared_storage && !input->is_streamed && direct_describe(input, 0);
+}
+
+static avoidable_traffic find_avoidable_traffic(const driver *self)
+{
+    avoidable_traffic found = {.output = !self->result->workers_wrote};
+    for (size_t i = 0; i < self->plan->table_count; i++)
+        if (self->result->master_read[i] && workers_could_read(self, self->request->tables[i]))
+            found.input_bytes += self->request->tables[i]->estimated_bytes;
+    return found;
+}
+
 void driver_warn_if_master_limits(const driver *self)
 {
-    const outcome *result = self->result;
-    double seconds = clock_seconds() - self->start_seconds, their_cpus = 0;
-    if (self->team->embedded || seconds < TELLING_SECONDS ||
-        result->bytes_sent + result->bytes_received < TELLING_BYTES)
+    if (self->team->embedded)
         return;
-    for (size_t i = 0; i < self->view->member_count; i++)
-        their_cpus += cpus_of(&self->team->workers[self->view->members[i]]);
-    double used = (double)(clock_process_us() - self->start_cpu_us) / 1e6 / seconds;
-    double theirs = (double)self->workers_cpu_us / 1e6 / seconds,
-           cpus = (double)machine_allowance().milli_cpus / 1000;
-    /* With CPUs to spare, one of its threads can still be the limit. */
-    bool is_busy = used > 0.8 * cpus || (used > 0.8 && used > theirs);
-    if (!is_busy || theirs > their_cpus / 2)
+    job_load load = measure_load(self);
+    bottleneck found = bottleneck_find(&load);
+    if (found == BOTTLENECK_ELSEWHERE)
         return;
-    console_warn(
-        "this master limits the job: it kept %.2g of its %.2g CPUs busy, while the workers used %.0f%% of "
-        "theirs; %s",
-        used, cpus, 100 * theirs / their_cpus,
-        result->bytes_sent > result->bytes_received / 4
-            ? "put the input where the workers can read it and give them --data-dir, or run without --workers"
-            : "let the workers write the output, with --shared-storage and -o DIR/, or run without "
-              "--workers");
+    char *text = bottleneck_describe(found, &load, find_avoidable_traffic(self));
+    console_warn("%s", text);
+    free(text);
 }

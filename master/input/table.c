@@ -137,7 +137,8 @@ static void estimate_size(table *input, const first_file *first)
     const table_files *files = input->files;
     double seen_ratio = first->stored_bytes ? (double)first->text_bytes / (double)first->stored_bytes : 1;
     input->is_sized = true;
-    input->is_plain = !files->has_pipe && !files->request->options->encoding && !first->is_rewritten;
+    input->is_streamed = files->has_pipe || files->request->options->encoding || first->is_rewritten;
+    input->is_plain = !input->is_streamed;
     size_t stride = input->file_count / FILES_TO_INSPECT + 1;
     /* To look at each object would take a round trip. */
     bool packed = false, is_distant = path_is_url(input->name);

@@ -80,6 +80,7 @@ typedef struct table {
     uint64_t estimated_bytes; /* of all its text, once decompressed; what was seen so far if !is_sized */
     bool is_sized;            /* false for a pipe that has not ended */
     bool is_plain;            /* only regular files, neither compressed nor converted, as far as was seen */
+    bool is_streamed;         /* piped or converted, which only the master can read */
     bool may_be_packed;       /* memory must be kept for decompressing it */
     bool header_is_doubtful;  /* neither a key's name, its rows nor --header shows that it has one */
     bool seems_escaped;       /* its first rows have only such backslashes as a database writes */

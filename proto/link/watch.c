@@ -62,10 +62,25 @@ bool link_meter_is_slow(link_meter *meter, const link_route *route, uint64_t now
     uint64_t sending_us = facts.tcpi_busy_time - size_min(facts.tcpi_rwnd_limited, facts.tcpi_busy_time);
     uint64_t spent_us = sending_us - size_min(meter->sending_us, sending_us);
     uint64_t acked_bytes = facts.tcpi_bytes_acked - size_min(meter->acked_bytes, facts.tcpi_bytes_acked);
+    bool was_full = 4 * spent_us > 3 * elapsed_us && meter->had_queue;
     /* Compressed, the same rows keep the link busy for less of the time. */
-    bool is_full =
-        meter->is_slow ? 5 * spent_us > elapsed_us : 4 * spent_us > 3 * elapsed_us && meter->had_queue;
-    bool is_slow = is_full && acked_bytes < spent_us * SLOW_BYTES_PER_US;
-    *meter = (link_meter){now_ms, now_ms, facts.tcpi_bytes_acked, sending_us, false, is_slow};
+    bool is_busy = meter->is_slow ? 5 * spent_us > elapsed_us : was_full;
+    bool is_slow = is_busy && acked_bytes < spent_us * SLOW_BYTES_PER_US;
+    *meter = (link_meter){now_ms, now_ms, facts.tcpi_bytes_acked, sending_us, false, was_full, is_slow};
     return is_slow;
+}
+
+void link_strain_read(link_strain *strain, const link_route *route, uint64_t received_bytes, bool is_held_up,
+                      uint64_t now_ms)
+{
+    uint64_t since_ms = strain->outgoing.since_ms;
+    link_meter_is_slow(&strain->outgoing, route, now_ms);
+    if (!since_ms || strain->outgoing.since_ms == since_ms)
+        return;
+    /* Bytes that wait to be decoded lower the saving, so only compression takes it to a new height. */
+    uint64_t arrived_bytes = connection_facts(route).tcpi_bytes_received;
+    uint64_t saved_bytes = arrived_bytes ? received_bytes - size_min(arrived_bytes, received_bytes) : 0;
+    if (strain->outgoing.was_full || (saved_bytes > strain->saved_bytes && !is_held_up))
+        strain->full_ms += now_ms - since_ms;
+    strain->saved_bytes = size_max(strain->saved_bytes, saved_bytes);
 }
