@@ -1,5 +1,6 @@
 #include "format/value/key_values.h"
 
+#include "common/base/group.h"
 #include "common/key/decimal.h"
 #include "format/value/digits.h"
 #include "format/value/parse.h"
@@ -17,11 +18,15 @@ ALWAYS_INLINE uint8_t *put_mark(const key_rules *rules, uint8_t *to)
 ROW_LOOP static void pack_integers(const key_rules *rules, span *values, size_t count, arena *made)
 {
     uint8_t *to = arena_room(made, count * PACKED_INTEGER_BYTES), text[SPELLING_BYTES + SLACK_BYTES] = {0};
+    /* In one loop, each number's long chain of steps would hold up the next. */
+    uint64_t digits[GROUP_ROWS];
+    for (size_t i = 0; i < count; i++)
+        digits[i] = digits_spread(values[i].data ? (uint32_t)load_u64(values[i].data) : 0);
     for (span *value = values; value < values + count; value++) {
         uint8_t *start = to;
         int64_t number = value->data ? value_signed(*value) : 0;
         if (LIKELY(number > 0 && number < EIGHT_DIGITS))
-            to = decimal_pack_digits(digits_spread((uint32_t)number), put_mark(rules, to));
+            to = decimal_pack_digits(digits[value - values], put_mark(rules, to));
         else if (value->data)
             to = decimal_pack((span){text, (size_t)(digits_put_signed(number, text) - text)},
                               put_mark(rules, to));

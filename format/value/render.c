@@ -215,24 +215,39 @@ void render_values(const output_format *output, size_t column, const column_type
     render_table_values(&(reader_settings){.output = output}, column, type, values, count, made);
 }
 
-ROW_LOOP void render_join(const output_format *output, const span *pieces, size_t columns, size_t count,
-                          arena *made, span *slots)
+/* With `move_bytes`, no piece is longer, and one move copies each. */
+ALWAYS_INLINE uint8_t *join_pieces(const span *pieces, size_t columns, size_t count, span separator,
+                                   uint8_t *to, span *slots, size_t move_bytes)
 {
-    span separator = output_separator(output);
-    size_t size = count * columns * separator.size, gap = separator.size;
-    for (size_t i = 0; i < count * columns; i++)
-        size += pieces[i].size;
-    uint8_t *to = arena_room(made, size), between = separator.data[0];
-    for (size_t row = 0; row < count; row++) {
+    uint8_t between = separator.data[0];
+    for (size_t row = 0, gap = separator.size; row < count; row++) {
         uint8_t *start = to;
-        for (size_t column = 0; column < columns; column++) {
-            to = copy_with_slack(to, pieces[column * count + row]);
-            *to = between;
-            to += gap;
+        for (const span *piece = pieces + row, *end = piece + columns * count; piece < end; piece += count) {
+            span text = *piece;
+            to = move_bytes ? (uint8_t *)memmove(to, text.data, move_bytes) + text.size
+                            : copy_with_slack(to, text);
+            if (gap)
+                *to++ = between;
         }
         slots[row] = (span){start, (size_t)(to - start) - gap};
     }
-    made->next = to;
+    return to;
+}
+
+ROW_LOOP void render_join(const output_format *output, const span *pieces, size_t columns, size_t count,
+                          arena *made, span *slots)
+{
+    enum { SHORT_BYTES = 16 };
+    span separator = output_separator(output);
+    size_t size = count * columns * separator.size, size_bits = 0;
+    for (size_t i = 0; i < count * columns; i++) {
+        size += pieces[i].size;
+        size_bits |= pieces[i].size;
+    }
+    uint8_t *to = arena_room(made, size);
+    made->next = size_bits < SHORT_BYTES
+                     ? join_pieces(pieces, columns, count, separator, to, slots, SHORT_BYTES)
+                     : join_pieces(pieces, columns, count, separator, to, slots, 0);
 }
 
 void render_vectors(row_reader *reader, const reader_settings *settings, column_run run, size_t count,

@@ -17,6 +17,7 @@ enum {
     RECORD_BIN8 = 0xc4,
     RECORD_BIN32 = 0xc6,
 };
+enum { SHORT_KEY_BYTES = 16 }; /* most keys, which one narrow move copies */
 
 static inline size_t record_header_bytes(size_t field_bytes)
 {
@@ -50,6 +51,10 @@ ALWAYS_INLINE uint8_t *record_put(uint8_t *to, uint8_t tag, const span *fields, 
         span value = fields[field * stride];
         to[0] = RECORD_BIN8;
         to[1] = (uint8_t)value.size;
+        if (!field && LIKELY(value.size <= SHORT_KEY_BYTES)) {
+            to = (uint8_t *)memmove(to + 2, value.data, SHORT_KEY_BYTES) + value.size;
+            continue;
+        }
         to = LIKELY(value.size <= UINT8_MAX) ? to + 2 : record_put_long_header(to, RECORD_BIN32, value.size);
         to = copy_with_slack(to, value);
     }
