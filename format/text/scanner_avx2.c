@@ -5,6 +5,7 @@
 
 #define TARGET __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt,pclmul")))
 #define OWN_LIST_BITS
+#define OWN_HAS_EITHER
 #define HAS_CARRYLESS_PRODUCT
 
 typedef struct {
@@ -24,6 +25,13 @@ TARGET ALWAYS_INLINE uint64_t block_find(block input, uint8_t byte)
     return low | high << 32;
 }
 
+TARGET ALWAYS_INLINE bool block_has_either(block input, uint8_t one, uint8_t other)
+{
+    __m256i first = _mm256_set1_epi8((char)one), second = _mm256_set1_epi8((char)other);
+    return _mm256_movemask_epi8(_mm256_cmpeq_epi8(input.low, first) | _mm256_cmpeq_epi8(input.low, second) |
+                                _mm256_cmpeq_epi8(input.high, first) | _mm256_cmpeq_epi8(input.high, second));
+}
+
 /* For each byte, the places of its set bits, a byte each. */
 static uint64_t bit_places[256];
 
@@ -41,12 +49,13 @@ TARGET ALWAYS_INLINE uint32_t *list_bits(uint32_t *to, uint64_t bits, uint32_t b
             to[i] = base + (uint32_t)_tzcnt_u64(bits);
         return end;
     }
-    __m256i bases = _mm256_set1_epi32((int)base);
+    __m256i bases = _mm256_set1_epi32((int)base), eights = _mm256_set1_epi32(8);
+    __asm__("" : "+x"(eights)); /* or GCC makes each multiple afresh, in three instructions */
 #pragma GCC unroll 8
     for (int i = 0; i < 8; i++, bits >>= 8) {
         __m256i places = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&bit_places[(uint8_t)bits]));
         _mm256_storeu_si256((__m256i *)to, _mm256_add_epi32(places, bases));
-        bases = _mm256_add_epi32(bases, _mm256_set1_epi32(8));
+        bases = _mm256_add_epi32(bases, eights);
         to += __builtin_popcount((uint8_t)bits);
     }
     return end;

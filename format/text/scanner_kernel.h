@@ -4,6 +4,7 @@
  *   block block_load(const uint8_t *)       64 bytes
  *   uint64_t block_find(block, uint8_t)     a bit for each byte that is equal
  *   list_bits, with OWN_LIST_BITS           optional
+ *   block_has_either, with OWN_HAS_EITHER   optional
  *   HAS_CARRYLESS_PRODUCT                   optional: TARGET includes PCLMUL
  */
 #pragma once
@@ -22,6 +23,13 @@ TARGET ALWAYS_INLINE uint32_t *list_each_bit(uint32_t *to, uint64_t bits, uint32
     } while (bits);
     return end;
 }
+
+#ifndef OWN_HAS_EITHER
+TARGET ALWAYS_INLINE bool block_has_either(block input, uint8_t one, uint8_t other)
+{
+    return block_find(input, one) | block_find(input, other);
+}
+#endif
 
 #ifndef OWN_LIST_BITS
 TARGET ALWAYS_INLINE uint32_t *list_bits(uint32_t *to, uint64_t bits, uint32_t base, bool are_few)
@@ -235,6 +243,7 @@ typedef struct {
     size_t rows, most_rows;
     uint32_t at;
     bool has_long_fields;
+    uint64_t unlisted; /* the last block's ends: listing them a block late spares waiting for them */
 } listing;
 
 TARGET ALWAYS_INLINE bool has_room(const listing *list)
@@ -244,7 +253,8 @@ TARGET ALWAYS_INLINE bool has_room(const listing *list)
 
 TARGET ALWAYS_INLINE void list_ends(listing *list, uint64_t field_ends, uint64_t row_ends)
 {
-    list->field_end = list_bits(list->field_end, field_ends, list->at, list->has_long_fields);
+    list->field_end = list_bits(list->field_end, list->unlisted, list->at - 64, list->has_long_fields);
+    list->unlisted = field_ends;
     list->rows += (size_t)__builtin_popcountll(row_ends);
 }
 
@@ -253,16 +263,19 @@ TARGET ALWAYS_INLINE void list_ends(listing *list, uint64_t field_ends, uint64_t
 TARGET ALWAYS_INLINE bool list_unquoted(const dialect *format, const uint8_t *text, size_t limit,
                                         listing *list, carry *state)
 {
-    uint64_t any_returns = 0;
+    bool any_returns = false;
     uint32_t start = list->at;
     for (; has_room(list) && list->at < limit; list->at += 64) {
         block input = block_load(text + list->at);
-        if (format->quoting == QUOTING_RFC && block_find(input, format->quote))
-            break;
-        uint64_t returns = block_find(input, '\r'), row_ends = block_find(input, '\n');
-        if (any_returns |= returns) {
+        uint64_t row_ends = block_find(input, '\n');
+        if (any_returns ||
+            block_has_either(input, '\r', format->quoting == QUOTING_RFC ? format->quote : '\r')) {
+            if (format->quoting == QUOTING_RFC && block_find(input, format->quote))
+                break;
+            uint64_t returns = block_find(input, '\r');
             row_ends = returns | (row_ends & ~(returns << 1 | state->after_return));
             state->after_return = returns >> 63;
+            any_returns = true;
         }
         list_ends(list, row_ends | block_find(input, format->separator), row_ends);
     }
@@ -298,14 +311,13 @@ TARGET ALWAYS_INLINE bool find_even_rows(const uint8_t *text, uint8_t separator,
         return false;
     uint32_t *restrict row_ends = rows->end + rows->count, *restrict firsts = rows->first + rows->count + 1;
     const uint32_t *end = ends + fields - 1;
-#pragma GCC unroll 4
     for (size_t row = 0; row < added; row++, end += fields)
         if (UNLIKELY(text[row_ends[row] = *end] == separator))
             return false;
     for (size_t row = added; row < list->rows; row++, end += fields)
         doubt |= text[*end] == separator;
-    for (uint32_t row = 0; row < added; row++)
-        firsts[row] = first + (row + 1) * fields;
+    for (size_t row = 0; row < added; row++)
+        firsts[row] = first += fields;
     return !doubt;
 }
 
@@ -338,9 +350,13 @@ TARGET ALWAYS_INLINE void list_rows(const dialect format, span text, size_t max_
 {
     size_t count = rows->count, far = (size_t)rows->start[0] + SCANNER_SOFT_BYTES;
     uint32_t *first_field = rows->ends + rows->first[count];
-    listing list = {
-        first_field,          first_field + SCANNER_ROW_FIELDS - 64, 0, max_rows - count, rows->start[count],
-        rows->has_long_fields};
+    listing list = {first_field,
+                    first_field + SCANNER_ROW_FIELDS - 64,
+                    0,
+                    max_rows - count,
+                    rows->start[count],
+                    rows->has_long_fields,
+                    0};
     carry state = {.after_boundary = 1, .after_line = 1, .first = text.data + list.at};
     bool any_irregular = false, may_have_returns = false;
     uint64_t quoted_lines = 0;
@@ -361,9 +377,12 @@ TARGET ALWAYS_INLINE void list_rows(const dialect format, span text, size_t max_
         list_ends(&list, marks.field_ends, marks.row_ends);
         quoted_lines |= marks.quoted_lines;
         may_have_returns = true;
-        if (marks.stop)
+        if (marks.stop) {
+            list.at += 64;
             break;
+        }
     }
+    list_ends(&list, 0, 0);
     size_t added = size_min(list.rows, list.most_rows);
     rows->has_long_fields =
         (size_t)(list.field_end - first_field) * 64 < (size_t)(list.at - rows->start[count]) * (FEW_BITS - 1);
