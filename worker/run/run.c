@@ -319,6 +319,11 @@ bool run_has_begun(const job_run *run)
     return run->state.phases_begun > run->state.first_phase;
 }
 
+bool run_has_begun_scan(const job_run *run)
+{
+    return run_has_begun(run) && run->state.step.kind >= PHASE_SCAN;
+}
+
 bool run_has_stopped(const job_run *run)
 {
     return run->threads_running == 0;

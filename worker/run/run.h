@@ -30,3 +30,4 @@ const message *run_start_message(const job_run *run);
 outbox *run_outbox(const job_run *run);
 effort run_measure(job_run *run, uint64_t now_ms); /* see meter_read() */
 bool run_has_begun(const job_run *run);            /* its first phase */
+bool run_has_begun_scan(const job_run *run);

@@ -156,9 +156,13 @@ static void tend_incoming(peers *others, size_t member, uint64_t now_ms)
         send_to(others, member, &(message){.kind = MESSAGE_CREDIT});
 }
 
-/* The handshakes then overlap the first chunks. Workers that own no partition seldom need each other. */
+/* The handshakes then overlap the first chunks. Workers that own no partition seldom need each other, and
+ * seldom need an owner before the scan ends. They wait until it begins, as the owner holds all up until then.
+ */
 static void call_ahead(peers *others)
 {
+    if (others->start->member >= others->start->plan.joins[0].partitions && !run_has_begun_scan(others->run))
+        return;
     others->has_called = true;
     for (size_t i = 0; i < others->start->member_count; i++)
         if (i != others->start->member && !others->members[i].out.link &&
