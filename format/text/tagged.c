@@ -26,7 +26,7 @@ ROW_LOOP static size_t find_tag(span text, size_t at, uint8_t tag)
     for (; at + STEP_BYTES < text.size; at += STEP_BYTES) {
         uint8_t found = 0;
         for (size_t i = at; i < at + STEP_BYTES; i++)
-            found |= (uint8_t) - (((text.data[i] & ~0x20) == tag) & (text.data[i + 1] == ':'));
+            found |= (uint8_t)(((uint8_t)(text.data[i] & ~0x20) == tag) & (text.data[i + 1] == ':'));
         if (found)
             break;
     }

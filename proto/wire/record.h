@@ -24,6 +24,12 @@ static inline size_t record_header_bytes(size_t field_bytes)
     return field_bytes <= UINT8_MAX ? 2 : 5;
 }
 
+/* What comes before a record's key: the array's header, and the tag. */
+static inline size_t record_lead_bytes(size_t width)
+{
+    return width < RECORD_FIXARRAY_ITEMS ? 2 : 6;
+}
+
 ALWAYS_INLINE uint8_t *record_put_long_header(uint8_t *to, uint8_t marker, size_t size)
 {
     uint32_t big_endian = __builtin_bswap32((uint32_t)size);
@@ -67,6 +73,15 @@ ALWAYS_INLINE span record_field(const uint8_t *at)
     if (LIKELY(at[0] == RECORD_BIN8))
         return (span){at + 2, at[1]};
     return (span){at + 5, __builtin_bswap64(load_u64(at + 1)) >> 32};
+}
+
+/* A field of a record that records_read() has passed, given where its key starts. */
+ALWAYS_INLINE span record_field_at(const uint8_t *key, size_t field)
+{
+    span value = record_field(key);
+    while (field--)
+        value = record_field(value.data + value.size);
+    return value;
 }
 
 /* Where the header of a field that records_read() gave is. */

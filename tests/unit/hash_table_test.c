@@ -1,5 +1,6 @@
 #include "tests/unit/record_model.h"
 #include "tests/unit/sandbox.h"
+#include "worker/join/neighbours.h"
 
 enum { SEEDS = 120, PARTITIONS = 4, WIDTH = 2 };
 
@@ -132,6 +133,48 @@ static void keys_that_crowd_one_bucket_are_told_apart(void **state)
     }
 }
 
+/* A list keeps its place and its order, so the same entry leads to it in both tables. */
+static void assert_gathered(const hash_table *table, const hash_table *untouched, table_entry entry)
+{
+    const uint8_t *end = NULL;
+    for (uint32_t i = 0; entry & ENTRY_REPEATED && i < hash_table_list(table, entry)->count; i++) {
+        const uint8_t *key = table->records + hash_table_list(table, entry)->places[i];
+        span last = record_field_at(key, WIDTH - 1);
+        assert_true(!end || key == end + record_lead_bytes(WIDTH));
+        end = last.data + last.size;
+        assert_memory_equal(key, untouched->records + hash_table_list(untouched, entry)->places[i],
+                            (size_t)(end - key));
+    }
+}
+
+static void gathered_records_are_still_found_and_lie_together(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < SEEDS / 4; seed++) {
+        uint64_t dice = seed;
+        bytes text = {0};
+        add_random_records(&text, &dice, (record_recipe){WIDTH, 200, 300, 9}, 1000);
+        bytes before = bytes_copy(bytes_span(&text)), room = bytes_copy(bytes_span(&text));
+        hash_table table, untouched;
+        assert_true(build(&table, bytes_span(&text), 1000, seed));
+        assert_true(build(&untouched, bytes_span(&before), 1000, seed));
+        assert_true(neighbours_would_help(&table, 1000));
+        neighbours_gather(&table, text.data, WIDTH, room.data);
+        record_list records = record_list_read(bytes_span(&text), WIDTH);
+        assert_true(records.count == 1000 && table_lists_nulls(&table, &records));
+        assert_true(probes_agree(&table, 1, &records, bytes_span(&before), WIDTH, seed));
+        for (size_t i = 0; i < table.bucket_count; i++)
+            for (size_t k = 0; k < table.buckets[i].used; k++)
+                assert_gathered(&table, &untouched, untouched.buckets[i].entries[k]);
+        free(records.items);
+        discard(&table);
+        discard(&untouched);
+        bytes_free(&text);
+        bytes_free(&before);
+        bytes_free(&room);
+    }
+}
+
 static void records_that_belie_their_count_are_refused(void **state)
 {
     (void)state;
@@ -171,6 +214,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(probes_find_what_a_search_of_every_record_does),
         cmocka_unit_test(keys_that_crowd_one_bucket_are_told_apart),
+        cmocka_unit_test(gathered_records_are_still_found_and_lie_together),
         cmocka_unit_test(records_that_belie_their_count_are_refused),
         cmocka_unit_test(marks_for_empty_entries_are_ignored),
     };

@@ -2,6 +2,7 @@
 
 #include "worker/join/comparer.h"
 #include "worker/join/matcher.h"
+#include "worker/join/neighbours.h"
 #include "worker/join/range_router.h"
 
 #include <assert.h>
@@ -89,8 +90,18 @@ bool join_index_replica(joiner *self, size_t partition)
 {
     const replica *copies = &self->shared->copies;
     const replica_part *part = &copies->parts[partition];
-    span records = {copies->memory->data + part->records_at, part->size.bytes};
-    return matcher_for(self->shared->plan)
-        ->build(self, self->shared->plan->build, &copies->tables[partition], records, part->size.records,
-                copies->memory->data + part->buckets_at);
+    uint8_t *records = copies->memory->data + part->records_at;
+    hash_table *table = &copies->tables[partition];
+    side build = self->shared->plan->build;
+    if (!matcher_for(self->shared->plan)
+             ->build(self, build, table, (span){records, part->size.bytes}, part->size.records,
+                     copies->memory->data + part->buckets_at))
+        return false;
+    if (copies->partitions == 1 || part->size.bytes > self->context->limits->table_bytes ||
+        !self->shared->pair.field_count || !neighbours_would_help(table, part->size.records))
+        return true;
+    const buffer *room = stage_table(self->context, part->size.bytes);
+    if (room)
+        neighbours_gather(table, records, joiner_width(self, build), room->data);
+    return room;
 }

@@ -79,12 +79,3 @@ ALWAYS_INLINE uint64_t match_precedence(const match_rules *rules, span position)
     uint64_t place = __builtin_bswap64(load_u64(position.data));
     return rules->pick == PICK_FIRST ? place : ~place;
 }
-
-/* A field of a record that records_read() has passed, given where its key starts. */
-ALWAYS_INLINE span record_field_at(const uint8_t *key, size_t field)
-{
-    span value = record_field(key);
-    while (field--)
-        value = record_field(value.data + value.size);
-    return value;
-}
