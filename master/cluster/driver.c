@@ -7,6 +7,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#define SMALL_TABLE_BYTES MIB
+
 static void assign(driver *self, const scheduler_action *action)
 {
     message task = {.kind = MESSAGE_PARTITION, .task = {.unit = action->unit, .muted = action->muted}};
@@ -197,11 +199,24 @@ static void hear_workers(driver *self)
     }
 }
 
+/* One more than the worker that should have the next chunk, or 0 if any will do. */
+static size_t holder_of_next(driver *self)
+{
+    size_t holder = objects_holder_of_next(&self->errands, &self->chunks.cutter);
+    phase step = driver_phase(self);
+    /* Others would each have to call the one owner, which takes it longer than reading a small table. */
+    bool is_for_owner = step.kind == PHASE_LOAD && self->plan->joins[step.join].partitions == 1 &&
+                        !self->request->means->chunk_bytes &&
+                        self->request->tables[self->chunks.table]->is_sized &&
+                        self->request->tables[self->chunks.table]->estimated_bytes <= SMALL_TABLE_BYTES;
+    return !holder && is_for_owner ? self->view->members[self->owners.homes[0].owner] + 1 : holder;
+}
+
 static void hand_out_chunks(driver *self)
 {
     for (chunker_result result = CHUNKER_CHUNK;
          result == CHUNKER_CHUNK && scheduler_wants_chunk(self->schedule);) {
-        size_t holder = objects_holder_of_next(&self->errands, &self->chunks.cutter);
+        size_t holder = holder_of_next(self);
         if (holder && !scheduler_has_room(self->schedule, holder - 1))
             break;
         failure why;

@@ -137,7 +137,7 @@ static void keys_that_crowd_one_bucket_are_told_apart(void **state)
 static void assert_gathered(const hash_table *table, const hash_table *untouched, table_entry entry)
 {
     const uint8_t *end = NULL;
-    for (uint32_t i = 0; entry & ENTRY_REPEATED && i < hash_table_list(table, entry)->count; i++) {
+    for (uint32_t i = entry & ENTRY_REPEATED ? hash_table_list(table, entry)->count : 0; i-- > 0;) {
         const uint8_t *key = table->records + hash_table_list(table, entry)->places[i];
         span last = record_field_at(key, WIDTH - 1);
         assert_true(!end || key == end + record_lead_bytes(WIDTH));

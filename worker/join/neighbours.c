@@ -34,7 +34,7 @@ ALWAYS_INLINE void move_entry(mover *self, table_entry *entry)
         return;
     }
     key_list *list = hash_table_list(self->table, *entry);
-    for (uint32_t i = 0; i < list->count; i++)
+    for (uint32_t i = list->count; i-- > 0;)
         list->places[i] = move_record(self, list->places[i]);
 }
 
