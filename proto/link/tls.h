@@ -5,7 +5,7 @@
 #include "proto/link/secret.h"
 
 /* No frame that a session makes is longer. */
-#define TLS_FRAME_BYTES (256 * KIB - SLACK_BYTES)
+#define TLS_FRAME_BYTES (MIB - SLACK_BYTES)
 
 typedef struct tls_context tls_context;
 typedef struct tls_session tls_session;
