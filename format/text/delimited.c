@@ -19,12 +19,13 @@ static odd_starts odd_starts_of(const text_reader *self)
     return (odd_starts){name, mask, name << 8 | format->quote, mask << 8 | 0xff, format->separator};
 }
 
-/* It may be blank, or the header again, or have a byte-order mark. */
-ALWAYS_INLINE bool starts_oddly(const odd_starts *odd, uint64_t start)
+/* Not 0 if it may be blank, or the header again, or have a byte-order mark. Whole words suit vectors. */
+ALWAYS_INLINE uint64_t starts_oddly(const odd_starts *odd, uint64_t start)
 {
     enum { MARK_WORD = 0xbfbbef };
-    return ((uint8_t)start == ' ') | ((uint8_t)start == odd->separator) | ((start & 0xffffff) == MARK_WORD) |
-           ((start & odd->name_mask) == odd->name) | ((start & odd->quoted_mask) == odd->quoted_name);
+    return -(uint64_t)((start & 0xff) == ' ') | -(uint64_t)((start & 0xff) == odd->separator) |
+           -(uint64_t)((start & 0xffffff) == MARK_WORD) | -(uint64_t)((start & odd->name_mask) == odd->name) |
+           -(uint64_t)((start & odd->quoted_mask) == odd->quoted_name);
 }
 
 static bool reject(text_reader *self, row_extent *row, bool needs_backslash)
@@ -94,8 +95,13 @@ ROW_LOOP static bool take_plain_rows(const scanned_rows *rows, const text_reader
         good->fields[i] = columns;
     }
     const uint8_t *text = input->text.data;
+    uint64_t starts[SCANNER_ROWS], odd_bits = 0;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
-        doubt |= starts_oddly(&odd, load_u64(text + rows->start[i]));
+        starts[i] = load_u64(text + rows->start[i]);
+    for (size_t i = 0; i < count; i++)
+        odd_bits |= starts_oddly(&odd, starts[i]);
+    doubt |= odd_bits != 0;
     /* With one column, a blank row or a count has the right width too. */
     for (size_t i = 0; columns == 1 && i < count; i++)
         doubt |= (uint32_t)((rows->start[i] == rows->end[i]) | (text[rows->start[i]] == '('));

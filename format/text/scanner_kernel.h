@@ -350,13 +350,8 @@ TARGET ALWAYS_INLINE void list_rows(const dialect format, span text, size_t max_
 {
     size_t count = rows->count, far = (size_t)rows->start[0] + SCANNER_SOFT_BYTES;
     uint32_t *first_field = rows->ends + rows->first[count];
-    listing list = {first_field,
-                    first_field + SCANNER_ROW_FIELDS - 64,
-                    0,
-                    max_rows - count,
-                    rows->start[count],
-                    rows->has_long_fields,
-                    0};
+    listing list = {first_field, first_field + SCANNER_ROW_FIELDS - 128, .most_rows = max_rows - count,
+                    .at = rows->start[count], .has_long_fields = rows->has_long_fields};
     carry state = {.after_boundary = 1, .after_line = 1, .first = text.data + list.at};
     bool any_irregular = false, may_have_returns = false;
     uint64_t quoted_lines = 0;
@@ -382,7 +377,7 @@ TARGET ALWAYS_INLINE void list_rows(const dialect format, span text, size_t max_
             break;
         }
     }
-    list_ends(&list, 0, 0);
+    list_ends(&list, 0, 0); /* the last block's */
     size_t added = size_min(list.rows, list.most_rows);
     rows->has_long_fields =
         (size_t)(list.field_end - first_field) * 64 < (size_t)(list.at - rows->start[count]) * (FEW_BITS - 1);

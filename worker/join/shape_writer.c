@@ -165,7 +165,7 @@ ROW_LOOP uint8_t *field_writer_try(const field_writer *writer, const pairing *ro
     if (room_bytes < margin || writer->has_escapes)
         return NULL;
     const uint8_t *limit = to + (room_bytes - margin);
-    if (!limit)
+    if (!limit) /* so that the loops need not ask */
         __builtin_unreachable();
     if (!writer->has_fallbacks)
         return WITH_CONSTANT(writer->step_count, write_steps, writer, rows, to, limit, NULL, true);
