@@ -40,7 +40,7 @@ def test_partitions_and_ranges_go_by_the_workers_cpus(master, held_to, tmp_path,
     result = master.run(f"{pair.args()} --plan repartition --order {order} {cluster} --report report.json")
     assert_same(sorted(result.lines[1:]), sorted(pair.rows()))
     small, large = (worker["rows_out"] for worker in master.report()["workers"])
-    assert 2 * small < large < 5 * small
+    assert 2 * small < large < 8 * small  # 13 parts to 3, whose sizes follow a random sample
     assert result.err == ""
 
 
