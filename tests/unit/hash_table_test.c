@@ -1,6 +1,6 @@
 #include "tests/unit/record_model.h"
 #include "tests/unit/sandbox.h"
-#include "worker/join/neighbours.h"
+#include "worker/join/table/neighbours.h"
 
 enum { SEEDS = 120, PARTITIONS = 4, WIDTH = 2 };
 

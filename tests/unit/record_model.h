@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/unit/dice.h"
-#include "worker/join/hash_table.h"
+#include "worker/join/table/hash_table.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 
 #include "worker/join/comparer.h"
 #include "worker/join/matcher.h"
-#include "worker/join/neighbours.h"
 #include "worker/join/range_router.h"
+#include "worker/join/table/neighbours.h"
 
 #include <assert.h>
 

@@ -2,7 +2,7 @@
  * no value may end the job. */
 #pragma once
 
-#include "worker/join/hash_table.h"
+#include "worker/join/table/hash_table.h"
 #include "worker/stage/context.h"
 #include "worker/stage/outbox.h"
 

@@ -2,7 +2,7 @@
  * its entry marked. Of those that miss, the hashes are kept, as long as they are few. */
 #pragma once
 
-#include "worker/join/hash_table.h"
+#include "worker/join/table/hash_table.h"
 
 typedef struct {
     uint64_t *missed;

@@ -2,7 +2,7 @@
  * ones. Each has the same bytes and the same index on every worker. */
 #pragma once
 
-#include "worker/join/hash_table.h"
+#include "worker/join/table/hash_table.h"
 #include "worker/match/range_map.h"
 #include "worker/stage/outbox.h"
 #include "worker/store/store.h"

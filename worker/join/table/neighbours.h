@@ -2,7 +2,7 @@
  * for each partner, which counts in a table that is larger than the caches. */
 #pragma once
 
-#include "worker/join/hash_table.h"
+#include "worker/join/table/hash_table.h"
 
 /* Whether the table's `count` records repeat their keys enough to repay it. */
 bool neighbours_would_help(const hash_table *table, uint64_t count);

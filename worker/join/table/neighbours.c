@@ -1,4 +1,4 @@
-#include "worker/join/neighbours.h"
+#include "worker/join/table/neighbours.h"
 
 typedef struct {
     const hash_table *table;

@@ -1,4 +1,4 @@
-#include "worker/join/hash_table.h"
+#include "worker/join/table/hash_table.h"
 
 #include "worker/match/match_index.h"
 
