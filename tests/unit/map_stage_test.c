@@ -1,19 +1,7 @@
 #include "worker/map/mapper.h"
 
 #include "tests/unit/stage_fixture.h"
-
-static bytes stored;
-static size_t reads;
-
-static bool read_stored(range_reader *self, const stored_file *file, uint64_t offset, size_t size,
-                        buffer **text, failure *why)
-{
-    (void)self, (void)file, (void)why;
-    buffer_release(*text);
-    *text = buffer_copy((span){stored.data + offset, size_min(size, stored.size - offset)});
-    reads++;
-    return true;
-}
+#include "tests/unit/stored_text.h"
 
 /* Maps the text as table 0, from line 2 on: as a chunk's own bytes, or as a range for it to read. */
 static bool map(const char *text, bool is_range)

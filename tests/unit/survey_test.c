@@ -3,22 +3,10 @@
 #include "format/text/scanner.h"
 #include "tests/unit/dice.h"
 #include "tests/unit/sandbox.h"
+#include "tests/unit/stored_text.h"
 
 #define TEXT_BYTES (100 * KIB)
 enum { SEEDS = 120, RANGES = 8 };
-
-static bytes stored;
-static size_t bytes_read;
-
-static bool read_stored(range_reader *self, const stored_file *file, uint64_t offset, size_t size,
-                        buffer **text, failure *why)
-{
-    (void)self, (void)file, (void)why;
-    buffer_release(*text);
-    *text = buffer_copy((span){stored.data + offset, size_min(size, stored.size - offset)});
-    bytes_read += (*text)->size;
-    return true;
-}
 
 static reader_settings settings_for(const table_format *table)
 {

@@ -34,10 +34,7 @@ static const uint32_t *places_of(const hash_table *table, table_entry entry, uin
 
 static bool index_table(const match_rules *rules, hash_table *table, uint64_t count)
 {
-    size_t keys = 0;
-    for (size_t i = 0; i < table->bucket_count; i++)
-        keys += table->buckets[i].used;
-    buffer *lists = buffer_try(keys * LIST_WORDS * sizeof(uint32_t));
+    buffer *lists = buffer_try(hash_table_key_count(table) * LIST_WORDS * sizeof(uint32_t));
     index_builder build;
     if (!lists || !match_index_start(&build, rules, table->records, count)) {
         buffer_release(lists);
@@ -76,12 +73,6 @@ static side probe_side(const joiner *self)
     return side_other(self->shared->plan->build);
 }
 
-static span picked_key(const void *context, size_t index)
-{
-    const selection *records = context;
-    return group_field(records->records, 0)[records->picks[index]];
-}
-
 /* Those that had the key, and so are no sample of keys that are missing. */
 static bool settle_by_fate(joiner *self, const match_probes *asked, const match_result *found)
 {
@@ -98,7 +89,7 @@ static bool settle_by_fate(joiner *self, const match_probes *asked, const match_
     counts->no_partner += unmatched_count - out_of_reach;
     const group *records = asked->probes.records;
     if (UNLIKELY(observer_has_null_word(&self->observer)))
-        observe_null_word_rows(&self->observer, probe_side(self), matched_count, picked_key,
+        observe_null_word_rows(&self->observer, probe_side(self), matched_count, selected_key,
                                &(selection){records, matched, matched_count});
     return probe_settle(self, probe_side(self), true, (selection){records, matched, matched_count}) &&
            probe_settle(self, probe_side(self), false, (selection){records, unmatched, unmatched_count});

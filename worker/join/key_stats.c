@@ -31,6 +31,12 @@ static const join_plan *plan_of(const key_observer *self)
     return &self->context->plan->joins[self->shared->join];
 }
 
+span selected_key(const void *context, size_t index)
+{
+    const selection *records = context;
+    return group_field(records->records, 0)[records->picks[index]];
+}
+
 static void sample_some(key_observer *self, sample *keys, uint64_t *gap, size_t count, key_source *key_at,
                         const void *context)
 {

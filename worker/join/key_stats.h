@@ -31,6 +31,7 @@ typedef struct {
 
 /* Samples among `count` keys of one side that share a fate. Only those that are taken are asked for. */
 typedef span key_source(const void *context, size_t index);
+span selected_key(const void *context, size_t index); /* one, for a selection */
 void observe_keys(key_observer *self, side which, bool matched, size_t count, key_source *key_at,
                   const void *context);
 void observe_table(key_observer *self, const hash_table *table);

@@ -66,12 +66,6 @@ static void count_rows(joiner *self, side which, bool matched, uint64_t rows)
     (matched ? counts->matched : counts->unmatched)[which] += rows;
 }
 
-static span selected_key(const void *context, size_t index)
-{
-    const selection *records = context;
-    return group_field(records->records, 0)[records->picks[index]];
-}
-
 bool probe_settle(joiner *self, side which, bool matched, selection records)
 {
     count_rows(self, which, matched, records.count);

@@ -119,6 +119,14 @@ static table_entry *find_slowly(const hash_table *table, span key, uint64_t hash
     return find(table, NULL, key, hash);
 }
 
+size_t hash_table_key_count(const hash_table *table)
+{
+    size_t keys = 0;
+    for (size_t i = 0; i < table->bucket_count; i++)
+        keys += table->buckets[i].used;
+    return keys;
+}
+
 bool hash_table_has(const hash_table *table, span key, uint64_t hash)
 {
     return find_slowly(table, key, hash);

@@ -49,6 +49,7 @@ bool hash_table_build(hash_table *table, span records, uint64_t count, void *buc
                       group *scratch);
 void hash_table_free(hash_table *table);
 
+size_t hash_table_key_count(const hash_table *table); /* distinct, and not null */
 bool hash_table_has(const hash_table *table, span key, uint64_t hash);
 
 typedef struct {

@@ -8,12 +8,7 @@ typedef struct {
 
 bool neighbours_would_help(const hash_table *table, uint64_t count)
 {
-    if (!table->lists || table->matches)
-        return false;
-    uint64_t keys = 0;
-    for (size_t i = 0; i < table->bucket_count; i++)
-        keys += table->buckets[i].used;
-    return 2 * keys <= count;
+    return table->lists && !table->matches && 2 * hash_table_key_count(table) <= count;
 }
 
 /* Returns the new place of the key that is at `place`. */
