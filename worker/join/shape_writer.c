@@ -4,7 +4,6 @@
 
 enum { UNROLLED_STEPS = 4 };
 
-static const uint8_t nothing[SLACK_BYTES];
 static const uint16_t always_first[GROUP_ROWS];
 
 static void add_literal(field_writer *writer, span literal)
@@ -45,7 +44,7 @@ static void field_writer_init(field_writer *writer, const field_plan *field)
     }
     if (!writer->step_count)
         APPEND(writer->steps, writer->step_count) =
-            (writer_step){.is_literal = true, .literal = {nothing, 0}};
+            (writer_step){.is_literal = true, .literal = {no_bytes, 0}};
 }
 
 void shape_writer_init(shape_writer *writer, const shape *result)

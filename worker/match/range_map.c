@@ -69,7 +69,6 @@ void range_census_add(range_census *census, const splitters *bounds, selection r
 
 buffer *range_census_pack(const range_census *census)
 {
-    static const uint8_t nothing[SLACK_BYTES];
     buffer *packed = buffer_new(0);
     for (size_t range = 0; census->extents && range < census->count; range++) {
         const range_extent *extent = &census->extents[range];
@@ -80,7 +79,7 @@ buffer *range_census_pack(const range_census *census)
         span fields[PACKED_FIELDS] = {[BEST_POSITION] = {small, POSITION_BYTES},
                                       [RANGE_NUMBER] = {small + POSITION_BYTES, sizeof(uint64_t)}};
         for (size_t i = 0; i < EXTREMES; i++)
-            fields[i] = extent->values[i].size ? bytes_span(&extent->values[i]) : (span){nothing, 0};
+            fields[i] = extent->values[i].size ? bytes_span(&extent->values[i]) : (span){no_bytes, 0};
         buffer_grow(&packed, packed->size + record_bound(fields, 1, PACKED_FIELDS));
         packed->size =
             (size_t)(record_put(packed->data + packed->size, 0, fields, 1, PACKED_FIELDS) - packed->data);

@@ -1,7 +1,5 @@
 #include "format/parquet/read/cursor.h"
 
-static const uint8_t nothing[SLACK_BYTES];
-
 bool page_bytes_copy(page_source *source, page_bytes from, void *to)
 {
     if (!from.data)
@@ -12,7 +10,7 @@ bool page_bytes_copy(page_source *source, page_bytes from, void *to)
 
 void cursor_open(page_cursor *cursor, page_source *source, page_bytes page)
 {
-    *cursor = (page_cursor){nothing, nothing, page, cursor->window, source};
+    *cursor = (page_cursor){no_bytes, no_bytes, page, cursor->window, source};
     if (page.data)
         *cursor = (page_cursor){page.data, page.data + page.size, {page.data, 0, 0}, cursor->window, source};
 }
